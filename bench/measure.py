@@ -1,0 +1,127 @@
+"""Measure one library on one workload, in a process of its own, and remember the peers' results."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import multiprocessing
+import platform
+import resource
+import sys
+import time
+from dataclasses import asdict, dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import cpuinfo
+import joblib
+import numpy as np
+
+from bench.contenders import CONTENDERS
+from bench.datasets import Rows
+from bench.workloads import Workload
+
+MAX_REPEATS = 3
+REPEAT_WITHIN_SECONDS = 20
+
+
+@dataclass
+class Result:
+    """What one measurement found. A fit stopped at the limit has that limit as its time."""
+
+    fit_seconds: float
+    threads: int
+    stopped: bool = False
+    predict_seconds: float | None = None
+    peak_mb: float | None = None
+    n_support: int | None = None
+    kkt_gap: float | None = None
+    outputs: list[float] | None = None
+
+
+def measure(name: str, workload: Workload, train: Rows, test: Rows, limit: float | None) -> Result:
+    """Fit and predict in a new process, which is killed if a fit takes over `limit` seconds."""
+    # A child of the fork server inherits neither this process's memory nor its high-water mark.
+    context = multiprocessing.get_context("forkserver")
+    ours, theirs = context.Pipe(duplex=False)
+    worker = context.Process(target=_work, args=(theirs, name, workload, train, test))
+    worker.start()
+    theirs.close()
+    try:
+        ours.recv()  # the data is in place
+        if limit is not None and not ours.poll(limit):
+            return Result(limit, _threads(name), stopped=True)
+        ours.recv()  # the first fit has ended
+        return ours.recv()
+    finally:
+        worker.kill()
+        worker.join()
+
+
+def measure_peer(
+    name: str, workload: Workload, train: Rows, test: Rows, limit: float, store: Path, reuse: bool
+) -> Result:
+    """Like `measure`, but keep the result, and reuse one from this machine, version and data."""
+    identity = (machine(), CONTENDERS[name].version(), workload.params, _digest(train, test))
+    path = store / f"{name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
+    if reuse and path.exists():
+        result = Result(**json.loads(path.read_text()))
+        if not result.stopped or result.fit_seconds >= limit:
+            return result
+    result = measure(name, workload, train, test, limit)
+    store.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(asdict(result)))
+    return result
+
+
+def machine() -> str:
+    """Describe this machine."""
+    processor = cpuinfo.get_cpu_info()["brand_raw"]
+    return f"{platform.node()}: {processor}, {joblib.cpu_count()} cores"
+
+
+def _digest(*parts: Rows) -> str:
+    return joblib.hash([(rows.X, rows.y) for rows in parts])
+
+
+def _threads(name: str) -> int:
+    return joblib.cpu_count() if CONTENDERS[name].threaded else 1
+
+
+def _work(parent: Connection, name: str, workload: Workload, train: Rows, test: Rows) -> None:
+    contender = CONTENDERS[name]
+    X, X_test = (rows.X.astype(contender.dtype, copy=False) for rows in (train, test))
+    model = contender.build(workload)
+    predict = model.decision_function if workload.estimator == "SVDD" else model.predict
+    parent.send(None)
+    first_fit, _ = _timed(lambda: model.fit(X, train.y))
+    parent.send(None)
+    first_predict, outputs = _timed(lambda: predict(X_test))
+    result = Result(first_fit, _threads(name), peak_mb=_peak_mb(), outputs=outputs.tolist())
+    result.predict_seconds = _fastest(lambda: predict(X_test), first_predict)
+    result.fit_seconds = _fastest(lambda: model.fit(X, train.y), first_fit)
+    result.n_support = len(model.support_)
+    if name == "gramian":
+        from bench.optimality import true_gap  # noqa: PLC0415
+
+        result.kkt_gap = true_gap(model, X, train.y)
+    parent.send(result)
+
+
+def _timed(call: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    value = call()
+    return time.perf_counter() - start, value
+
+
+def _fastest(call: Any, first: float) -> float:
+    times = [first]
+    while len(times) < MAX_REPEATS and sum(times) < REPEAT_WITHIN_SECONDS:
+        times.append(_timed(call)[0])
+    return float(np.min(times))
+
+
+def _peak_mb() -> float:
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6

@@ -1,0 +1,194 @@
+"""The interface of the C++ core.
+
+Every call checks shapes and indices (``ValueError``) and leaves its arguments unchanged. A call that
+takes ``threads`` releases the GIL and answers Ctrl-C, and its result is the same for any count.
+Arrays that are annotated ``ArrayLike`` are converted as needed.
+"""
+
+import enum
+from collections.abc import Callable
+from typing import Literal, TypeAlias, final
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.intp]
+# Called about ten times a second, with the share of the work that is done and the current gap.
+_Progress: TypeAlias = Callable[[float, float], object] | None
+
+instruction_set: str
+compiler: str
+eigen_version: str
+# The hard margin is given up below this share of the points' spread in feature space.
+min_relative_margin: float
+
+@final
+class Points:
+    """A view of finite points, one per row, which keeps its arrays alive."""
+
+    @staticmethod
+    def dense(values: NDArray[np.float32] | _Floats) -> Points:
+        """View a float32 or float64 matrix of any strides. Other types are copied."""
+    @staticmethod
+    def csr(data: ArrayLike, indices: ArrayLike, indptr: ArrayLike, n_features: int) -> Points:
+        """View a CSR matrix whose indices strictly increase along each row."""
+
+class Gram:
+    """A matrix of kernel values, computed on demand. Safe to share between threads."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+@final
+class KernelGram(Gram):
+    """``amplitude * k(x * scale, y * scale)`` between `points` and themselves.
+
+    With s the dot product, r the Euclidean and l the L1 distance, the families are: linear s;
+    polynomial (gamma s + coef0)^degree; sigmoid tanh(gamma s + coef0); rbf exp(-r²/2); laplacian
+    exp(-l); matern12, matern32 and matern52 of r; rational_quadratic (1 + r²/(2 alpha))^-alpha.
+    `scale` holds one non-negative number, or one per feature.
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        family: str,
+        *,
+        scale: ArrayLike,
+        amplitude: float = 1.0,
+        gamma: float = 1.0,
+        coef0: float = 0.0,
+        degree: int = 1,
+        alpha: float = 1.0,
+        threads: int,
+    ) -> None: ...
+    def against(self, others: Points) -> Gram:
+        """Keep the rows, whose packing is reused, and take `others` (of any layout) as columns."""
+
+def constant_gram(value: float, rows: int, columns: int) -> Gram: ...
+def sum_gram(left: Gram, right: Gram) -> Gram: ...
+def product_gram(left: Gram, right: Gram) -> Gram: ...
+def stored_gram(matrix: NDArray[np.float32] | _Floats) -> Gram:
+    """View a precomputed float32 or float64 matrix of any strides. Other types are copied."""
+
+def callback_gram(
+    block: Callable[[_Indices, _Indices], ArrayLike], rows: int, columns: int
+) -> Gram:
+    """Ask ``block(row_indices, column_indices)`` for large blocks, on the calling thread alone."""
+
+# These raise ValueError when a result is not finite, naming overflow as the cause.
+def matrix(gram: Gram, *, threads: int) -> _Floats: ...
+def diagonal(gram: Gram, *, threads: int) -> _Floats: ...
+def combine(gram: Gram, weights: ArrayLike, *, threads: int) -> _Floats:
+    """Return ``(weights @ gram).T``, of shape (columns, m), for weights of shape (m, rows)."""
+
+def pair_decisions(
+    gram: Gram, dual_coef: ArrayLike, n_support: ArrayLike, intercept: ArrayLike, *, threads: int
+) -> _Floats:
+    """Return decision values of shape (columns, pairs), in libsvm's layout and signs.
+
+    The rows of `gram` are the support vectors, sorted by class.
+    """
+
+def pair_votes(
+    gram: Gram, dual_coef: ArrayLike, n_support: ArrayLike, intercept: ArrayLike, *, threads: int
+) -> tuple[_Floats, _Floats]:
+    """Return each class's votes and summed decision values, each of shape (columns, classes).
+
+    A positive value is a vote for the pair's first class, and any other for its second.
+    """
+
+class Stop(enum.IntEnum):
+    """Why a solve ended."""
+
+    CONVERGED = 0
+    MAX_ITER = 1
+    MAX_TIME = 2
+    STALLED = 3  # the gap stopped falling; only when neither max_iter nor max_time is set
+    PRECISION = 4  # float64 can't resolve a gap as small as tol
+    UNBOUNDED = 5  # the hard margin fell below min_relative_margin
+
+@final
+class Settings:
+    """The solver's settings. The last four exist so that tests can force each path."""
+
+    def __init__(
+        self,
+        *,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        max_time: float = ...,
+        cache_bytes: int = ...,
+        shrinking: bool = True,
+        cache: Literal["auto", "on", "off"] = "auto",
+        skipping: Literal["auto", "on", "off"] = "auto",
+        float32_search: bool = True,
+        full_certificate: bool = False,
+    ) -> None: ...
+
+@final
+class Solutions:
+    """The results of one or more solves. All but `coefficients` and `counters` hold one per solve."""
+
+    @property
+    def coefficients(self) -> _Floats: ...
+    @property
+    def multipliers(self) -> _Floats:
+        """Of shape (solves, 2): the level of the gradient Kβ + p on each group's free variables."""
+    @property
+    def gap(self) -> _Floats: ...
+    @property
+    def objective(self) -> _Floats:
+        """The minimised ½βᵀKβ + pᵀβ."""
+    @property
+    def squared_norm(self) -> _Floats:
+        """βᵀKβ."""
+    @property
+    def iterations(self) -> NDArray[np.int64]: ...
+    @property
+    def stop(self) -> NDArray[np.int64]:
+        """Values of `Stop`."""
+    @property
+    def counters(self) -> dict[str, int]:
+        """Totals that show which paths ran, such as ``cache_hits`` and ``skipped_entries``."""
+
+def solve(
+    gram: Gram,
+    *,
+    linear: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    sums: ArrayLike,
+    start: ArrayLike | None = None,
+    point: ArrayLike | None = None,
+    group: ArrayLike | None = None,
+    settings: Settings,
+    threads: int,
+    progress: _Progress = None,
+) -> Solutions:
+    """Minimise ½βᵀKβ + linearᵀβ, with low ≤ β ≤ high and group g's variables summing to sums[g].
+
+    `point` maps variables to rows of `gram` (by default, in order), and `group` to 0 (the default)
+    or 1. `start` (by default 0) is made feasible first. ``coefficients`` is β. With no free
+    variable, a multiplier is the midpoint of its feasible interval, or the finite end of it.
+    """
+
+def solve_pairs(
+    gram: Gram,
+    *,
+    labels: ArrayLike,
+    n_classes: int,
+    upper: ArrayLike,
+    start: ArrayLike | None = None,
+    settings: Settings,
+    threads: int,
+    progress: _Progress = None,
+) -> Solutions:
+    """Solve C-SVC for each pair of classes (0, 1), (0, 2), ..., with 0 ≤ α ≤ upper.
+
+    ``coefficients`` and `start` are libsvm's dual_coef, of shape (n_classes - 1, rows), with the
+    pair's first class positive. A pair's intercept is ``-multipliers[:, 0]``. Rows whose `upper` is 0
+    take no part, and a class without rows loses to any that has some. `max_iter` applies to each
+    pair, and `max_time` to all together.
+    """
