@@ -1,0 +1,1 @@
+"""The benchmark of gramian beside its peers. docs/benchmarks.md describes the method."""

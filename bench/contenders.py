@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bench import workloads
 from bench.workloads import Workload
 
 PEER_CACHE_MB = 2000
@@ -45,3 +46,14 @@ CONTENDERS = {
     "oneDAL": Contender("scikit-learn-intelex", "sklearnex.svm", dtype=np.float32),
     "upstream": Contender("libsvm-official", "bench.upstream_libsvm"),
 }
+
+
+def contenders_for(workload: str) -> list[str]:
+    """Name the libraries that run a workload."""
+    if workload in workloads.HEADLINE:
+        return ["gramian"]
+    if workload == "ijcnn1":  # one row shows how upstream differs from scikit-learn's copy
+        return ["gramian", "libsvm", "oneDAL", "upstream"]
+    if workload in workloads.SVC:
+        return ["gramian", "libsvm", "oneDAL"]
+    return ["gramian", "libsvm"]

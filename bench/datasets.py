@@ -13,17 +13,22 @@ from sklearn.datasets import load_svmlight_files
 
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")
 
-# The training and test file of each set in libsvm's format. A ".bz2" or ".gz" may follow.
+# The ways in which each set is published in libsvm's format: a training file, then any test file.
 PUBLISHED_FILES = {
-    "a9a": ("a9a", "a9a.t"),
-    "cod_rna": ("cod-rna", "cod-rna.t"),
-    "covtype": ("covtype",),
-    "ijcnn1": ("ijcnn1", "ijcnn1.t"),
-    "letter": ("letter.scale", "letter.scale.t"),
-    "reuters_csr": ("reuters.trn", "reuters.tst"),
-    "skin": ("skin_nonskin",),
-    "w8a": ("w8a",),
+    "a9a": [("a9a", "a9a.t")],
+    "cod_rna": [("cod-rna", "cod-rna.t")],
+    "covtype": [("covtype",), ("covtype.libsvm.binary",)],
+    "ijcnn1": [("ijcnn1", "ijcnn1.t")],
+    "letter": [("letter.scale", "letter.scale.t")],
+    "reuters_csr": [("reuters.trn", "reuters.tst")],
+    "skin": [("skin_nonskin",)],
+    "w8a": [("w8a",)],
 }
+COMPRESSIONS = ("", ".bz2", ".gz")
+
+# These files number their two classes 1 and 2. The rarer is cover type 2 (283,301 rows of 581,012)
+# or skin (50,859 of 245,057). Here are the labels that the rarer and the other have in the .npz.
+RARE_AND_COMMON_LABELS = {"covtype.libsvm.binary": (2, 1), "skin_nonskin": (1, 0)}
 
 
 class MissingDataError(Exception):
@@ -50,21 +55,34 @@ def read(name: str, folder: Path) -> list[Rows]:
         return _read_fashion(folder)
     if (archive := folder / f"{name}.npz").exists():
         return _read_npz(archive)
-    if name not in PUBLISHED_FILES:
-        raise MissingDataError(f"{archive} is missing")
-    arrays = load_svmlight_files([_find(folder, stem) for stem in PUBLISHED_FILES[name]])
-    keep_sparse = name.endswith("_csr")
+    editions = PUBLISHED_FILES.get(name, [])
+    for stems in editions:
+        paths = [_find(folder, stem) for stem in stems]
+        if all(paths):
+            parts = _read_libsvm(paths, keep_sparse=name.endswith("_csr"))
+            if labels := RARE_AND_COMMON_LABELS.get(stems[0]):
+                return [_relabelled(rows, *labels) for rows in parts]
+            return parts
+    wanted = [archive.name, *(" with ".join(stems) for stems in editions)]
+    raise MissingDataError(f"{folder} holds no {' or '.join(wanted)}")
+
+
+def _find(folder: Path, stem: str) -> Path | None:
+    paths = (folder / (stem + suffix) for suffix in COMPRESSIONS)
+    return next(filter(Path.is_file, paths), None)
+
+
+def _read_libsvm(paths: list[Path], keep_sparse: bool) -> list[Rows]:
+    arrays = load_svmlight_files(paths)
     return [
         Rows(_with_int32_indices(X) if keep_sparse else X.toarray(), y)
         for X, y in zip(arrays[::2], arrays[1::2], strict=True)
     ]
 
 
-def _find(folder: Path, stem: str) -> Path:
-    for suffix in ("", ".bz2", ".gz"):
-        if (path := folder / (stem + suffix)).exists():
-            return path
-    raise MissingDataError(f"{folder / stem} is missing")
+def _relabelled(rows: Rows, rare: int, common: int) -> Rows:
+    labels, counts = np.unique(rows.y, return_counts=True)
+    return Rows(rows.X, np.where(rows.y == labels[counts.argmin()], rare, common))
 
 
 def _with_int32_indices(X: Any) -> Any:
@@ -86,12 +104,11 @@ def _read_npz(path: Path) -> list[Rows]:
 
 
 def _read_fashion(folder: Path) -> list[Rows]:
-    if DEBIAN_FASHION.is_dir():
-        folder = DEBIAN_FASHION
-
     def payload(stem: str, header_bytes: int) -> Any:
-        with gzip.open(_find(folder, stem)) as file:
-            return np.frombuffer(file.read(), np.uint8)[header_bytes:]
+        for place in (folder, DEBIAN_FASHION):
+            if (path := place / f"{stem}.gz").exists():
+                return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8)[header_bytes:]
+        raise MissingDataError(f"{folder} holds no {stem}.gz")
 
     return [
         Rows(

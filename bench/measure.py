@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import multiprocessing
+import os
 import platform
 import resource
 import sys
@@ -20,6 +22,7 @@ import numpy as np
 
 from bench.contenders import CONTENDERS
 from bench.datasets import Rows
+from bench.optimality import true_gap
 from bench.workloads import Workload
 
 MAX_REPEATS = 3
@@ -28,7 +31,10 @@ REPEAT_WITHIN_SECONDS = 20
 
 @dataclass
 class Result:
-    """What one measurement found. A fit stopped at the limit has that limit as its time."""
+    """What one measurement found. A fit stopped at the limit has that limit as its time.
+
+    `outputs` are the test rows' predictions, or a detector's decision values.
+    """
 
     fit_seconds: float
     threads: int
@@ -65,20 +71,26 @@ def measure_peer(
     """Like `measure`, but keep the result, and reuse one from this machine, version and data."""
     identity = (machine(), CONTENDERS[name].version(), workload.params, _digest(train, test))
     path = store / f"{name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
-    if reuse and path.exists():
-        result = Result(**json.loads(path.read_text()))
-        if not result.stopped or result.fit_seconds >= limit:
-            return result
+    stored = Result(**json.loads(path.read_text())) if path.exists() else None
+    says_more_than_a_stop = stored and (not stored.stopped or stored.fit_seconds >= limit)
+    if reuse and says_more_than_a_stop:
+        return stored
     result = measure(name, workload, train, test, limit)
-    store.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(asdict(result)))
+    if not (result.stopped and says_more_than_a_stop):
+        store.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(asdict(result)))
     return result
 
 
 def machine() -> str:
-    """Describe this machine."""
-    processor = cpuinfo.get_cpu_info()["brand_raw"]
-    return f"{platform.node()}: {processor}, {joblib.cpu_count()} cores"
+    """Identify this machine."""
+    return f"{platform.node()}: {hardware()}"
+
+
+@functools.cache
+def hardware() -> str:
+    """Describe the processor, and how many of its cores this process may use."""
+    return f"{cpuinfo.get_cpu_info()['brand_raw']}, {joblib.cpu_count()} cores"
 
 
 def _digest(*parts: Rows) -> str:
@@ -90,6 +102,8 @@ def _threads(name: str) -> int:
 
 
 def _work(parent: Connection, name: str, workload: Workload, train: Rows, test: Rows) -> None:
+    # gramian and upstream libsvm obey this, so the count that is reported is the count in use.
+    os.environ["OMP_NUM_THREADS"] = str(_threads(name))
     contender = CONTENDERS[name]
     X, X_test = (rows.X.astype(contender.dtype, copy=False) for rows in (train, test))
     model = contender.build(workload)
@@ -102,9 +116,7 @@ def _work(parent: Connection, name: str, workload: Workload, train: Rows, test: 
     result.predict_seconds = _fastest(lambda: predict(X_test), first_predict)
     result.fit_seconds = _fastest(lambda: model.fit(X, train.y), first_fit)
     result.n_support = len(model.support_)
-    if name == "gramian":
-        from bench.optimality import true_gap  # noqa: PLC0415
-
+    if name == "gramian" and workload.estimator == "SVC":
         result.kkt_gap = true_gap(model, X, train.y)
     parent.send(result)
 

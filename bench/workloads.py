@@ -36,8 +36,8 @@ class Workload:
         if self.estimator == "SVDD":
             train = train[train.y == 0]
         if self.estimator == "SVR":
-            y = train.y
-            train, test = (Rows(r.X, (r.y.astype(float) - y.mean()) / y.std()) for r in (train, test))
+            mean, std = train.y.mean(), train.y.std()
+            train, test = (Rows(r.X, (r.y.astype(float) - mean) / std) for r in (train, test))
         if self.scaling:
             shift, spread = _SCALINGS[self.scaling](train.X)
             spread[spread == 0] = 1
@@ -97,6 +97,9 @@ SVR = {
     for name in ("protein", "kin40k")
 }
 ALL = SVC | HEADLINE | SVDD | SVR
+
+# No peer is given the headline's 464,809 rows. It is set beside this smaller case instead.
+HEADLINE_YARDSTICK = ("covtype_100k", "oneDAL")
 
 # Those on which every peer ends within about a minute.
 QUICK = ("ijcnn1", "w8a", "skin", "letter", "reuters", "shuttle_anomaly")

@@ -1,0 +1,85 @@
+"""The benchmark's command line, the cases that it selects, and the closing report."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from bench import workloads
+from bench.contenders import CONTENDERS
+from bench.report import report
+from bench.runner import Runner
+
+RUNNER = pytest.StashKey[Runner]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    """Declare the options."""
+    add = parser.getgroup("gramian's benchmark").addoption
+    add("--data", type=Path, metavar="FOLDER", help="the folder that holds the data sets")
+    add("--quick", action="store_true", help=f"run only {', '.join(workloads.QUICK)}")
+    for option, names in [("--workloads", workloads.ALL), ("--libraries", CONTENDERS)]:
+        choices = list(names)
+        description = f"any of {', '.join(choices)} (default: all)"
+        add(option, nargs="+", choices=choices, default=choices, metavar="NAME", help=description)
+    add(
+        "--time-limit",
+        type=float,
+        default=600,
+        metavar="SECONDS",
+        help="stop a peer's fit after this long (default: %(default)s)",
+    )
+    add(
+        "--store",
+        type=Path,
+        default=Path(".benchmarks/peers"),
+        metavar="FOLDER",
+        help="where the peers' results are kept (default: %(default)s)",
+    )
+    add("--reuse", action="store_true", help="use peers' kept results from this machine")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Check the options, and set up the run."""
+    options = config.option
+    if options.help:
+        return
+    if options.data is None or not options.data.is_dir():
+        raise pytest.UsageError("--data must name the folder of data sets; see docs/benchmarks.md")
+    if not options.time_limit > 0:
+        raise pytest.UsageError("--time-limit must be positive")
+    config.stash[RUNNER] = Runner(
+        options.data, options.libraries, options.time_limit, options.store, options.reuse
+    )
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    """Keep the cases of the chosen workloads and libraries."""
+    options = config.option
+    names = {name for name in options.workloads if name in workloads.QUICK or not options.quick}
+
+    def is_chosen(workload: str, library: str = "gramian") -> bool:
+        is_yardstick = (workload, library) == workloads.HEADLINE_YARDSTICK
+        is_needed = workload in names or (is_yardstick and not names.isdisjoint(workloads.HEADLINE))
+        return is_needed and library in options.libraries
+
+    items[:] = [item for item in items if is_chosen(**item.callspec.params)]
+
+
+@pytest.fixture
+def runner(pytestconfig: pytest.Config) -> Runner:
+    """Return the runner that all tests share."""
+    return pytestconfig.stash[RUNNER]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(
+    terminalreporter: pytest.TerminalReporter, config: pytest.Config
+) -> Generator[None]:
+    """Print the report last, below pytest-benchmark's own tables."""
+    yield
+    if comparisons := config.stash[RUNNER].comparisons:
+        terminalreporter.section("report")
+        terminalreporter.line(report(comparisons))

@@ -1,0 +1,73 @@
+"""One run of the benchmark: each case is measured at most once, or skipped for a stated reason."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from bench import workloads
+from bench.contenders import CONTENDERS
+from bench.datasets import MissingDataError, Rows
+from bench.measure import Result, measure, measure_peer
+
+
+@dataclass
+class Comparison:
+    """The libraries' results on one workload."""
+
+    train_shape: tuple[int, int]
+    test_targets: Any
+    results: dict[str, Result] = field(default_factory=dict)
+
+
+@dataclass
+class Runner:
+    """The user's choices, and what has been measured under them."""
+
+    folder: Path
+    libraries: list[str]
+    time_limit: float
+    store: Path
+    reuse: bool
+    comparisons: dict[str, Comparison] = field(default_factory=dict)
+
+    def result(self, name: str, library: str) -> Result:
+        """Return a library's result on a workload, or skip the test that asks for it."""
+        if name not in self.comparisons or library not in self.comparisons[name].results:
+            self._skip_if_unavailable(name, library)
+            self._measure(name, library)
+        return self.comparisons[name].results[library]
+
+    def _skip_if_unavailable(self, name: str, library: str) -> None:
+        if library not in self.libraries:
+            pytest.skip(f"{library} is not among --libraries")
+        if not CONTENDERS[library].version():
+            pytest.skip(f"{CONTENDERS[library].distribution} is not installed")
+        # A peer's minutes are wasted on a workload that has nothing to set beside them.
+        if "gramian" in self.libraries and CONTENDERS["gramian"].version():
+            estimator = workloads.ALL[name].estimator
+            if not hasattr(importlib.import_module("gramian"), estimator):
+                pytest.skip(f"gramian has no {estimator}")
+
+    def _measure(self, name: str, library: str) -> None:
+        try:
+            train, test = _load(name, self.folder)
+        except MissingDataError as error:
+            pytest.skip(str(error))
+        case = (library, workloads.ALL[name], train, test)
+        if library == "gramian":
+            result = measure(*case, limit=None)
+        else:
+            result = measure_peer(*case, self.time_limit, self.store, self.reuse)
+        self.comparisons.setdefault(name, Comparison(train.X.shape, test.y))
+        self.comparisons[name].results[library] = result
+
+
+@functools.lru_cache(maxsize=1)  # a workload's cases are consecutive
+def _load(name: str, folder: Path) -> tuple[Rows, Rows]:
+    return workloads.ALL[name].load(folder)
