@@ -1,0 +1,34 @@
+"""Fast, exact kernel methods that fit scikit-learn.
+
+Estimators and submodules are imported on first use, so ``import gramian`` is quick and doesn't
+load scikit-learn.
+"""
+
+import importlib
+import typing
+
+# threadpoolctl limits only the libraries that are already loaded, so this import can't wait.
+from gramian import _threads  # noqa: F401
+from gramian._isa import build_info
+
+__version__ = "0.1.0"
+__all__ = ["SVC", "build_info", "kernels"]
+
+_SUBMODULES = ("kernels", "svm")
+_MODULE_OF = {"SVC": "gramian.svm"}
+
+if typing.TYPE_CHECKING:
+    from gramian import kernels
+    from gramian.svm import SVC
+else:
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return importlib.import_module(f"gramian.{name}")
+        if name in _MODULE_OF:
+            return getattr(importlib.import_module(_MODULE_OF[name]), name)
+        raise AttributeError(f"module 'gramian' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_SUBMODULES, "__version__"})

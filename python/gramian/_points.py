@@ -1,0 +1,62 @@
+"""The hand-over of validated points to the core, whole or in chunks. The input is never changed."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian import _core
+
+Sparse: TypeAlias = "sparse.csr_array[Any, tuple[int, int]] | sparse.csr_matrix[Any]"
+# A validated matrix of finite numbers, with one point per row.
+Matrix: TypeAlias = "NDArray[Any] | Sparse"
+
+_CHUNK_BYTES = 64_000_000
+_DENSE_ENTRY_BYTES = 8
+_SPARSE_ENTRY_BYTES = 12  # A float64 value and its column.
+
+
+def as_points(X: Matrix) -> _core.Points:
+    """View `X` as the core's points, or a copy of it if the core can't read it as it is."""
+    if isinstance(X, np.ndarray):
+        # float32 holds bytes and other small types exactly, in half the memory.
+        dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+        values: NDArray[Any] = np.asarray(X, dtype=dtype)
+        return _core.Points.dense(values if values.flags.aligned else values.copy())
+    rows = canonical_csr(X)
+    return _core.Points.csr(rows.data, rows.indices, rows.indptr, rows.shape[1])
+
+
+def canonical_csr(X: Sparse) -> "sparse.csr_array[Any, tuple[int, int]]":
+    """Return any sparse `X` as CSR with sorted indices and no duplicates, copying only if need be."""
+    # A new wrapper, since SciPy caches the answer below on the object, where it can be stale.
+    rows = sparse.csr_array(X)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def row_chunks(X: Matrix, extra_bytes_per_row: int = 0) -> Iterator[slice]:
+    """Cut the rows of `X` into slices whose float64 working copy takes about 64 MB.
+
+    `extra_bytes_per_row` counts what the caller allocates for each row. A slice is never empty.
+    """
+    n_rows, n_features = X.shape
+    if isinstance(X, np.ndarray):
+        step = max(_CHUNK_BYTES // (_DENSE_ENTRY_BYTES * n_features + extra_bytes_per_row), 1)
+        for start in range(0, n_rows, step):
+            yield slice(start, min(start + step, n_rows))
+        return
+
+    # Sparse rows differ in length, so count the bytes that precede each.
+    offsets = _SPARSE_ENTRY_BYTES * X.tocsr().indptr.astype(np.int64)
+    offsets += (offsets.itemsize + extra_bytes_per_row) * np.arange(n_rows + 1, dtype=np.int64)
+    start = 0
+    while start < n_rows:
+        last_fitting = np.searchsorted(offsets, offsets[start] + _CHUNK_BYTES, side="right") - 1
+        stop = max(int(last_fitting), start + 1)
+        yield slice(start, stop)
+        start = stop
