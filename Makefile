@@ -24,10 +24,12 @@ LINT = $(VENVS)/lint/bin
 demo: install-demo
 	$(VENVS)/demo/bin/python examples/demo.py
 
-# pytest's importlib mode would import the package's modules a second time to find their doctests.
+# Doctests run apart, since pytest's importlib mode would import the package's modules a second
+# time. _core.py has none, and pytest objects to its replacing itself with the extension.
 test: install-test
 	$(VENVS)/build/bin/ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
-	$(VENVS)/test/bin/pytest --import-mode=append --doctest-modules --pyargs gramian
+	$(VENVS)/test/bin/pytest --doctest-modules --pyargs gramian \
+		--import-mode=append --ignore-glob='*/_core.py'
 	$(VENVS)/test/bin/pytest $(ARGS)
 
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
