@@ -5,7 +5,7 @@ import importlib.util
 import os
 from types import ModuleType
 
-from gramian import _cpu
+from gramian._cpu import supported as supported_sets
 
 # Weakest first.
 _INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
@@ -15,7 +15,7 @@ _UNPROVEN = ("avx512",)
 
 def load_core() -> ModuleType:
     """Import the build that GRAMIAN_ISA names, or else the best one for this machine."""
-    name = _choose(os.environ.get("GRAMIAN_ISA", ""), _built(), _cpu.supported())
+    name = _choose(os.environ.get("GRAMIAN_ISA", ""), _built(), supported_sets())
     return importlib.import_module(_module_name(name))
 
 
@@ -39,12 +39,12 @@ def build_info() -> dict[str, str | list[str]]:
     >>> info["instruction_set"] in info["available_instruction_sets"]
     True
     """
-    from gramian import __version__, _core  # Both are defined by code that imports this module.
+    from gramian import __version__, _core  # noqa: PLC0415 (both need this module first)
 
     return {
         "version": __version__,
         "instruction_set": _core.instruction_set,
-        "available_instruction_sets": [name for name in _built() if name in _cpu.supported()],
+        "available_instruction_sets": [name for name in _built() if name in supported_sets()],
         "compiler": _core.compiler,
         "eigen_version": _core.eigen_version,
     }

@@ -22,13 +22,13 @@ def memory_budget() -> int:
 def require_memory(n_bytes: int, what: str, alternative: str) -> None:
     """Raise a MemoryError unless `n_bytes` fit the budget.
 
-    The message reads "`what` needs 8.0 GB of memory, but only 2.0 GB is available. `alternative`",
-    so `what` is a capitalised noun phrase and `alternative` is a whole sentence.
+    The message reads "`what` would take 8.0 GB of memory, but only 2.0 GB is available", followed
+    by `alternative`, which is a whole sentence.
     """
     if n_bytes > _UNCHECKED_BYTES and n_bytes > (budget := memory_budget()):
         raise MemoryError(
-            f"{what} needs {_format_size(n_bytes)} of memory, but only {_format_size(budget)} is "
-            f"available. {alternative}"
+            f"{what} would take {_format_size(n_bytes)} of memory, but only "
+            f"{_format_size(budget)} is available. {alternative}"
         )
 
 

@@ -30,7 +30,7 @@ def as_points(X: Matrix) -> _core.Points:
 
 
 def canonical_csr(X: Sparse) -> "sparse.csr_array[Any, tuple[int, int]]":
-    """Return any sparse `X` as CSR with sorted indices and no duplicates, copying only if need be."""
+    """Return any sparse `X` as CSR with sorted indices and no duplicates, copied if need be."""
     # A new wrapper, since SciPy caches the answer below on the object, where it can be stale.
     rows = sparse.csr_array(X)
     if not rows.has_canonical_format:

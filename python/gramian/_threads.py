@@ -4,13 +4,12 @@ import functools
 import numbers
 import os
 import sys
+from typing import ClassVar
 
 import threadpoolctl
 
+import gramian
 from gramian import _core
-
-# Set through threadpoolctl. The core starts its threads per call, so it has no limit of its own.
-_limit: int | None = None
 
 
 def thread_count(n_threads: int | None = None) -> int:
@@ -20,14 +19,14 @@ def thread_count(n_threads: int | None = None) -> int:
     cgroup allow, up to threadpoolctl's limit or, when it has set none, ``OMP_NUM_THREADS``.
     """
     if n_threads is None:
-        return _default_count(_limit)
+        return _default_count(_Controller.limit)
     is_integer = isinstance(n_threads, numbers.Integral) and not isinstance(n_threads, bool)
     if not is_integer or (n_threads < 1 and n_threads != -1):
         raise ValueError(
             "n_threads must be a positive integer, or None or -1 for every available CPU; "
             f"got {n_threads!r}."
         )
-    return _default_count(_limit) if n_threads == -1 else int(n_threads)
+    return _default_count(_Controller.limit) if n_threads == -1 else int(n_threads)
 
 
 def _default_count(limit: int | None) -> int:
@@ -36,9 +35,9 @@ def _default_count(limit: int | None) -> int:
 
 
 @functools.cache
-def _usable_cpus(affinity_size: int | None) -> int:
+def _usable_cpus(_affinity_size: int | None) -> int:
     """Ask joblib, which reads files, once for each size of the affinity mask."""
-    import joblib  # Slow to import, and this module is loaded with the package.
+    import joblib  # noqa: PLC0415 (slow, and this module is imported with the package)
 
     return int(joblib.cpu_count())
 
@@ -57,18 +56,19 @@ class _Controller(threadpoolctl.LibController):  # type: ignore[misc]  # threadp
     filename_prefixes = ("_gramian_",)
     check_symbols = ("gramian_instruction_set",)
 
+    # The core starts its threads per call, so it has no limit of its own to set.
+    limit: ClassVar[int | None] = None
+
     def get_num_threads(self) -> int:
         return thread_count()
 
     def set_num_threads(self, num_threads: int) -> None:
-        global _limit
         # threadpoolctl lifts a limit by setting the old count, which must not become a new limit.
-        _limit = None if num_threads == _default_count(None) else max(int(num_threads), 1)
+        is_default = num_threads == _default_count(None)
+        _Controller.limit = None if is_default else max(int(num_threads), 1)
 
     def get_version(self) -> str:
-        from gramian import __version__  # Defined after the package has imported this module.
-
-        return __version__
+        return gramian.__version__
 
     def set_additional_attributes(self) -> None:
         self.architecture = _core.instruction_set
