@@ -1,0 +1,76 @@
+"""The periodic kernel, which is the RBF kernel on features wrapped around circles.
+
+Map a feature x to the point (cos t - 1, sin t), with t = 2πx/p. The chord between two such points
+has the squared length 4 sin²(π(x - y)/p), so exp(-r²/2) of the chords is the periodic kernel. The
+circle passes through the origin, so zeros stay zero and sparse points stay sparse.
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian._points import Matrix, canonical_csr
+from gramian.kernels._parameters import PerFeature
+from gramian.kernels._stationary import StationaryKernel
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Periodic(StationaryKernel):
+    """The periodic kernel, ``k(x, y) = exp(-2 Σᵢ sin²(π (xᵢ - yᵢ) / periodᵢ) / length_scaleᵢ²)``.
+
+    The sum over features keeps it positive semi-definite in any dimension. On one feature it is
+    scikit-learn's ``ExpSineSquared``.
+
+    Parameters
+    ----------
+    length_scale : float or sequence of float, optional
+        Positive: one for all active columns, or one for each. If omitted, it acts as 1.
+        It has no unit, as it divides a sine.
+    period : float or sequence of float, default=1.0
+        Positive, in the units of the points: one for all active columns, or one for each.
+    active_dims : sequence of int, optional
+        The columns that the kernel reads. By default, all.
+    fixed : tuple of str, default=()
+        The hyperparameters that an optimiser must leave as they are.
+    bounds : dict of str to (float, float), optional
+        The intervals in which an optimiser must keep hyperparameters.
+
+    Examples
+    --------
+    >>> from gramian.kernels import Periodic
+    >>> Periodic(period=24)([[0]], [[6], [12], [24]]).round(4)
+    array([[0.3679, 0.1353, 1.    ]])
+    """
+
+    period: PerFeature = 1.0
+
+    _hyperparameters = ("length_scale", "period")
+
+    def _family(self) -> dict[str, Any]:
+        scale = self._scale()
+        return {"family": "rbf", "scale": scale if scale.size == 1 else scale.repeat(2)}
+
+    def _features(self, X: Matrix) -> Matrix:
+        n_rows, n_features = X.shape
+        periods = np.broadcast_to(self.period, n_features)
+        if isinstance(X, np.ndarray):
+            return _wrap(X, periods).reshape(n_rows, 2 * n_features)
+
+        rows = canonical_csr(X)  # Duplicates must be summed before the sine is taken.
+        values = _wrap(rows.data, periods[rows.indices])
+        columns = 2 * rows.indices.astype(np.int64)[:, np.newaxis] + [0, 1]
+        starts = 2 * rows.indptr.astype(np.int64)
+        return sparse.csr_array(
+            (values.ravel(), columns.ravel(), starts), shape=(n_rows, 2 * n_features)
+        )
+
+
+def _wrap(values: NDArray[Any], periods: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return each value's point on its circle, along a new last axis."""
+    # fmod is exact, so a timestamp keeps every digit of its phase.
+    angle = np.fmod(np.asarray(values, dtype=np.float64), periods) / periods * (2 * np.pi)
+    # -2 sin²(t/2) is cos t - 1 without the cancellation.
+    return np.stack([-2 * np.sin(angle / 2) ** 2, np.sin(angle)], axis=-1)
