@@ -1,0 +1,42 @@
+"""Progress bars, written to standard error when an estimator is verbose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+# A prediction that ends sooner shows no bar.
+_QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def gap_bar(
+    title: str, tol: float, *, verbose: bool
+) -> Iterator[Callable[[float, float], None] | None]:
+    """Yield a solver's ``progress(share_done, gap)`` callback, or None unless `verbose`."""
+    if not verbose:
+        yield None
+        return
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with tqdm(desc=title, total=1.0, bar_format=layout) as bar:
+
+        def show(share_done: float, gap: float) -> None:
+            bar.n = share_done
+            bar.set_postfix_str(f"gap {gap:.2g}, tol {tol:.2g}")
+
+        yield show
+
+
+def with_row_bar(
+    chunks: Iterable[slice], title: str, n_rows: int, *, verbose: bool
+) -> Iterator[slice]:
+    """Yield the chunks of rows, counting them on a bar if `verbose` and the work lasts."""
+    if not verbose:
+        yield from chunks
+        return
+    with tqdm(desc=title, total=n_rows, unit="row", delay=_QUIET_SECONDS) as bar:
+        for rows in chunks:
+            yield rows
+            bar.update(rows.stop - rows.start)

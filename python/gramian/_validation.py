@@ -1,0 +1,164 @@
+"""Checks of parameters and data that every estimator shares."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from gramian._points import canonical_csr
+
+_Estimator = TypeVar("_Estimator")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The values that a parameter may take, in words and as a test. ``a | b`` allows both."""
+
+    expected: str
+    accepts: Callable[[Any], bool]
+
+    def __or__(self, other: Rule) -> Rule:
+        return Rule(
+            f"{self.expected}, or {other.expected}",
+            lambda value: self.accepts(value) or other.accepts(value),
+        )
+
+    def check(self, name: str, value: object) -> None:
+        """Raise a ValueError that names the parameter, unless `value` is allowed."""
+        if not self.accepts(value):
+            raise ValueError(f"{name} must be {self.expected}; got {value!r}.")
+
+
+def one_of(*options: str) -> Rule:
+    """Allow these strings."""
+    return Rule(
+        " or ".join(map(repr, options)), lambda value: isinstance(value, str) and value in options
+    )
+
+
+def integer(low: int, high: float = math.inf) -> Rule:
+    """Allow the integers from `low` to `high`, both included."""
+    return Rule(
+        f"an integer of at least {low}" if high == math.inf else f"an integer from {low} to {high}",
+        lambda value: isinstance(value, Integral) and low <= int(value) <= high,
+    )
+
+
+def _number(expected: str, accepts: Callable[[float], bool]) -> Rule:
+    def is_allowed(value: Any) -> bool:
+        too_large_for_a_float = isinstance(value, int) and abs(value) > sys.float_info.max
+        return isinstance(value, Real) and not too_large_for_a_float and accepts(float(value))
+
+    return Rule(expected, is_allowed)
+
+
+NONE = Rule("None", lambda value: value is None)
+BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
+FINITE = _number("a finite number", math.isfinite)
+NON_NEGATIVE = _number("a finite number of at least 0", lambda value: 0 <= value < math.inf)
+POSITIVE = _number("a finite number above 0", lambda value: 0 < value < math.inf)
+POSITIVE_OR_INFINITE = _number("a number above 0 (inf is allowed)", lambda value: value > 0)
+RANDOM_STATE = (
+    NONE
+    | integer(0, 2**32 - 1)
+    | Rule("a numpy RandomState", lambda value: isinstance(value, np.random.RandomState))
+)
+
+
+def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
+    """Check each of the estimator's parameters against the rule of its name."""
+    for name, rule in rules.items():
+        rule.check(name, getattr(estimator, name))
+
+
+@contextmanager
+def staged(estimator: _Estimator) -> Iterator[_Estimator]:
+    """Yield a draft to fit, whose attributes become the estimator's only if the block succeeds."""
+    draft = object.__new__(type(estimator))
+    vars(draft).update(vars(estimator))
+    # A fit on samples that have no columns would not overwrite these.
+    vars(draft).pop("n_features_in_", None)
+    vars(draft).pop("feature_names_in_", None)
+    yield draft
+    estimator.__dict__ = vars(draft)  # one step, which Ctrl-C can't split
+
+
+def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: bool = True) -> Any:
+    """Return `X` as a finite array or canonical CSR matrix, copied only if it must be.
+
+    With `reset`, the estimator records the number and names of the features. Without it, they must
+    agree with that record.
+    """
+    _refuse_other_than_numbers(X)
+    # Integers stay as they are, so that a prediction converts one chunk at a time.
+    is_integer_array = isinstance(X, np.ndarray) and X.dtype.kind in "biu"
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr" if accept_sparse else False,
+        dtype=None if is_integer_array else [np.float64, np.float32],
+    )
+    return canonical_csr(X) if is_sparse(X) else X
+
+
+def _refuse_other_than_numbers(X: Any) -> None:
+    """Refuse what would otherwise pass for numbers: dates, categories, text and masked entries."""
+    if isinstance(X, np.ndarray):
+        if X.dtype.kind in "mM":
+            raise ValueError(f"X holds {X.dtype} values. Convert them to numbers, such as days.")
+        if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+            raise ValueError("X has masked entries. Fill them in, or drop their rows.")
+    elif hasattr(X, "iloc") and X.ndim == 2:
+        for position, (name, dtype) in enumerate(X.dtypes.items()):
+            held = X.iloc[:, position].infer_objects().dtype if dtype.name == "object" else dtype
+            if held.kind not in "biuf":
+                raise ValueError(
+                    f"Column {name!r} of X holds {dtype} values, not numbers. Drop it or encode "
+                    "it: categories and text with OneHotEncoder, dates as the time elapsed."
+                )
+
+
+def is_sparse(X: Any) -> bool:
+    """Call `sparse.issparse`, whose stub would narrow `X` to a type that has no attributes."""
+    return sparse.issparse(X)
+
+
+def count_samples(X: Any) -> int:
+    """Return the number of rows of an array, sparse matrix, data frame or sequence."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> NDArray[np.float64]:
+    """Return one finite, non-negative weight for each sample. Callers must not write to it."""
+    if sample_weight is None:
+        return np.ones(n_samples)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold one number for each row: {error}") from error
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight must have shape ({n_samples},), one weight for each row of X; "
+            f"got {weights.shape}."
+        )
+    is_valid = np.isfinite(weights) & (weights >= 0)
+    if not is_valid.all():
+        row = is_valid.argmin()
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {row} has {weights[row]}. "
+            "A weight says how often a row counts; give 0 to leave it out."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    return weights

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from gramian._validation import NONE, check_features, check_sample_weight, integer, one_of, staged
+
+
+def checked(X):
+    return check_features(BaseEstimator(), X, reset=True)
+
+
+def test_a_rule_names_the_parameter_and_every_alternative():
+    rule = NONE | one_of("a", "b") | integer(1, 3)
+    assert [rule.accepts(value) for value in (None, "b", 3, 4, 2.0)] == [True] * 3 + [False] * 2
+    with pytest.raises(ValueError, match="size must be None, or 'a' or 'b', or an integer from 1"):
+        rule.check("size", np.ones(2))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8, bool])
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::2, ::-3]])
+def test_arrays_are_not_copied(dtype, view):
+    X = np.ones((6, 6), dtype)[view]
+    assert np.shares_memory(checked(X), X)
+
+
+def test_canonical_csr_is_not_copied():
+    X = sparse.csr_matrix(np.eye(3, dtype=np.float32))
+    assert np.shares_memory(checked(X).data, X.data)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.array([1, 0], dtype="Int64"),
+        pd.array([1, 0], dtype="Float32"),
+        pd.array([True, False], dtype="boolean"),
+        np.array([True, False]),
+        np.array([1, 0.0], dtype=object),
+    ],
+)
+def test_numeric_columns_are_converted(column):
+    assert_array_equal(checked(pd.DataFrame({"a": [0.5, 2], "b": column})), [[0.5, 1], [2, 0]])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical([1, 2]),
+        pd.Series(["1", "2"], dtype=object),
+        pd.array(["x", "y"], dtype="string"),
+        pd.to_datetime(["2020-01-01", "2020-01-02"]),
+        pd.to_timedelta([1, 2], unit="s"),
+        [1j, 2j],
+    ],
+)
+def test_other_columns_are_named(column):
+    with pytest.raises(ValueError, match="Column 'odd' of X"):
+        checked(pd.DataFrame({"a": [0.5, 2], "odd": column}))
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (pd.DataFrame({"a": pd.array([1, None], dtype="Int64")}), "NaN"),
+        (np.zeros((2, 2), dtype="datetime64[D]"), "datetime64"),
+        (np.ma.masked_equal(np.eye(2), 0), "masked"),
+    ],
+)
+def test_values_that_only_pass_for_numbers_are_refused(X, message):
+    with pytest.raises(ValueError, match=message):
+        checked(X)
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, 2, 3], r"shape \(2,\)"),
+        ([[1], [2]], r"shape \(2,\)"),
+        ([1, np.nan], "row 1 has nan"),
+        ([-1, 1], "row 0 has -1"),
+        ([0, 0], "Every sample_weight is zero"),
+        (["heavy", "light"], "one number for each row"),
+    ],
+)
+def test_bad_sample_weights_are_refused(weights, message):
+    with pytest.raises(ValueError, match=message):
+        check_sample_weight(weights, 2)
+
+
+def test_a_draft_reaches_the_estimator_only_at_the_end():
+    estimator = BaseEstimator()
+    with staged(estimator) as draft:
+        draft.answer_ = 42
+        assert vars(estimator) == {}
+    assert vars(estimator) == {"answer_": 42}
