@@ -1,0 +1,170 @@
+"""The steps of a fit that every support vector machine shares.
+
+A formulation's ``fit`` works on a `staged` draft. It calls ``_check_training``, ``_training_gram``,
+``_run`` on its quadratic programme, ``_record`` and ``_store_support``.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
+
+from gramian import _core
+from gramian import _validation as rules
+from gramian._memory import memory_budget, require_memory
+from gramian._progress import gap_bar
+from gramian._threads import thread_count
+from gramian._validation import Rule, check_parameters, check_sample_weight, count_samples
+from gramian.kernels import Kernel
+from gramian.svm._callable_kernel import KernelFunction, callable_gram
+from gramian.svm._model import SupportVectorModel, check_input
+from gramian.svm._named_kernels import KERNEL_NAMES, named_kernel
+from gramian.svm._stops import warn_unless_converged
+
+_MEGABYTE = 2**20
+_AUTO_CACHE_BYTES = 1000 * _MEGABYTE
+_WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
+_WORK_BYTES_PER_ROW = 300
+_LARGEST_COUNT = 2**62  # as good as no limit, and it fits the core's integers
+_INT32_MAX = 2**31 - 1
+
+
+class BaseSVM(SupportVectorModel):
+    """The parameters, checks and solver settings of every formulation."""
+
+    kernel: str | Kernel | KernelFunction
+    degree: int
+    gamma: float | str
+    coef0: float
+    shrinking: bool
+    tol: float
+    cache_size: float | str
+    max_iter: int
+    max_time: float | None
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "kernel": rules.one_of(*KERNEL_NAMES, "precomputed")
+        | Rule(
+            "a kernel such as RBF(1.0), or a function k(A, B)",
+            lambda value: callable(value) and not isinstance(value, type),
+        ),
+        "degree": rules.integer(0, _INT32_MAX),
+        "gamma": rules.one_of("scale", "auto") | rules.NON_NEGATIVE,
+        "coef0": rules.FINITE,
+        "shrinking": rules.BOOLEAN,
+        "tol": rules.POSITIVE,
+        "cache_size": rules.one_of("auto") | rules.POSITIVE,
+        "verbose": rules.BOOLEAN | rules.integer(0),
+        "max_iter": rules.integer(-1),
+        "max_time": rules.NONE | rules.POSITIVE_OR_INFINITE,
+    }
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, including those of a kernel object, as in ``kernel__length_scale=2``.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values. A kernel object is immutable, so it is replaced by a changed copy.
+
+        Returns
+        -------
+        self
+        """
+        kernel = params.get("kernel", self.kernel)
+        nested = [name for name in params if name.startswith("kernel__")]
+        if nested and isinstance(kernel, Kernel):
+            changes = {name.removeprefix("kernel__"): params.pop(name) for name in nested}
+            params["kernel"] = kernel._replace(**changes)
+        super().set_params(**params)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    def _check_training(
+        self, X: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Any, NDArray[np.float64]]:
+        """Check the parameters, and return the checked samples and their weights."""
+        check_parameters(self, self._rules)
+        X = check_input(self, self.kernel, X, reset=True)
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(
+                f"With kernel='precomputed', X must be the square matrix of kernel values between "
+                f"the training samples; got shape {X.shape}."
+            )
+        return X, check_sample_weight(sample_weight, count_samples(X))
+
+    def _training_gram(self, X: Any, sample_weight: NDArray[np.float64]) -> _core.Gram:
+        """Settle the kernel, and return its matrix on the training samples."""
+        kernel = self.kernel
+        if kernel == "precomputed":
+            self._fitted_kernel = "precomputed"
+            is_viewed = X.dtype in (np.float32, np.float64) and X.flags.aligned
+            _require_working_memory(len(X), 0 if is_viewed else 8 * X.size)
+            return _core.stored_gram(X if is_viewed else X.astype(np.float64))
+        if isinstance(kernel, str):
+            kernel = named_kernel(
+                kernel, X, sample_weight, gamma=self.gamma, degree=self.degree, coef0=self.coef0
+            )
+        self._fitted_kernel = kernel
+        if isinstance(kernel, Kernel):
+            _require_working_memory(X.shape[0], _WORK_BYTES_PER_ENTRY * X.size)
+            return kernel._bind(X, thread_count(self.n_threads))(None)
+        _require_working_memory(count_samples(X), 0)
+        return callable_gram(kernel, X, X)
+
+    def _run(
+        self, solver: Callable[..., _core.Solutions], gram: _core.Gram, **problem: Any
+    ) -> _core.Solutions:
+        """Give a problem to one of the core's solvers, with this estimator's settings."""
+        settings = _core.Settings(
+            tol=float(self.tol),
+            max_iter=min(int(self.max_iter), _LARGEST_COUNT),
+            max_time=math.inf if self.max_time is None else float(self.max_time),
+            cache_bytes=self._cache_bytes(),
+            shrinking=bool(self.shrinking),
+        )
+        threads = thread_count(self.n_threads)
+        with gap_bar(type(self).__name__, float(self.tol), verbose=bool(self.verbose)) as progress:
+            solutions = solver(
+                gram, **problem, settings=settings, threads=threads, progress=progress
+            )
+            if progress and _converged(solutions):
+                progress(1.0, solutions.gap.max())
+        return solutions
+
+    def _cache_bytes(self) -> int:
+        if isinstance(self.cache_size, str):
+            return min(_AUTO_CACHE_BYTES, memory_budget() // 4)
+        return int(min(float(self.cache_size) * _MEGABYTE, _LARGEST_COUNT))
+
+    def _record(self, solutions: _core.Solutions) -> None:
+        """Keep the certificate of each solve, and warn about those that stopped early."""
+        warn_unless_converged(
+            solutions, tol=float(self.tol), max_iter=self.max_iter, max_time=self.max_time
+        )
+        self.fit_status_ = 0 if _converged(solutions) else 1
+        self.n_iter_ = np.minimum(solutions.iterations, _INT32_MAX).astype(np.int32)
+        self.kkt_gap_ = np.array(solutions.gap)
+        self.dual_objective_ = -solutions.objective
+
+
+def _converged(solutions: _core.Solutions) -> bool:
+    return bool((solutions.stop == _core.Stop.CONVERGED).all())
+
+
+def _require_working_memory(n_rows: int, bytes_for_X: int) -> None:
+    require_memory(
+        bytes_for_X + _WORK_BYTES_PER_ROW * n_rows,
+        f"A fit on {n_rows:,} rows",
+        "Fit on fewer rows or features, or pass a sparse matrix if X is mostly zeros.",
+    )

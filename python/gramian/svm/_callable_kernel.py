@@ -1,0 +1,58 @@
+"""Kernels written in Python, whose samples may be anything: rows, strings, graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian._validation import count_samples, is_sparse
+
+KernelFunction: TypeAlias = Callable[[Any, Any], Any]
+
+
+def check_samples(X: Any) -> Any:
+    """Return `X` in a form that `take` can index. What a sample holds is the kernel's concern."""
+    is_list = isinstance(X, Sequence) and not isinstance(X, str | bytes)
+    if not is_list and len(getattr(X, "shape", ())) == 0:
+        raise ValueError(
+            f"X must be an array, a data frame or a list of samples; got {type(X).__name__}."
+        )
+    if count_samples(X) == 0:
+        raise ValueError("X has no samples. Pass at least one.")
+    return X.tocsr() if is_sparse(X) else X
+
+
+def take(X: Any, rows: NDArray[np.integer] | slice) -> Any:
+    """Return the samples at these positions, in the kind of container that the user passed."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if isinstance(X, Sequence) and not isinstance(rows, slice):
+        return [X[row] for row in rows.tolist()]
+    return X[rows]
+
+
+def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _core.Gram:
+    """Return the Gram matrix with a row for each training sample and a column for each query."""
+
+    def block(rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.float64]:
+        # scikit-learn passes the queries first, and functions written for it may rely on that.
+        result = function(take(queries, columns), take(training, rows))
+        values = np.asarray(result.toarray() if is_sparse(result) else result, np.float64)
+        if values.shape != (len(columns), len(rows)):
+            raise ValueError(
+                f"kernel(A, B) must return shape (len(A), len(B)), here {len(columns), len(rows)}; "
+                f"got {values.shape}. It is called on subsets of the samples. For a matrix that "
+                "you already have, use kernel='precomputed'."
+            )
+        if not np.isfinite(values).all():
+            raise ValueError(
+                "kernel(A, B) returned NaN or infinity. Look for missing values in X, and for "
+                "overflow or division by zero in the function."
+            )
+        return values.T
+
+    return _core.callback_gram(block, count_samples(training), count_samples(queries))

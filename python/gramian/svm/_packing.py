@@ -1,0 +1,57 @@
+"""Packed support vectors, kept from one prediction to the next.
+
+A packing lives here and not on its model, so that it is never pickled, copied or compared. It is
+kept only for read-only arrays, and used only while the model holds those very arrays, so it can't
+go stale. Vectors that someone has made writable are packed afresh for each prediction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian._validation import is_sparse
+from gramian.kernels import Kernel
+
+
+class _Packing(NamedTuple):
+    sources: tuple[object, ...]
+    against: Callable[[Any], _core.Gram]
+
+
+_packings: WeakKeyDictionary[object, _Packing] = WeakKeyDictionary()
+
+
+def freeze(matrix: Any) -> Any:
+    """Make a dense or CSR matrix read-only, and return it."""
+    for array in _arrays(matrix):
+        array.flags.writeable = False
+    return matrix
+
+
+def packed(
+    model: object, kernel: Kernel, vectors: Any, threads: int
+) -> Callable[[Any], _core.Gram]:
+    """Return the function that gives the Gram matrix of a model's `vectors` against new points."""
+    arrays = _arrays(vectors)
+    if any(array.flags.writeable for array in arrays):
+        forget(model)
+        return kernel._bind(vectors, threads)
+    sources = (kernel, vectors, *arrays)
+    packing = _packings.get(model)
+    if packing is None or list(map(id, packing.sources)) != list(map(id, sources)):
+        packing = _packings[model] = _Packing(sources, kernel._bind(vectors, threads))
+    return packing.against
+
+
+def forget(model: object) -> None:
+    """Free the model's packing, if it has one."""
+    _packings.pop(model, None)
+
+
+def _arrays(matrix: Any) -> tuple[NDArray[Any], ...]:
+    return (matrix.data, matrix.indices, matrix.indptr) if is_sparse(matrix) else (matrix,)
