@@ -78,7 +78,7 @@ class Kernel(abc.ABC):
         gram = self._bind(rows, threads)(columns)
         matrix = _core.matrix(gram, threads=threads)
         if columns is None:
-            # Tiles round differently from the diagonal's direct formula.
+            # The core doesn't promise that its two routes to the diagonal round alike.
             np.fill_diagonal(matrix, _core.diagonal(gram, threads=threads))
         return matrix
 
