@@ -19,6 +19,8 @@ from gramian._points import canonical_csr
 
 _Estimator = TypeVar("_Estimator")
 
+_SMALL_ENTRIES = 2**16
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -106,10 +108,24 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
         estimator,
         X,
         reset=reset,
+        skip_check_array=_is_small_and_valid(X, accept_sparse),
         accept_sparse="csr" if accept_sparse else False,
         dtype=None if is_integer_array else [np.float64, np.float32],
     )
     return canonical_csr(X) if is_sparse(X) else X
+
+
+def _is_small_and_valid(X: Any, accept_sparse: bool) -> bool:
+    """Recognise the usual small input, which scikit-learn takes longer to check than we to use."""
+    if type(X) is np.ndarray:
+        values = X
+    elif accept_sparse and type(X) in (sparse.csr_array, sparse.csr_matrix):
+        values = X.data
+    else:
+        return False
+    is_small_matrix = X.ndim == 2 and 0 < values.size <= _SMALL_ENTRIES
+    is_float = values.dtype in (np.float64, np.float32)
+    return bool(is_small_matrix and is_float and np.isfinite(values).all())
 
 
 def _refuse_other_than_numbers(X: Any) -> None:

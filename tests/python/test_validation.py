@@ -66,6 +66,8 @@ def test_other_columns_are_named(column):
     [
         (pd.DataFrame({"a": pd.array([1, None], dtype="Int64")}), "NaN"),
         (np.zeros((2, 2), dtype="datetime64[D]"), "datetime64"),
+        (np.array([[1, np.inf]]), "infinity"),
+        (sparse.csr_array([[1, np.nan]]), "NaN"),
         (np.ma.masked_equal(np.eye(2), 0), "masked"),
     ],
 )

@@ -28,6 +28,8 @@ from gramian.svm._stops import warn_unless_converged
 
 _MEGABYTE = 2**20
 _AUTO_CACHE_BYTES = 1000 * _MEGABYTE
+# Their whole matrix takes 16 MB, and reading the memory budget would slow their fit.
+_FEW_ROWS = 1400
 _WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
 _WORK_BYTES_PER_ROW = 300
 _LARGEST_COUNT = 2**62  # as good as no limit, and it fits the core's integers
@@ -130,7 +132,7 @@ class BaseSVM(SupportVectorModel):
             tol=float(self.tol),
             max_iter=min(int(self.max_iter), _LARGEST_COUNT),
             max_time=math.inf if self.max_time is None else float(self.max_time),
-            cache_bytes=self._cache_bytes(),
+            cache_bytes=self._cache_bytes(gram),
             shrinking=bool(self.shrinking),
         )
         threads = thread_count(self.n_threads)
@@ -142,10 +144,12 @@ class BaseSVM(SupportVectorModel):
                 progress(1.0, solutions.gap.max())
         return solutions
 
-    def _cache_bytes(self) -> int:
-        if isinstance(self.cache_size, str):
-            return min(_AUTO_CACHE_BYTES, memory_budget() // 4)
-        return int(min(float(self.cache_size) * _MEGABYTE, _LARGEST_COUNT))
+    def _cache_bytes(self, gram: _core.Gram) -> int:
+        if not isinstance(self.cache_size, str):
+            return int(min(float(self.cache_size) * _MEGABYTE, _LARGEST_COUNT))
+        if gram.shape[0] <= _FEW_ROWS:
+            return _AUTO_CACHE_BYTES
+        return min(_AUTO_CACHE_BYTES, memory_budget() // 4)
 
     def _record(self, solutions: _core.Solutions) -> None:
         """Keep the certificate of each solve, and warn about those that stopped early."""

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils import assert_all_finite, column_or_1d
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils import column_or_1d
 
 from gramian._validation import NON_NEGATIVE
 
@@ -25,7 +24,7 @@ def encode_labels(y: ArrayLike | None, n_samples: int) -> tuple[NDArray[Any], ND
     """Return the sorted classes, and each sample's position among them."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
-    targets = column_or_1d(y, warn=True)
+    targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
     if len(targets) != n_samples:
         raise ValueError(
             f"X has {n_samples} samples but y has {len(targets)}. Give each one label."
@@ -36,15 +35,24 @@ def encode_labels(y: ArrayLike | None, n_samples: int) -> tuple[NDArray[Any], ND
         raise ValueError(
             "y mixes types or has missing labels. Make them all strings or all integers."
         ) from error
-    assert_all_finite(classes, input_name="y")
-    kind = type_of_target(classes, input_name="y")
-    if kind not in {"binary", "multiclass"}:
-        way_out = _USE_REGRESSION if kind == "continuous" else "Convert y to integers or strings."
-        raise ValueError(f"Unknown label type: {kind}. y must hold class labels. {way_out}")
+    _check_label_type(classes)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. Pass at least two.")
     _check_not_continuous(len(classes), n_samples)
     return classes, labels
+
+
+def _check_label_type(classes: NDArray[Any]) -> None:
+    kind = classes.dtype.kind
+    if kind == "f":
+        if not np.isfinite(classes).all():
+            raise ValueError("Input y contains NaN or infinity. Drop the rows that have no label.")
+        if (classes != classes.round()).any():
+            raise ValueError(f"Unknown label type: continuous. y has fractions. {_USE_REGRESSION}")
+    elif kind == "c":
+        raise ValueError("Complex data not supported in y. Convert it to integers or strings.")
+    elif kind not in "biuU" and not all(isinstance(label, str) for label in classes):
+        raise ValueError(f"Unknown label type: {classes.dtype}. Convert y to integers or strings.")
 
 
 def _check_not_continuous(n_classes: int, n_samples: int) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
 from gramian import _core
 from gramian._memory import require_memory
@@ -42,7 +42,7 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
     @property
     def coef_(self) -> Any:
         """The weights of the features, one read-only row for each problem. Linear kernel only."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self._fitted_kernel != Linear():
             raise AttributeError("coef_ exists only for a model fitted with kernel='linear'.")
         self._check_agreement()
@@ -95,6 +95,10 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
     def _expected_shapes(self, n_vectors: int) -> dict[str, tuple[int, ...]]:
         return {"dual_coef_": (1, n_vectors), "intercept_": (1,), "n_support_": (1,)}
 
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "_fitted_kernel"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
     def _check_agreement(self) -> None:
         """Refuse a model whose attributes were altered so that they disagree."""
         n_vectors = len(self.support_)
@@ -121,7 +125,7 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
 
     def _check_queries(self, X: Any) -> Any:
         """Check the model, and return the samples that it is asked about."""
-        check_is_fitted(self)
+        self._check_fitted()
         self._check_agreement()
         return check_input(self, self._fitted_kernel, X, reset=False)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,7 +36,7 @@ def named_kernel(
         deviation = standard_deviation(X, weights) if gamma == "scale" else 1.0
         width = math.sqrt(X.shape[1]) * deviation or 1.0
         gamma = 1 / width / width
-        if width == math.inf or (name != "rbf" and not 0 < gamma < math.inf):
+        if not sys.float_info.min < (width / 2 if name == "rbf" else gamma) < math.inf:
             raise ValueError(
                 f"gamma='scale' overflows, because the entries of X vary by {deviation:.3g}. "
                 "Scale the features, for example with StandardScaler."
@@ -52,8 +53,10 @@ def named_kernel(
 def standard_deviation(X: Any, weights: NDArray[np.float64]) -> float:
     """Return the standard deviation of all entries of `X`, counting each row by its weight."""
     weights = weights / weights.max()
-    ranges = [(float(block.min()), float(block.max())) for block, _ in _blocks(X, weights)]
-    low, high = float(np.min(ranges)), float(np.max(ranges))
+    extremes = [
+        float(end) for block, _ in _blocks(X, weights) for end in (block.min(), block.max())
+    ]
+    low, high = min(extremes), max(extremes)
     middle, radius = low / 2 + high / 2, high / 2 - low / 2
     if radius == 0:
         return 0.0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian import _core
@@ -26,7 +25,7 @@ def warn_unless_converged(
 ) -> None:
     """Give one ConvergenceWarning for each reason that ended some of the solves early."""
     stops = solutions.stop
-    for stop in map(_core.Stop, np.unique(stops[stops != _core.Stop.CONVERGED]).tolist()):
+    for stop in map(_core.Stop, sorted(set(stops.tolist()) - {_core.Stop.CONVERGED})):
         reason, last_resort = _EXPLANATIONS[stop]
         gaps = solutions.gap[stops == stop]
         where = f" in {gaps.size} of {stops.size} binary problems" if stops.size > 1 else ""

@@ -168,5 +168,6 @@ class SVC(BaseClassifier):
             raise ValueError(
                 f"The data can't be separated with C={self.C}: any margin between the classes "
                 f"{first!r} and {second!r} is below {_core.min_relative_margin:g} times the spread "
-                "of their points in feature space. Use a finite C, or a more flexible kernel."
+                "of their points in feature space, or is lost in rounding. Use a finite C or a "
+                "more flexible kernel, and centre features that lie far from 0."
             )
