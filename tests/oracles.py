@@ -1,0 +1,69 @@
+"""Problems to solve, and judges of the solutions that share no code with gramian."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+
+def blobs(n_rows=120, n_features=4, n_classes=2, *, spread=1.0, seed=0):
+    """Return overlapping classes in random order, with about a third of the entries zero."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(n_rows) % n_classes)
+    centres = random.normal(size=(n_classes, n_features))
+    X = centres[y] + spread * random.normal(size=(n_rows, n_features))
+    return X * (random.random(X.shape) > 1 / 3), y
+
+
+def dense(matrix):
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def kernel_matrix(X, Y, kernel="rbf", *, gamma=1.0, degree=3, coef0=0.0):
+    """Return one of libsvm's kernels, from its formula."""
+    X, Y = dense(X).astype(np.float64), dense(Y).astype(np.float64)
+    if kernel == "rbf":
+        return np.exp(-gamma * cdist(X, Y, "sqeuclidean"))
+    if kernel == "linear":
+        return X @ Y.T
+    inner = gamma * X @ Y.T + coef0
+    return {"poly": lambda: inner**degree, "sigmoid": lambda: np.tanh(inner)}[kernel]()
+
+
+def binary_problems(model, y):
+    """Yield each pair's training rows, their signs and their yα, from a classifier's attributes."""
+    labels = np.searchsorted(model.classes_, y)
+    coefficients = np.zeros((len(model.classes_) - 1, len(labels)))
+    coefficients[:, model.support_] = dense(model.dual_coef_)
+    if len(model.classes_) == 2:
+        coefficients = -coefficients
+    for first, second in combinations(range(len(model.classes_)), 2):
+        rows = np.flatnonzero((labels == first) | (labels == second))
+        in_first = labels[rows] == first
+        beta = np.where(in_first, coefficients[second - 1, rows], coefficients[first, rows])
+        yield rows, np.where(in_first, 1.0, -1.0), beta
+
+
+def dual_objectives(model, K, y):
+    """Return Σα − ½‖w‖² for each pair of classes."""
+    return np.array(
+        [
+            signs @ beta - beta @ K[np.ix_(rows, rows)] @ beta / 2
+            for rows, signs, beta in binary_problems(model, y)
+        ]
+    )
+
+
+def kkt_gaps(model, K, y, sample_weight=1.0):
+    """Return libsvm's stopping criterion for each pair, having checked that α is feasible."""
+    upper = model.C * (sample_weight * model.class_weight_[np.searchsorted(model.classes_, y)])
+    gaps = []
+    for rows, signs, beta in binary_problems(model, y):
+        low, high = np.minimum(signs * upper[rows], 0), np.maximum(signs * upper[rows], 0)
+        assert np.all((low <= beta) & (beta <= high))
+        assert abs(beta.sum()) <= 1e-11 * np.abs(beta).sum()
+        descent = signs - K[np.ix_(rows, rows)] @ beta
+        can_rise, can_fall = descent[beta < high], descent[beta > low]
+        gaps.append(max(can_rise.max(initial=-np.inf) - can_fall.min(initial=np.inf), 0))
+    return np.array(gaps)
