@@ -1,7 +1,7 @@
 """The interface of the C++ core.
 
-Every call checks shapes and indices (``ValueError``) and leaves its arguments unchanged. A call that
-takes ``threads`` releases the GIL and answers Ctrl-C, and its result is the same for any count.
+Every call checks shapes and indices (``ValueError``) and leaves its arguments unchanged. A call
+that takes ``threads`` releases the GIL, answers Ctrl-C, and gives the same result for any count.
 Arrays that are annotated ``ArrayLike`` are converted as needed.
 """
 
@@ -31,7 +31,9 @@ class Points:
     def dense(values: NDArray[np.float32] | _Floats) -> Points:
         """View a float32 or float64 matrix of any strides. Other types are copied."""
     @staticmethod
-    def csr(data: ArrayLike, indices: ArrayLike, indptr: ArrayLike, n_features: int) -> Points:
+    def csr(
+        data: ArrayLike, indices: NDArray[np.integer], indptr: ArrayLike, n_features: int
+    ) -> Points:
         """View a CSR matrix whose indices strictly increase along each row."""
 
 class Gram:
@@ -129,7 +131,7 @@ class Settings:
 
 @final
 class Solutions:
-    """The results of one or more solves. All but `coefficients` and `counters` hold one per solve."""
+    """The results of some solves. All but `coefficients` and `counters` hold one per solve."""
 
     @property
     def coefficients(self) -> _Floats: ...
@@ -151,7 +153,7 @@ class Solutions:
         """Values of `Stop`."""
     @property
     def counters(self) -> dict[str, int]:
-        """Totals that show which paths ran, such as ``cache_hits`` and ``skipped_entries``."""
+        """Totals that show which paths ran, such as ``cached_entries`` and ``skipped_entries``."""
 
 def solve(
     gram: Gram,
@@ -180,6 +182,7 @@ def solve_pairs(
     labels: ArrayLike,
     n_classes: int,
     upper: ArrayLike,
+    nu: float | None = None,
     start: ArrayLike | None = None,
     settings: Settings,
     threads: int,
@@ -188,7 +191,11 @@ def solve_pairs(
     """Solve C-SVC for each pair of classes (0, 1), (0, 2), ..., with 0 ≤ α ≤ upper.
 
     ``coefficients`` and `start` are libsvm's dual_coef, of shape (n_classes - 1, rows), with the
-    pair's first class positive. A pair's intercept is ``-multipliers[:, 0]``. Rows whose `upper` is 0
-    take no part, and a class without rows loses to any that has some. `max_iter` applies to each
+    pair's first class positive. A pair's intercept is ``-multipliers[:, 0]``. Rows whose `upper` is
+    0 take no part, and a class without rows loses to any that has some. `max_iter` applies to each
     pair, and `max_time` to all together.
+
+    With `nu` it is ν-SVC, unscaled: each class's α sum to ν/2 times the pair's total of `upper`.
+    With multipliers m, dividing by r = (m₀ - m₁)/2 gives libsvm's coefficients, and the intercept
+    is -(m₀ + m₁)/2r. An infeasible ν raises ValueError.
     """
