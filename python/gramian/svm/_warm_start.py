@@ -1,0 +1,121 @@
+"""Where a fitted model's support vectors lie among the rows of its next training set.
+
+The solver makes any start feasible, so a wrong match costs time and never correctness.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian._points import canonical_csr, row_chunks
+from gramian._validation import count_samples, is_sparse
+from gramian.svm._model import SupportVectorModel
+
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
+
+
+def previous_coefficients(model: SupportVectorModel, X: Any) -> NDArray[np.float64] | None:
+    """Spread the model's ``dual_coef_`` over the validated rows `X`, with zeros for new rows.
+
+    Return None if the model is not fitted, or none of its support vectors is found.
+    """
+    vectors, rows = match_support(model, X)
+    if not rows.size:
+        return None
+    dual_coef = model._dense_dual_coef()
+    coefficients = np.zeros((len(dual_coef), count_samples(X)))
+    coefficients[:, rows] = dual_coef[:, vectors]
+    return coefficients
+
+
+def match_support(
+    model: SupportVectorModel,
+    X: Any,
+    vector_labels: NDArray[np.intp] | int = 0,
+    row_labels: NDArray[np.intp] | int = 0,
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Pair support vectors, one to one, with rows of `X` that have the same content and label."""
+    keys = _comparable_keys(model, X) if hasattr(model, "support_") else None
+    if keys is None:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    vector_keys = _scramble(keys[0]) + np.asarray(vector_labels).astype(np.uint64)
+    row_keys = _scramble(keys[1]) + np.asarray(row_labels).astype(np.uint64)
+
+    # Equal rows may differ in weight or target, so a vector keeps its old row if it can.
+    support = np.asarray(model.support_, np.intp)
+    stayed = np.flatnonzero(support < len(row_keys))
+    stayed = stayed[vector_keys[stayed] == row_keys[support[stayed]]]
+    moved = np.delete(np.arange(len(support)), stayed)
+    vacant = np.delete(np.arange(len(row_keys)), support[stayed])
+    _, vectors, rows = np.intersect1d(
+        _number_repeats(vector_keys[moved]), _number_repeats(row_keys[vacant]), return_indices=True
+    )
+    return np.concatenate([stayed, moved[vectors]]), np.concatenate([support[stayed], vacant[rows]])
+
+
+def _comparable_keys(
+    model: SupportVectorModel, X: Any
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64]] | None:
+    """Return keys for the support vectors and for `X`: their content, or else their positions."""
+    samples = model.support_vectors_ if model._support_samples is None else model._support_samples
+    if count_samples(samples) == len(model.support_):
+        vector_keys = _content_keys(samples)
+        if vector_keys is not None and (row_keys := _content_keys(X)) is not None:
+            return vector_keys, row_keys
+    if count_samples(X) != model.shape_fit_[0]:
+        return None
+    return model.support_.astype(np.uint64), np.arange(count_samples(X), dtype=np.uint64)
+
+
+def _content_keys(samples: Any) -> NDArray[np.uint64] | None:
+    """Hash each sample, or return None if they are of a kind that has no hash."""
+    if is_sparse(samples):
+        return _hash_rows(canonical_csr(samples))
+    if hasattr(samples, "shape"):
+        samples = np.asarray(samples)
+        if samples.ndim == 2 and samples.dtype.kind in "biuf":
+            return _hash_rows(samples)
+    if not isinstance(next(iter(samples), None), Hashable):
+        return None
+    try:
+        return np.fromiter(map(hash, samples), np.int64).view(np.uint64)
+    except TypeError:  # such as a tuple that holds a list
+        return None
+
+
+def _hash_rows(X: Any) -> NDArray[np.uint64]:
+    """Sum a hash of each entry and its column. Zeros add nothing, so the layout doesn't matter."""
+
+    def entry_keys(values: NDArray[Any], columns: NDArray[np.integer]) -> NDArray[np.uint64]:
+        bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding 0 turns -0 into 0
+        return _scramble(bits) * (_scramble(columns.astype(np.uint64) + 1) | 1)
+
+    keys = np.empty(X.shape[0], np.uint64)
+    for rows in row_chunks(X):
+        block = X[rows]
+        if is_sparse(block):
+            totals = np.insert(entry_keys(block.data, block.indices).cumsum(), 0, 0)
+            keys[rows] = np.diff(totals[block.indptr])
+        else:
+            keys[rows] = entry_keys(block, np.arange(X.shape[1])).sum(axis=1)
+    return keys
+
+
+def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Mix the bits by a one-to-one map that leaves 0 alone."""
+    mixed = bits ^ (bits >> 32)
+    mixed *= _ODD_MULTIPLIER
+    mixed ^= mixed >> 29
+    return mixed
+
+
+def _number_repeats(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Make the keys distinct, by adding to each how often it has occurred before."""
+    order = np.argsort(keys, kind="stable")
+    earlier = np.empty(len(keys), np.uint64)
+    earlier[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return _scramble(keys) + earlier
