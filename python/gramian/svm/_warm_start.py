@@ -107,9 +107,9 @@ def _hash_rows(X: Any) -> NDArray[np.uint64]:
 
 def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Mix the bits by a one-to-one map that leaves 0 alone."""
-    mixed = bits ^ (bits >> 32)
+    mixed: NDArray[np.uint64] = bits ^ (bits >> np.uint64(32))
     mixed *= _ODD_MULTIPLIER
-    mixed ^= mixed >> 29
+    mixed ^= mixed >> np.uint64(29)
     return mixed
 
 
