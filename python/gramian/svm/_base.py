@@ -48,7 +48,10 @@ class BaseSVM(SupportVectorModel):
     cache_size: float | str
     max_iter: int
     max_time: float | None
+    warm_start: bool = False
 
+    # The change of this formulation's own parameters that makes a hard problem easier.
+    _easing: ClassVar[str] = "lower C"
     _rules: ClassVar[dict[str, Rule]] = {
         "kernel": rules.one_of(*KERNEL_NAMES, "precomputed")
         | Rule(
@@ -64,6 +67,7 @@ class BaseSVM(SupportVectorModel):
         "verbose": rules.BOOLEAN | rules.integer(0),
         "max_iter": rules.integer(-1),
         "max_time": rules.NONE | rules.POSITIVE_OR_INFINITE,
+        "warm_start": rules.BOOLEAN,
     }
 
     def set_params(self, **params: Any) -> Self:
@@ -114,15 +118,18 @@ class BaseSVM(SupportVectorModel):
             _require_working_memory(len(X), 0 if is_viewed else 8 * X.size)
             return _core.stored_gram(X if is_viewed else X.astype(np.float64))
         if isinstance(kernel, str):
-            kernel = named_kernel(
-                kernel, X, sample_weight, gamma=self.gamma, degree=self.degree, coef0=self.coef0
-            )
+            kernel = self._named_kernel(kernel, X, sample_weight)
         self._fitted_kernel = kernel
         if isinstance(kernel, Kernel):
             _require_working_memory(X.shape[0], _WORK_BYTES_PER_ENTRY * X.size)
             return kernel._bind(X, thread_count(self.n_threads))(None)
         _require_working_memory(count_samples(X), 0)
         return callable_gram(kernel, X, X)
+
+    def _named_kernel(self, name: str, X: Any, sample_weight: NDArray[np.float64]) -> Kernel:
+        return named_kernel(
+            name, X, sample_weight, gamma=self.gamma, degree=self.degree, coef0=self.coef0
+        )
 
     def _run(
         self, solver: Callable[..., _core.Solutions], gram: _core.Gram, **problem: Any
@@ -145,19 +152,29 @@ class BaseSVM(SupportVectorModel):
         return solutions
 
     def _cache_bytes(self, gram: _core.Gram) -> int:
-        if not isinstance(self.cache_size, str):
-            return int(min(float(self.cache_size) * _MEGABYTE, _LARGEST_COUNT))
+        # The core reserves its cache in one piece, so even a size that was asked for must fit,
+        # with room left for the rest of the solver.
+        if isinstance(self.cache_size, str):
+            wanted, share_of_budget = _AUTO_CACHE_BYTES, 1 / 4
+        else:
+            wanted = int(min(float(self.cache_size) * _MEGABYTE, _LARGEST_COUNT))
+            share_of_budget = 3 / 4
         if gram.shape[0] <= _FEW_ROWS:
-            return _AUTO_CACHE_BYTES
-        return min(_AUTO_CACHE_BYTES, memory_budget() // 4)
+            return wanted
+        return min(wanted, int(share_of_budget * memory_budget()))
 
     def _record(self, solutions: _core.Solutions) -> None:
         """Keep the certificate of each solve, and warn about those that stopped early."""
         warn_unless_converged(
-            solutions, tol=float(self.tol), max_iter=self.max_iter, max_time=self.max_time
+            solutions,
+            tol=float(self.tol),
+            max_iter=self.max_iter,
+            max_time=self.max_time,
+            easing=self._easing,
+            may_be_asymmetric=not isinstance(self._fitted_kernel, Kernel),
         )
         self.fit_status_ = 0 if _converged(solutions) else 1
-        self.n_iter_ = np.minimum(solutions.iterations, _INT32_MAX).astype(np.int32)
+        self.n_iter_: Any = np.minimum(solutions.iterations, _INT32_MAX).astype(np.int32)
         self.kkt_gap_ = np.array(solutions.gap)
         self.dual_objective_ = -solutions.objective
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,12 +39,19 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
     verbose: bool | int
     _fitted_kernel: FittedKernel
 
+    # The attribute that is added to, or taken from, the sums over the support vectors.
+    _constant_name: ClassVar[str] = "intercept_"
+
     @property
     def coef_(self) -> Any:
         """The weights of the features, one read-only row for each problem. Linear kernel only."""
+        return self._feature_weights("coef_")
+
+    def _feature_weights(self, name: str) -> Any:
+        """Return ``Σ dual_coef_[i] support_vectors_[i]`` for each problem, as attribute `name`."""
         self._check_fitted()
         if self._fitted_kernel != Linear():
-            raise AttributeError("coef_ exists only for a model fitted with kernel='linear'.")
+            raise AttributeError(f"{name} exists only for a model fitted with kernel='linear'.")
         self._check_agreement()
         vectors, weights = self.support_vectors_, self._coefficients_by_problem()
         if is_sparse(vectors):
@@ -52,7 +59,7 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
             n_bytes = 16 * min(entries, weights.shape[0] * vectors.shape[1])
         else:
             n_bytes = 8 * weights.shape[0] * vectors.shape[1]
-        require_memory(n_bytes, "coef_", "Use decision_function, which doesn't need it.")
+        require_memory(n_bytes, name, "Use decision_function, which doesn't need it.")
         coef = weights @ vectors
         return freeze(_as_public_csr(coef.sorted_indices()) if is_sparse(coef) else coef)
 
@@ -115,8 +122,8 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
             faults.append(f"n_support_ doesn't count the {n_vectors} entries of support_")
         if n_vectors and not 0 <= support.min() <= support.max() < self.shape_fit_[0]:
             faults.append("support_ points outside the training rows")
-        if not np.isfinite(self.intercept_).all():
-            faults.append("intercept_ is not finite")
+        if not np.isfinite(getattr(self, self._constant_name)).all():
+            faults.append(f"{self._constant_name} is not finite")
         if faults:
             raise ValueError(
                 f"The fitted attributes of this {type(self).__name__} were altered and disagree: "

@@ -8,7 +8,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gramian import _core
 
-_EASE_THE_PROBLEM = "Scale the features (for example with StandardScaler), lower C or raise tol"
 _EXPLANATIONS = {
     _core.Stop.MAX_ITER: ("it reached max_iter={max_iter}", "; or raise max_iter."),
     _core.Stop.MAX_TIME: ("it reached max_time={max_time} seconds", "; or raise max_time."),
@@ -18,10 +17,19 @@ _EXPLANATIONS = {
     ),
     _core.Stop.PRECISION: ("float64 can't resolve a gap that small on this problem", "."),
 }
+# The solver reads both triangles of the matrix, so their disagreement looks like one of these.
+_SIGNS_OF_ASYMMETRY = (_core.Stop.STALLED, _core.Stop.PRECISION)
+_CHECK_SYMMETRY = " Check too that the kernel is symmetric: k(a, b) must equal k(b, a)."
 
 
 def warn_unless_converged(
-    solutions: _core.Solutions, *, tol: float, max_iter: int, max_time: float | None
+    solutions: _core.Solutions,
+    *,
+    tol: float,
+    max_iter: int,
+    max_time: float | None,
+    easing: str = "lower C",
+    may_be_asymmetric: bool = False,
 ) -> None:
     """Give one ConvergenceWarning for each reason that ended some of the solves early."""
     stops = solutions.stop
@@ -29,10 +37,12 @@ def warn_unless_converged(
         reason, last_resort = _EXPLANATIONS[stop]
         gaps = solutions.gap[stops == stop]
         where = f" in {gaps.size} of {stops.size} binary problems" if stops.size > 1 else ""
+        symmetry = _CHECK_SYMMETRY if may_be_asymmetric and stop in _SIGNS_OF_ASYMMETRY else ""
         warnings.warn(
             f"The solver stopped{where} at a KKT gap of {gaps.max():.3g}, short of tol={tol:g}, "
             f"because {reason.format(max_iter=max_iter, max_time=max_time)}. The model is usable "
-            f"but not optimal. {_EASE_THE_PROBLEM}{last_resort}",
+            f"but not optimal. Scale the features (for example with StandardScaler), {easing} or "
+            f"raise tol{last_resort}{symmetry}",
             ConvergenceWarning,
             stacklevel=5,  # the caller of fit, above the formulation and _record
         )
