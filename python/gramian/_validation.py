@@ -70,6 +70,8 @@ FINITE = _number("a finite number", math.isfinite)
 NON_NEGATIVE = _number("a finite number of at least 0", lambda value: 0 <= value < math.inf)
 POSITIVE = _number("a finite number above 0", lambda value: 0 < value < math.inf)
 POSITIVE_OR_INFINITE = _number("a number above 0 (inf is allowed)", lambda value: value > 0)
+SHARE = _number("a number above 0 and at most 1, such as 0.1", lambda value: 0 < value <= 1)
+PROPER_SHARE = _number("a number above 0 and below 1, such as 0.01", lambda value: 0 < value < 1)
 RANDOM_STATE = (
     NONE
     | integer(0, 2**32 - 1)

@@ -48,7 +48,7 @@ class BaseSVM(SupportVectorModel):
     cache_size: float | str
     max_iter: int
     max_time: float | None
-    warm_start: bool = False
+    warm_start: bool
 
     # The change of this formulation's own parameters that makes a hard problem easier.
     _easing: ClassVar[str] = "lower C"

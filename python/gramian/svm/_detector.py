@@ -1,0 +1,83 @@
+"""The programme that both outlier detectors solve, in the units of libsvm's one-class SVM.
+
+With n the total weight of the normal rows, it minimises ``½βᵀKβ − νn Σβᵢrᵢ`` subject to
+``Σβᵢ = νn`` and ``0 ≤ βᵢ ≤ weightᵢ``. A known anomaly has ``−weightᵢ ≤ βᵢ ≤ 0`` instead. The reward
+r is 0 for the one-class SVM, and half the kernel's diagonal for SVDD.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import OutlierMixin
+
+from gramian import _core
+from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
+
+
+class Boundary(NamedTuple):
+    """A solution, with α = β/νn as the coefficients that sum to 1."""
+
+    beta: NDArray[np.float64]
+    level: float  # of (Kα)ᵢ − rᵢ, on the boundary
+    squared_norm: float  # αᵀKα
+
+
+class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
+    """An estimator that draws a boundary round the normal rows."""
+
+    _easing = "lower gamma or degree,"
+
+    def _solve(
+        self,
+        gram: _core.Gram,
+        signed_weights: NDArray[np.float64],
+        total: float,
+        previous: NDArray[np.float64] | None,
+        rewards: NDArray[np.float64] | None = None,
+    ) -> Boundary:
+        """Solve for νn = `total`, from the β `previous`. An anomaly's weight is negative."""
+        if not sys.float_info.min <= total < math.inf:
+            raise ValueError(
+                f"nu times the total sample_weight is {total:g}, which float64 can't work with. "
+                "Bring nu (or C) and the weights nearer to 1."
+            )
+        # Every gradient shrinks with νn, so below 1 a gap of tol would say nothing. Solving in a
+        # smaller unit tightens it, and a power of two changes no digit.
+        unit = 2.0 ** min(math.floor(math.log2(total)), 0)
+        rows, size = np.flatnonzero(signed_weights), total / unit
+        bounds = signed_weights[rows]
+        if bounds.min() > 0:
+            bounds = np.minimum(bounds, 2 * total)  # still out of reach, and now can't overflow
+        bounds = bounds / unit
+        # The sum is fixed, so only the rewards' differences matter. For RBF there are none.
+        rewards = np.zeros(len(rows)) if rewards is None else rewards[rows]
+        least = float(rewards.min())
+        solutions = self._run(
+            _core.solve,
+            gram,
+            point=rows,
+            linear=size * (least - rewards),
+            low=np.minimum(bounds, 0),
+            high=np.maximum(bounds, 0),
+            sums=[size],
+            start=None if previous is None else _start_from(previous[rows], bounds, unit),
+        )
+        self._record(solutions)
+        self.kkt_gap_ = self.kkt_gap_ * unit
+        self.dual_objective_ = self.dual_objective_ * unit**2 + least * total**2
+        beta = np.zeros(len(signed_weights))
+        beta[rows] = solutions.coefficients * unit
+        level = float(solutions.multipliers[0, 0]) / size - least
+        return Boundary(beta, level, float(solutions.squared_norm[0]) / size**2)
+
+
+def _start_from(
+    previous: NDArray[np.float64], bounds: NDArray[np.float64], unit: float
+) -> NDArray[np.float64]:
+    reach = np.abs(bounds) * unit
+    return snap_to_bounds(np.clip(previous, -reach, reach) / unit, bounds)

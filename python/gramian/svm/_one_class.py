@@ -1,0 +1,169 @@
+"""Schölkopf's one-class support vector machine."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gramian._validation import SHARE, Rule, staged
+from gramian.kernels import Kernel
+from gramian.svm._callable_kernel import KernelFunction
+from gramian.svm._detector import BaseDetector
+from gramian.svm._packing import forget
+
+
+class OneClassSVM(BaseDetector):
+    """An outlier detector, which replaces ``sklearn.svm.OneClassSVM``.
+
+    It parts the samples from the origin of feature space by a plane. With n the total weight, the
+    dual maximises ``−½ΣΣαᵢαⱼk(xᵢ, xⱼ)`` subject to ``Σαᵢ = νn`` and ``0 ≤ αᵢ ≤ weightᵢ``. For the
+    RBF kernel, `SVDD` finds the same boundary, and can calibrate, rank and explain its alarms.
+
+    Parameters
+    ----------
+    kernel, degree, gamma, coef0
+        As in `SVC`.
+    tol : float, default=1e-3
+        The solver stops at a KKT gap of at most ``tol * min(1, νn)``.
+    nu : float, default=0.5
+        In (0, 1]. At most this share of the weight lies outside the boundary, and at least this
+        share is on support vectors.
+    shrinking, cache_size, verbose, max_iter, n_threads, max_time
+        As in `SVC`.
+    warm_start : bool, default=False
+        Whether `fit` starts from the last solution. It changes the time, not the optimum.
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_vectors,)
+        The positions of the training rows on or outside the boundary, whose α is not 0.
+    dual_coef_ : ndarray or sparse matrix of shape (1, n_vectors)
+        Their α.
+    offset_ : ndarray of shape (1,)
+        The value of `score_samples` on the boundary.
+    intercept_ : ndarray of shape (1,)
+        The constant in the decision function, ``-offset_``.
+    coef_ : ndarray or sparse matrix of shape (1, n_features)
+        The normal of the plane, for the linear kernel.
+    n_support_, kkt_gap_, dual_objective_ : ndarray of shape (1,)
+        As in `SVC`.
+    n_iter_ : int
+        The number of updates of two coefficients.
+    support_vectors_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
+        As in `SVC`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gramian import OneClassSVM
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> OneClassSVM(nu=0.1, gamma=0.1).fit(X).predict([[0, 0], [5, 5]]).tolist()
+    [1, -1]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = BaseDetector._rules | {"nu": SHARE}
+
+    def __init__(
+        self,
+        *,
+        kernel: str | Kernel | KernelFunction = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | str = "auto",
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_threads: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+        self.max_time = max_time
+        self.warm_start = warm_start
+
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the boundary. If that fails or is interrupted, the detector stays as it was.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training samples. With ``kernel="precomputed"``, their square kernel matrix.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            How often each sample counts. A sample of weight 0 is left out.
+
+        Returns
+        -------
+        self
+        """
+        del y
+        with staged(self) as model:
+            X, weights = model._check_training(X, sample_weight)
+            total = float(self.nu) * float(weights.sum())
+            gram = model._training_gram(X, weights)
+            boundary = model._solve(gram, weights, total, self._previous_solution(X))
+            model.offset_ = np.array([total * boundary.level])
+            model.intercept_ = -model.offset_
+            model._store_solution(X, boundary.beta)
+        forget(self)
+        return self
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """Return ``Σαᵢk(xᵢ, x)``, which is lower for less normal samples.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples. With ``kernel="precomputed"``, their kernel values against all of the
+            training samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._kernel_sums(self._check_queries(X))
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Return ``score_samples(X) + intercept_``, which is negative outside the boundary.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            As in `score_samples`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        values = self.score_samples(X)
+        values += self.intercept_[0]
+        return values
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """Return 1 where the decision function is positive, and -1 for an outlier.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            As in `score_samples`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return np.where(self.decision_function(X) > 0, 1, -1)
