@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.utils import column_or_1d
 
 from gramian._validation import NON_NEGATIVE
+from gramian.svm._pairs import pair_number
 
 # Whole numbers may be measurements too. They look so when most values occur once.
 _SUSPICIOUS_CLASSES = 20
@@ -64,7 +65,7 @@ def _check_not_continuous(n_classes: int, n_samples: int) -> None:
     if n_classes > (_MOST_SINGLETON_CLASSES if mostly_single else _MOST_CLASSES):
         raise ValueError(message)
     if mostly_single and n_classes > _SUSPICIOUS_CLASSES:
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warnings.warn(message, UserWarning, stacklevel=5)
 
 
 def weigh_classes(
@@ -117,9 +118,7 @@ def coefficients_by_pair(dual_coef: NDArray[np.float64], n_support: NDArray[np.i
     n_classes = len(n_support)
     row, vector = np.nonzero(dual_coef)
     own = np.repeat(np.arange(n_classes), n_support)[vector]
-    other = row + (row >= own)
-    first, second = np.minimum(own, other), np.maximum(own, other)
-    pair = first * (2 * n_classes - first - 1) // 2 + second - first - 1
+    pair = pair_number(own, row + (row >= own), n_classes)
     return sparse.csr_array(
         (dual_coef[row, vector], (pair, vector)), shape=(count_pairs(n_classes), dual_coef.shape[1])
     )

@@ -1,36 +1,47 @@
-"""One-against-one classification, whatever the formulation of the binary problems."""
+"""The fit of a one-against-one classifier, whatever the formulation of its binary problems."""
 
 from __future__ import annotations
 
+import dataclasses
+import time
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 
 from gramian import _core
 from gramian import _validation as rules
 from gramian._memory import require_memory
 from gramian._validation import Rule, staged
-from gramian.svm._base import BaseSVM
-from gramian.svm._classes import coefficients_by_pair, count_pairs, encode_labels, weigh_classes
+from gramian.svm._calibration import calibrate
+from gramian.svm._classes import count_pairs, encode_labels, weigh_classes
 from gramian.svm._packing import forget
+from gramian.svm._pair_starts import previous_start
+from gramian.svm._pairs import PairFit, PairProblem, name_pair
+from gramian.svm._voting import VotingModel
 
 _BYTES_PER_COEFFICIENT = 24  # the solver's matrix, and two copies of its support columns
+_BYTES_PER_START = 48  # the start, and the temporaries that lay it out
+_BYTES_PER_HELD_OUT_VALUE = 128  # a fold's coefficients, and the terms of the sigmoids' fit
 _BYTES_PER_PAIR = 160
-_BYTES_PER_TALLY = 40  # a class's votes and summed values, and the temporaries that rank them
 
 
-class BaseClassifier(ClassifierMixin, BaseSVM, ABC):  # type: ignore[misc]
-    """Labels, class weights and voting. A formulation supplies `_solve_pairs`."""
+class BaseClassifier(VotingModel, ABC):
+    """Labels, weights, starts and calibration. A formulation supplies the bounds and the solve."""
 
     class_weight: Mapping[Any, float] | str | None
-    decision_function_shape: str
-    break_ties: bool
+    random_state: int | np.random.RandomState | None
 
-    _rules: ClassVar[dict[str, Rule]] = BaseSVM._rules | {
+    # These only improve a warm start, so a model can do without them.
+    _support_upper: NDArray[np.float64] | None = None
+    _pair_scales: NDArray[np.float64] | None = None
+
+    _rules: ClassVar[dict[str, Rule]] = VotingModel._rules | {
+        "probability": rules.BOOLEAN,
         "class_weight": rules.NONE
         | rules.one_of("balanced")
         | Rule("a dict from labels to weights", lambda value: isinstance(value, Mapping)),
@@ -40,10 +51,15 @@ class BaseClassifier(ClassifierMixin, BaseSVM, ABC):  # type: ignore[misc]
     }
 
     @abstractmethod
-    def _solve_pairs(
-        self, gram: _core.Gram, labels: NDArray[np.intp], weights: NDArray[np.float64]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return every row's coefficients and every pair's intercept, with libsvm's signs."""
+    def _upper(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the bound on each row's α."""
+
+    @abstractmethod
+    def _solve_pairs(self, problem: PairProblem) -> PairFit:
+        """Solve every pair, and leave the estimator unchanged."""
+
+    def _check_problem(self, problem: PairProblem) -> None:
+        """Refuse a problem that the formulation can't solve."""
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the classifier. If that fails or is interrupted, it stays as it was.
@@ -63,144 +79,82 @@ class BaseClassifier(ClassifierMixin, BaseSVM, ABC):  # type: ignore[misc]
         """
         with staged(self) as model:
             X, weights = model._check_training(X, sample_weight)
-            model.classes_, labels = encode_labels(y, len(weights))
-            model.class_weight_ = weigh_classes(self.class_weight, model.classes_, labels, weights)
-            _require_memory_for_pairs(len(model.classes_), len(labels))
-            coefficients, intercept = model._solve_pairs(
-                model._training_gram(X, weights), labels, weights * model.class_weight_[labels]
-            )
-            model._store_pairs(X, labels, coefficients, intercept)
+            labels = model._check_labels(y, weights)
+            gram = model._training_gram(X, weights)
+            problem = PairProblem(gram, labels, weights, model.class_weight_)
+            model._check_problem(problem)
+            if self.warm_start:
+                upper = self._upper(problem.weights)
+                start = previous_start(self, X, model.classes_, labels, upper)
+                problem = dataclasses.replace(problem, start=start)
+            model._fit_pairs(X, problem)
         forget(self)
         return self
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Return the scores on which the predictions rest.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            The samples. With ``kernel="precomputed"``, their kernel values against all of the
-            training samples.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
-            With two classes, one value, which is positive for ``classes_[1]``. With more,
-            ``"ovr"`` gives each class's votes, plus its summed decision values squeezed into
-            (-1/3, 1/3). ``"ovo"`` gives each pair's value, which is positive for its first class.
-        """
-        X = self._check_queries(X)
-        self._check_output_parameters()
-        if len(self.classes_) == 2:
-            return self._binary_decisions(X)
-        if self.decision_function_shape == "ovr":
-            return self._tally(X, _class_scores, width=len(self.classes_))
-        model = self._dense_dual_coef(), self.n_support_, self.intercept_
-        return self._evaluate(
-            X,
-            lambda gram, threads: _core.pair_decisions(gram, *model, threads=threads),
-            width=len(self.intercept_),
+    def _check_labels(self, y: ArrayLike, weights: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Settle the classes and their weights, and return each row's position among them."""
+        self.classes_, labels = encode_labels(y, len(weights))
+        self.class_weight_ = weigh_classes(self.class_weight, self.classes_, labels, weights)
+        n_classes, n_rows = len(self.classes_), len(labels)
+        n_pairs = count_pairs(n_classes)
+        bytes_each = _BYTES_PER_COEFFICIENT + _BYTES_PER_START * bool(self.warm_start)
+        bytes_each += _BYTES_PER_HELD_OUT_VALUE * bool(self.probability)
+        require_memory(
+            bytes_each * (n_classes - 1) * n_rows + _BYTES_PER_PAIR * n_pairs,
+            f"A model of {n_pairs:,} pairs of {n_classes:,} classes on {n_rows:,} rows",
+            "Merge rare classes or fit on fewer rows. If y is continuous, use a regressor.",
         )
+        return labels
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class that wins the most pairs.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            The samples. With ``kernel="precomputed"``, their kernel values against all of the
-            training samples.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            A tie goes to the earliest of `classes_`, or with `break_ties` to the highest score.
-        """
-        X = self._check_queries(X)
-        self._check_output_parameters()
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
-        if len(self.classes_) == 2:
-            winners = (self._binary_decisions(X) >= 0).astype(np.intp)
-        else:
-            winners = self._tally(
-                X, _highest_score if self.break_ties else _most_votes, dtype=np.intp
+    def _fit_pairs(self, X: Any, problem: PairProblem) -> PairFit:
+        """Solve the problem, and set the attributes that describe the solution."""
+        if self.max_time is not None:
+            problem = dataclasses.replace(problem, deadline=time.monotonic() + float(self.max_time))
+        fit = self._solve_pairs(problem)
+        self._record(fit.solutions)
+        self.n_iter_ = np.minimum(fit.iterations, np.iinfo(np.int32).max).astype(np.int32)
+        if fit.without_margin:
+            self.fit_status_ = 1
+            warnings.warn(
+                f"No margin was found between {name_pair(self.classes_, fit.without_margin[0])}, "
+                "so the boundary between them is arbitrary. If they overlap, raise nu or use a "
+                "more flexible kernel. If the margin is merely narrow, lower tol.",
+                ConvergenceWarning,
+                stacklevel=3,
             )
-        return np.take(self.classes_, winners)
+        self._store_pairs(X, problem, fit)
+        self.probA_, self.probB_ = np.empty(0), np.empty(0)
+        if self.probability:
+            calibrate(self, X, problem)
+        return fit
 
-    def _check_output_parameters(self) -> None:
-        # These two take effect without a new fit, so fit's check may not have seen them.
-        for name in ("decision_function_shape", "break_ties"):
-            self._rules[name].check(name, getattr(self, name))
-
-    def _binary_decisions(self, X: Any) -> NDArray[np.float64]:
-        dual_coef = self._dense_dual_coef()
-        values = self._evaluate(
-            X, lambda gram, threads: _core.combine(gram, dual_coef, threads=threads)[:, 0]
-        )
-        values += self.intercept_[0]
-        return values
-
-    def _tally(
-        self, X: Any, summarise: Callable[[Any, Any], NDArray[Any]], **output: Any
-    ) -> NDArray[Any]:
-        """Return ``summarise(votes, sums)``, without ever holding the values of all pairs."""
-        model = self._dense_dual_coef(), self.n_support_, self.intercept_
-        return self._evaluate(
-            X,
-            lambda gram, threads: summarise(*_core.pair_votes(gram, *model, threads=threads)),
-            work_bytes_per_row=_BYTES_PER_TALLY * len(self.classes_),
-            **output,
+    def _run_pairs(self, problem: PairProblem, **formulation: Any) -> _core.Solutions:
+        """Call the solver, with the time that is left."""
+        return self._copy_with(max_time=problem.seconds_left())._run(
+            problem.solver,
+            problem.gram,
+            labels=problem.labels,
+            n_classes=len(self.classes_),
+            upper=self._upper(problem.weights),
+            start=problem.start,
+            **formulation,
         )
 
-    def _store_pairs(
-        self,
-        X: Any,
-        labels: NDArray[np.intp],
-        coefficients: NDArray[np.float64],
-        intercept: NDArray[np.float64],
-    ) -> None:
-        support = np.flatnonzero(coefficients.any(axis=0))
+    def _copy_with(self, **attributes: Any) -> Self:
+        """Return a shallow copy, fitted as far as this one is, with some attributes changed."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = vars(self) | attributes
+        return twin
+
+    def _store_pairs(self, X: Any, problem: PairProblem, fit: PairFit) -> None:
+        labels, n_classes = problem.labels, len(self.classes_)
+        support = np.flatnonzero(fit.coefficients.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
-        dual_coef = coefficients.take(support, axis=1)
-        if len(self.classes_) == 2:  # scikit-learn makes the second of two classes the positive one
+        dual_coef, intercept = fit.coefficients.take(support, axis=1), fit.intercept
+        if n_classes == 2:  # scikit-learn makes the second of two classes the positive one
             dual_coef, intercept = -dual_coef, -intercept
         self.intercept_ = intercept
-        self.n_support_ = np.bincount(labels[support], minlength=len(self.classes_)).astype(
-            np.int32
-        )
+        self.n_support_ = np.bincount(labels[support], minlength=n_classes).astype(np.int32)
+        self._support_upper = self._upper(problem.weights[support])
+        self._pair_scales = fit.scales
         self._store_support(X, support, dual_coef)
-
-    def _coefficients_by_problem(self) -> Any:
-        return coefficients_by_pair(self._dense_dual_coef(), self.n_support_)
-
-    def _expected_shapes(self, n_vectors: int) -> dict[str, tuple[int, ...]]:
-        n_classes = len(self.classes_)
-        return {
-            "dual_coef_": (n_classes - 1, n_vectors),
-            "intercept_": (count_pairs(n_classes),),
-            "n_support_": (n_classes,),
-        }
-
-
-def _class_scores(votes: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.float64]:
-    # Within (-1/3, 1/3), the sums order classes with equal votes and never outweigh a vote.
-    scores: NDArray[np.float64] = votes + sums / (3 * (np.abs(sums) + 1))
-    return scores
-
-
-def _highest_score(votes: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.intp]:
-    return np.asarray(_class_scores(votes, sums).argmax(axis=1))
-
-
-def _most_votes(votes: NDArray[np.float64], _sums: NDArray[np.float64]) -> NDArray[np.intp]:
-    return np.asarray(votes.argmax(axis=1))
-
-
-def _require_memory_for_pairs(n_classes: int, n_rows: int) -> None:
-    n_pairs = count_pairs(n_classes)
-    require_memory(
-        _BYTES_PER_COEFFICIENT * (n_classes - 1) * n_rows + _BYTES_PER_PAIR * n_pairs,
-        f"A model of {n_pairs:,} pairs of {n_classes:,} classes on {n_rows:,} rows",
-        "Merge rare classes or fit on fewer rows. If y is continuous, use a regressor.",
-    )

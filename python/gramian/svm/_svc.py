@@ -13,6 +13,7 @@ from gramian._validation import POSITIVE_OR_INFINITE, Rule
 from gramian.kernels import Kernel
 from gramian.svm._callable_kernel import KernelFunction
 from gramian.svm._classifier import BaseClassifier
+from gramian.svm._pairs import PairFit, PairProblem, name_pair
 
 
 class SVC(BaseClassifier):
@@ -39,6 +40,9 @@ class SVC(BaseClassifier):
         The offset in ``"poly"`` and in ``"sigmoid"``, which is ``tanh(gamma x·z + coef0)``.
     shrinking : bool, default=True
         Whether to set aside samples that seem settled. It changes the time, not the optimum.
+    probability : bool, default=False
+        Whether to offer `predict_proba`, by Platt scaling on five cross-validation folds. The fit
+        takes about five times as long.
     tol : float, default=1e-3
         The KKT gap at which the solver stops.
     cache_size : "auto" or float, default="auto"
@@ -55,11 +59,15 @@ class SVC(BaseClassifier):
     break_ties : bool, default=False
         Whether tied votes go to the highest decision value, not to the earliest class.
     random_state : int or RandomState, optional
-        Has no effect, since the fit is deterministic.
+        Draws the folds for `probability`. Nothing else is random.
     n_threads : int, optional
         The number of threads; by default, all that the process may use. Results don't depend on it.
+    warm_start : bool, default=False
+        Whether `fit` starts from the last solution, wherever the new rows hold its support vectors
+        with the same labels. It changes the time, not the optimum.
     max_time : float, optional
-        Seconds after which the solver stops, with a feasible model and a warning.
+        Seconds after which solving stops, with a feasible model and a warning. They cover all
+        pairs, and the folds for `probability`.
 
     Attributes
     ----------
@@ -79,6 +87,8 @@ class SVC(BaseClassifier):
         The constant in each decision function.
     coef_ : ndarray or sparse matrix of shape (n_pairs, n_features)
         The normal w of each separating plane, for the linear kernel.
+    probA_, probB_ : ndarray of shape (n_pairs,)
+        Each pair's sigmoid, as `predict_proba` describes it. Empty unless `probability` is set.
     margin_ : ndarray of shape (n_pairs,)
         1/‖w‖: the distance in feature space from the boundary to a decision value of ±1.
     kkt_gap_ : ndarray of shape (n_pairs,)
@@ -118,6 +128,7 @@ class SVC(BaseClassifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
+        probability: bool = False,
         tol: float = 1e-3,
         cache_size: float | str = "auto",
         class_weight: Mapping[Any, float] | str | None = None,
@@ -127,6 +138,7 @@ class SVC(BaseClassifier):
         break_ties: bool = False,
         random_state: int | np.random.RandomState | None = None,
         n_threads: int | None = None,
+        warm_start: bool = False,
         max_time: float | None = None,
     ) -> None:
         self.C = C
@@ -135,6 +147,7 @@ class SVC(BaseClassifier):
         self.gamma = gamma
         self.coef0 = coef0
         self.shrinking = shrinking
+        self.probability = probability
         self.tol = tol
         self.cache_size = cache_size
         self.class_weight = class_weight
@@ -144,30 +157,31 @@ class SVC(BaseClassifier):
         self.break_ties = break_ties
         self.random_state = random_state
         self.n_threads = n_threads
+        self.warm_start = warm_start
         self.max_time = max_time
 
-    def _solve_pairs(
-        self, gram: _core.Gram, labels: NDArray[np.intp], weights: NDArray[np.float64]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _upper(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         # A row without weight stays out even if C is infinite.
-        upper = np.multiply(float(self.C), weights, out=np.zeros_like(weights), where=weights > 0)
-        solutions = self._run(
-            _core.solve_pairs, gram, labels=labels, n_classes=len(self.classes_), upper=upper
-        )
+        upper = np.zeros_like(weights)
+        return np.multiply(float(self.C), weights, out=upper, where=weights > 0)
+
+    def _solve_pairs(self, problem: PairProblem) -> PairFit:
+        solutions = self._run_pairs(problem)
         self._refuse_inseparable(solutions)
-        self._record(solutions)
-        norm = np.sqrt(np.maximum(solutions.squared_norm, 0))
+        intercept = -solutions.multipliers[:, 0]
+        return PairFit(solutions.coefficients, intercept, solutions, solutions.iterations)
+
+    def _store_pairs(self, X: Any, problem: PairProblem, fit: PairFit) -> None:
+        super()._store_pairs(X, problem, fit)
+        norm = np.sqrt(np.maximum(fit.solutions.squared_norm, 0))
         self.margin_ = np.divide(1, norm, out=np.full_like(norm, np.inf), where=norm > 0)
-        return solutions.coefficients, -solutions.multipliers[:, 0]
 
     def _refuse_inseparable(self, solutions: _core.Solutions) -> None:
         unbounded = np.flatnonzero(solutions.stop == _core.Stop.UNBOUNDED)
         if unbounded.size:
-            pairs = np.transpose(np.triu_indices(len(self.classes_), 1))
-            first, second = self.classes_[pairs[unbounded[0]]].tolist()
             raise ValueError(
-                f"The data can't be separated with C={self.C}: any margin between the classes "
-                f"{first!r} and {second!r} is below {_core.min_relative_margin:g} times the spread "
-                "of their points in feature space, or is lost in rounding. Use a finite C or a "
-                "more flexible kernel, and centre features that lie far from 0."
+                f"The data can't be separated with C={self.C}: any margin between "
+                f"{name_pair(self.classes_, unbounded[0])} is below {_core.min_relative_margin:g} "
+                "times the spread of their points in feature space, or is lost in rounding. Use a "
+                "finite C or a more flexible kernel, and centre features that lie far from 0."
             )

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
 
-from gramian import SVC
+from gramian import SVC, NuSVC
 from tests.oracles import blobs, dense, dual_objectives, kernel_matrix, kkt_gaps
 
 # libsvm rounds kernel values to float32, which limits how closely the two can agree.
@@ -82,8 +82,10 @@ def test_sparse_attributes_follow_the_configured_interface():
     assert kinds == {sparse.csr_array}
 
 
-def test_defaults_are_scikit_learns():
-    ours, theirs = (inspect.signature(kind).parameters for kind in (SVC, svm.SVC))
+@pytest.mark.parametrize("kinds", [(SVC, svm.SVC), (NuSVC, svm.NuSVC)])
+def test_defaults_are_scikit_learns(kinds):
+    ours, theirs = (inspect.signature(kind).parameters for kind in kinds)
+    assert ours["probability"].default is False
     for name in theirs.keys() - {"probability", "cache_size"}:
         assert ours[name].default == theirs[name].default, name
 

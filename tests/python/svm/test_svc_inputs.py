@@ -150,6 +150,8 @@ BAD_PARAMETERS = {
     "gamma": [-1, np.inf, np.nan, "mean", None],
     "coef0": [np.inf, "0"],
     "shrinking": ["yes", None],
+    "probability": ["yes", None],
+    "warm_start": ["yes", None],
     "tol": [0, np.inf],
     "cache_size": [0, "large"],
     "class_weight": ["auto", [1, 2]],

@@ -1,0 +1,80 @@
+"""The binary problems of a classifier, as they pass to a formulation and back.
+
+Coefficients are in libsvm's layout: a row's column holds its value against each other class in
+turn, and is positive if its own class is the first of the pair.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+
+
+@dataclass(frozen=True)
+class PairProblem:
+    """Labelled rows and their kernel matrix. A row of weight 0 takes no part."""
+
+    gram: _core.Gram
+    labels: NDArray[np.intp]
+    sample_weight: NDArray[np.float64]
+    class_weight: NDArray[np.float64]
+    start: NDArray[np.float64] | None = None
+    solver: Callable[..., _core.Solutions] = _core.solve_pairs
+    deadline: float | None = None  # on the clock of time.monotonic
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """Each row's own weight times its class's."""
+        return self.sample_weight * self.class_weight[self.labels]
+
+    def seconds_left(self) -> float | None:
+        """Return the time until the deadline, if there is one."""
+        return None if self.deadline is None else max(self.deadline - time.monotonic(), 0.0)
+
+
+@dataclass(frozen=True)
+class PairFit:
+    """Each pair's decision function, and the solves that found it."""
+
+    coefficients: NDArray[np.float64]
+    intercept: NDArray[np.float64]
+    solutions: _core.Solutions
+    iterations: NDArray[np.int64]
+    # What each pair's solution was divided by to give `coefficients`, if anything.
+    scales: NDArray[np.float64] | None = None
+    # The pairs in which no margin could be told from 0.
+    without_margin: tuple[int, ...] = ()
+
+    @property
+    def converged(self) -> bool:
+        """Whether every pair reached the tolerance."""
+        return bool((self.solutions.stop == _core.Stop.CONVERGED).all())
+
+
+def opponents(labels: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
+    """Return the other class of each coefficient, for rows with these labels."""
+    rows = np.arange(n_classes - 1)[:, np.newaxis]
+    return np.asarray(rows + (rows >= labels))
+
+
+def pair_numbers(labels: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
+    """Return the pair of each coefficient, for rows with these labels."""
+    return pair_number(labels, opponents(labels, n_classes), n_classes)
+
+
+def pair_number(one: NDArray[np.intp], other: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
+    """Return the position of two classes in the order (0, 1), (0, 2), ..., (1, 2), ..."""
+    first, second = np.minimum(one, other), np.maximum(one, other)
+    return np.asarray(first * (2 * n_classes - first - 1) // 2 + second - first - 1)
+
+
+def name_pair(classes: NDArray[np.generic], number: int) -> str:
+    """Name a pair's classes, for a message."""
+    first, second = classes[[side[number] for side in np.triu_indices(len(classes), 1)]].tolist()
+    return f"the classes {first!r} and {second!r}"
