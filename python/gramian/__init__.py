@@ -12,14 +12,16 @@ from gramian import _threads  # noqa: F401
 from gramian._isa import build_info
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "build_info", "kernels"]
+__all__ = ["SVC", "SVCCV", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "build_info", "kernels"]
 
 _SUBMODULES = ("kernels", "svm")
-_MODULE_OF = dict.fromkeys(("SVC", "SVDD", "SVR", "NuSVR", "OneClassSVM", "NuSVC"), "gramian.svm")
+_MODULE_OF = dict.fromkeys(
+    ("SVC", "SVCCV", "SVDD", "SVR", "NuSVR", "OneClassSVM", "NuSVC"), "gramian.svm"
+)
 
 if typing.TYPE_CHECKING:
     from gramian import kernels
-    from gramian.svm import SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
+    from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.
     def __getattr__(name: str) -> object:

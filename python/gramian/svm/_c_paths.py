@@ -1,0 +1,146 @@
+"""One task of a search: for one γ and some folds, walk up through the values of C."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+
+from gramian import _core
+from gramian._validation import count_samples, is_sparse
+from gramian.kernels import Kernel
+from gramian.svm._folds import Fold
+from gramian.svm._pair_starts import follow_bounds
+from gramian.svm._pairs import PairFit, PairProblem
+from gramian.svm._svc import SVC
+
+Scorer: TypeAlias = Callable[[SVC, Fold], float]
+
+# The cost of a kernel value, in float32 multiply-adds.
+_READ_COST = 100  # from a stored matrix, which also makes the solver search in float64
+_WRITE_COST = 250  # to fresh memory
+_PROFILE_COST = 12  # the function of the distance or the dot product
+_NONZERO_COST = 3
+_CALLBACK_COST = 1000
+_FLOAT64_FACTOR = 2
+
+_MEGABYTE = 2**20
+_SAMPLED_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one C gave on one fold."""
+
+    scores: dict[str, float]
+    fit_time: float
+    score_time: float
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one task may use."""
+
+    threads: int
+    cache_bytes: int
+    matrix_bytes: int
+    matrix_shares_cache: bool
+    solver: Callable[..., _core.Solutions] = _core.solve_pairs
+
+
+def entry_cost(svc: SVC, X: Any) -> float:
+    """Estimate the operations that one kernel value takes on the validated rows `X`."""
+    if isinstance(svc.kernel, str) and svc.kernel == "precomputed":
+        return _READ_COST
+    if not isinstance(svc.kernel, str | Kernel):
+        return _CALLBACK_COST
+    sample = X[:: max(X.shape[0] // _SAMPLED_ROWS, 1)]
+    nonzeros = (sample.nnz if is_sparse(X) else np.count_nonzero(sample)) / sample.shape[0]
+    return float(_PROFILE_COST + min(X.shape[1], _NONZERO_COST * nonzeros))
+
+
+def useful_matrix_bytes(svc: SVC, X: Any) -> int | None:
+    """Return the size of the kernel matrix, or None if reading it is no faster than computing."""
+    return 8 * count_samples(X) ** 2 if entry_cost(svc, X) > _READ_COST else None
+
+
+def walk_paths(
+    svc: SVC,
+    folds: Sequence[Fold],
+    Cs: Sequence[float],
+    scorers: Mapping[str, Scorer],
+    resources: Resources,
+) -> list[list[Outcome]]:
+    """Return an outcome for each fold and each C. The folds must share their rows and kernel."""
+    walk = _Walk(svc, folds[0], resources, solves=len(folds) * len(Cs))
+    order = np.argsort(Cs, kind="stable").tolist()
+    paths = []
+    for fold in folds:
+        outcomes: dict[int, Outcome] = {}
+        last_model, scores = None, {}
+        began = time.perf_counter()
+        for index, model in zip(order, walk.models(fold, sorted(Cs)), strict=True):
+            fitted = time.perf_counter()
+            if model is not last_model:
+                scores = {name: scorer(model, fold) for name, scorer in scorers.items()}
+            outcomes[index] = Outcome(scores, fitted - began, time.perf_counter() - fitted)
+            last_model, began = model, time.perf_counter()
+        paths.append([outcomes[index] for index in range(len(Cs))])
+    return paths
+
+
+class _Walk:
+    """The kernel matrix that a task's solves share: packed at first, and stored once that pays."""
+
+    def __init__(self, svc: SVC, fold: Fold, resources: Resources, solves: int) -> None:
+        self._svc: SVC = clone(svc).set_params(
+            n_threads=resources.threads, cache_size=max(resources.cache_bytes, 1) / _MEGABYTE
+        )
+        self._X, weights = self._svc._check_training(fold.X, fold.sample_weight)
+        self._gram = self._svc._training_gram(self._X, weights)
+        self._resources = resources
+        self._solves_left = solves
+        self._entry_cost = entry_cost(svc, self._X)
+
+    def models(self, fold: Fold, rising_Cs: Sequence[float]) -> Iterator[SVC]:
+        """Yield the model of each C. One that no larger C can change is yielded again."""
+        labels = self._svc._check_labels(fold.y, fold.sample_weight)
+        problem = PairProblem(
+            self._gram,
+            labels,
+            fold.sample_weight,
+            self._svc.class_weight_,
+            solver=self._resources.solver,
+        )
+        fit, upper, is_final = None, problem.weights, False
+        for C in rising_Cs:
+            self._solves_left -= 1
+            if not is_final:
+                model = self._svc._copy_with(C=C)
+                last_upper, upper = upper, model._upper(problem.weights)
+                start = None if fit is None else follow_bounds(fit.coefficients, last_upper, upper)
+                problem = dataclasses.replace(problem, gram=self._gram, start=start)
+                fit = model._fit_pairs(self._X, problem)
+                # With no α at its bound, the bound plays no part. A calibration's folds may differ.
+                is_free = (np.abs(fit.coefficients) < upper) | (upper == 0)
+                is_final = fit.converged and bool(is_free.all()) and not model.probability
+                self._store_matrix_if_it_pays(fit)
+            yield model
+
+    def _store_matrix_if_it_pays(self, fit: PairFit) -> None:
+        """Suppose that each remaining solve needs as many kernel values as the last one."""
+        entries = count_samples(self._X) ** 2
+        wanted = self._solves_left * fit.solutions.counters["computed_entries"]
+        saving = wanted * (self._entry_cost - _READ_COST)
+        price = entries * (self._entry_cost * _FLOAT64_FACTOR + _WRITE_COST)
+        resources = self._resources
+        if saving > price and 8 * entries <= resources.matrix_bytes:
+            self._gram = _core.stored_gram(_core.matrix(self._gram, threads=resources.threads))
+            self._entry_cost = _READ_COST
+            if resources.matrix_shares_cache:
+                self._svc.cache_size = max(resources.cache_bytes - 8 * entries, 1) / _MEGABYTE

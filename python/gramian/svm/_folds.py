@@ -1,0 +1,74 @@
+"""The folds of a search, with a pipeline's transformers already applied."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags  # both are in scikit-learn's public API
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What the SVC is fitted to, and what it is scored on."""
+
+    X: Any
+    y: NDArray[Any]
+    sample_weight: NDArray[np.float64]
+    X_test: Any
+    y_test: NDArray[Any]
+    test_weight: NDArray[np.float64]
+
+
+def final_step(estimator: Any) -> Any:
+    """Return the last step of a pipeline, or else the estimator itself."""
+    return estimator[-1] if isinstance(estimator, Pipeline) and len(estimator) else estimator
+
+
+def has_transformers(estimator: Any) -> bool:
+    """Whether the rows change before they reach the final step."""
+    return isinstance(estimator, Pipeline) and len(estimator) > 1
+
+
+def fit_transformers(estimator: Any, X: Any, y: NDArray[Any]) -> Any:
+    """Fit all steps but the last, in place, and return the rows as the last one gets them."""
+    if not has_transformers(estimator):
+        return X
+    transformers = estimator[:-1]
+    X = transformers.fit_transform(X, y)
+    estimator.steps[:-1] = transformers.steps  # a pipeline may fit clones of its steps
+    return X
+
+
+def make_fold(
+    estimator: Any,
+    X: Any,
+    y: NDArray[Any],
+    weights: NDArray[np.float64],
+    split: tuple[Any, Any],
+) -> Fold:
+    """Cut out one fold. Without transformers it keeps all of `X`, so folds can share a matrix."""
+    train, test = (np.arange(len(y))[rows] for rows in split)
+    if not (weights[train].any() and weights[test].any()):
+        raise ValueError(
+            "cv gave a fold whose training or test part has no row with a weight above zero. "
+            "Use fewer folds, or shuffle them."
+        )
+    X_test = _safe_indexing(X, test)
+    if not has_transformers(estimator):
+        fold_weights = weights * np.bincount(train, minlength=len(y))
+        return Fold(X, y, fold_weights, X_test, y[test], weights[test])
+
+    X = _safe_indexing(X, train)
+    if get_tags(estimator).input_tags.pairwise:
+        X, X_test = _safe_indexing(X, train, axis=1), _safe_indexing(X_test, train, axis=1)
+    pipeline = clone(estimator)
+    X = fit_transformers(pipeline, X, y[train])
+    for _, step in pipeline.steps[:-1]:
+        if step is not None and step != "passthrough":
+            X_test = step.transform(X_test)
+    return Fold(X, y[train], weights[train], X_test, y[test], weights[test])

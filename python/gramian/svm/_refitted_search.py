@@ -1,0 +1,99 @@
+"""A finished search, which predicts with the model that it chose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from gramian.svm._svc import SVC
+
+
+def _offers(method: str) -> Callable[[RefittedSearch], bool]:
+    def check(search: RefittedSearch) -> bool:
+        if not search.refit:
+            raise AttributeError(f"{method} needs a refitted model. Set refit=True.")
+        return bool(getattr(getattr(search, "best_estimator_", search._template()), method))
+
+    return check
+
+
+class RefittedSearch(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """The methods that pass to ``best_estimator_``."""
+
+    estimator: Any
+    refit: bool | str | Callable[[dict[str, Any]], int]
+    best_estimator_: Any
+    scorer_: Any
+
+    @available_if(_offers("predict"))  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the classes that `best_estimator_` predicts. See `SVC.predict`."""
+        return np.asarray(self._best().predict(X))
+
+    @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Return the decision values of `best_estimator_`. See `SVC.decision_function`."""
+        return np.asarray(self._best().decision_function(X))
+
+    @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the probabilities of `best_estimator_`. See `SVC.predict_proba`."""
+        return np.asarray(self._best().predict_proba(X))
+
+    @available_if(_offers("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the logarithm of `predict_proba`."""
+        return np.asarray(self._best().predict_log_proba(X))
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Score `best_estimator_` by the metric that chose it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
+        model, scorer = self._best(), self.scorer_
+        if isinstance(scorer, dict):
+            if not isinstance(self.refit, str):
+                raise ValueError("No one metric chose the model. Call one of scorer_ yourself.")
+            scorer = scorer[self.refit]
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(scorer(model, X, y, **weights))
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that `best_estimator_` was fitted on."""
+        return int(self._best().n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        """Their names, if they had any."""
+        return np.asarray(self._best().feature_names_in_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if isinstance(self._template(), BaseEstimator):
+            tags.input_tags = get_tags(self._template()).input_tags
+        return tags
+
+    def _template(self) -> Any:
+        return SVC() if self.estimator is None else self.estimator
+
+    def _best(self) -> Any:
+        check_is_fitted(self, "cv_results_")
+        if "best_estimator_" not in vars(self):
+            raise AttributeError("This search kept no model. Fit it again with refit=True.")
+        return self.best_estimator_

@@ -1,0 +1,97 @@
+"""How a search scores its candidates, and lays out the results as scikit-learn's searches do."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+from sklearn.metrics import check_scoring
+
+from gramian.svm._c_paths import Outcome, Scorer
+from gramian.svm._folds import Fold
+from gramian.svm._svc import SVC
+
+
+def is_multimetric(scoring: object) -> bool:
+    """Whether `scoring` names several metrics."""
+    return isinstance(scoring, Mapping | list | tuple | set)
+
+
+def named_scorers(svc: SVC, scoring: Any) -> dict[str, Any]:
+    """Return scikit-learn's scorers by name. A single one is called "score"."""
+    check_scoring(svc, scoring)
+    if not is_multimetric(scoring):
+        scoring = {"score": scoring}
+    elif not isinstance(scoring, Mapping):
+        scoring = {name: name for name in scoring}
+    return {name: check_scoring(svc, metric) for name, metric in scoring.items()}
+
+
+def fold_scorers(scorers: Mapping[str, Any], *, is_weighted: bool) -> dict[str, Scorer]:
+    """Bind each scorer to the test part of a fold, and to its weights if there are any."""
+    for scorer in scorers.values():
+        if is_weighted and not _takes_weights(scorer):
+            raise ValueError(
+                f"scoring={scorer!r} takes no sample_weight, so it can't count the test rows by "
+                "their weights. Give it that argument, or fit without weights."
+            )
+    return {name: partial(_score, scorer, is_weighted) for name, scorer in scorers.items()}
+
+
+def _takes_weights(scorer: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(scorer).parameters.values()
+    return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+def _score(scorer: Callable[..., Any], is_weighted: bool, model: SVC, fold: Fold) -> float:
+    weights = {"sample_weight": fold.test_weight} if is_weighted else {}
+    score = scorer(model, fold.X_test, fold.y_test, **weights)
+    if np.ndim(score) or not isinstance(score, Real | np.ndarray):
+        raise ValueError(
+            f"scoring must return a number; got {score!r}. For several metrics, pass a dict of "
+            "scorers."
+        )
+    return float(score)
+
+
+def tabulate(
+    candidates: list[dict[str, Any]], outcomes: Sequence[Sequence[Outcome]]
+) -> dict[str, Any]:
+    """Return ``cv_results_``, given each candidate's outcome on each fold."""
+    results: dict[str, Any] = {}
+
+    def summarise(name: str, table: NDArray[np.float64]) -> None:
+        with np.errstate(invalid="ignore"):  # an infinite score has no spread
+            results[f"mean_{name}"], results[f"std_{name}"] = table.mean(axis=1), table.std(axis=1)
+
+    for name in ("fit_time", "score_time"):
+        summarise(name, np.array([[getattr(each, name) for each in row] for row in outcomes]))
+    for name in candidates[0]:
+        values = [candidate[name] for candidate in candidates]
+        dtype = object if any(isinstance(value, str) for value in values) else None
+        results[f"param_{name}"] = np.ma.MaskedArray(np.array(values, dtype), mask=False)
+    results["params"] = candidates
+    for name in outcomes[0][0].scores:
+        scores = np.array([[each.scores[name] for each in row] for row in outcomes])
+        results |= {f"split{i}_test_{name}": column for i, column in enumerate(scores.T)}
+        summarise(f"test_{name}", scores)
+        results[f"rank_test_{name}"] = _ranks(name, results[f"mean_test_{name}"])
+    return results
+
+
+def _ranks(name: str, means: NDArray[np.float64]) -> NDArray[np.int32]:
+    is_missing = np.isnan(means)
+    advice = "A fold may lack a class that the metric needs: use fewer folds, or stratify them."
+    if is_missing.all():
+        raise ValueError(f"Every candidate's mean test {name} is NaN. {advice}")
+    if is_missing.any():
+        message = f"{is_missing.sum()} candidates' mean test {name} is NaN, and they rank last."
+        warnings.warn(f"{message} {advice}", UserWarning, stacklevel=4)
+    return rankdata(np.where(is_missing, np.inf, -means), method="min").astype(np.int32)

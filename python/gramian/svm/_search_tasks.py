@@ -1,0 +1,151 @@
+"""How a search is cut into tasks, and how they share the processors and the memory.
+
+Small solves gain less from more threads than from running side by side, so the tasks run on
+threads of this process unless joblib has workers to offer.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from functools import partial
+from typing import Any, TypeAlias
+
+import joblib
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
+
+from gramian import _core
+from gramian._memory import memory_budget
+from gramian._threads import thread_count
+from gramian._validation import count_samples
+from gramian.kernels import Kernel
+from gramian.svm._base import _AUTO_CACHE_BYTES, _WORK_BYTES_PER_ENTRY, _WORK_BYTES_PER_ROW
+from gramian.svm._c_paths import Outcome, Resources, Scorer, useful_matrix_bytes, walk_paths
+from gramian.svm._folds import Fold
+from gramian.svm._svc import SVC
+
+_Paths: TypeAlias = list[list[Outcome]]
+_Task: TypeAlias = Callable[[Resources], _Paths]
+
+_POLL_SECONDS = 0.1  # a wait without a limit may not notice Ctrl-C
+
+
+def search(
+    svc: SVC,
+    folds: Sequence[Fold],
+    Cs: Sequence[float],
+    gammas: Sequence[float | str],
+    scorers: Mapping[str, Scorer],
+    n_jobs: int | None,
+) -> list[list[Outcome]]:
+    """Return the outcomes on the folds, for each pair of C and γ. γ varies fastest."""
+    X, _ = clone(svc)._check_training(folds[0].X, None)
+    matrix_bytes = useful_matrix_bytes(svc, X)
+    matrices = _share_of_memory(svc, 1).matrix_bytes // matrix_bytes if matrix_bytes else 0
+    jobs = joblib.effective_n_jobs(n_jobs)
+    workers = jobs if jobs > 1 else _local_workers(svc, X, matrices)
+
+    # Folds go together only to share a stored matrix, and only as far as all workers stay busy.
+    are_alike = matrices > 0 and all(fold.X is folds[0].X for fold in folds)
+    groups = min(math.ceil(workers / len(gammas)), len(folds)) if are_alike else len(folds)
+    places, tasks = [], []
+    for column, gamma in reversed(list(enumerate(gammas))):  # narrow kernels, the slowest, first
+        model = clone(svc).set_params(gamma=gamma)
+        for group in np.array_split(range(len(folds)), len(folds) if gamma == "scale" else groups):
+            places.append((column, group.tolist()))
+            tasks.append(partial(walk_paths, model, [folds[i] for i in group], Cs, scorers))
+
+    workers = min(workers, len(tasks))
+    if jobs > 1:
+        results = Parallel(n_jobs)(delayed(_run_as_job)(task, svc, workers) for task in tasks)
+    else:
+        results = _run_on_threads(tasks, svc, workers)
+    paths = {
+        (column, fold): path
+        for (column, group), result in zip(places, results, strict=True)
+        for fold, path in zip(group, result, strict=True)
+    }
+    return [
+        [paths[column, fold][row] for fold in range(len(folds))]
+        for row in range(len(Cs))
+        for column in range(len(gammas))
+    ]
+
+
+def _local_workers(svc: SVC, X: Any, matrices: int) -> int:
+    """Count the tasks that can run at once, given how many useful matrices fit in memory."""
+    if not isinstance(svc.kernel, str | Kernel):
+        return 1  # the user's function may not be safe on threads
+    packed_entries = 0 if svc.kernel == "precomputed" else int(X.size)
+    work_bytes = _WORK_BYTES_PER_ENTRY * packed_entries + _WORK_BYTES_PER_ROW * count_samples(X)
+    workers = min(thread_count(svc.n_threads), memory_budget() // 4 // work_bytes)
+    return max(min(workers, matrices or workers), 1)
+
+
+def _share_of_memory(svc: SVC, sharers: int, threads: int = 1) -> Resources:
+    """Divide the memory among the tasks that run at once. A given cache_size caps all of it."""
+    half = memory_budget() // 2 // sharers
+    if isinstance(svc.cache_size, str):
+        return Resources(threads, min(half // 2, _AUTO_CACHE_BYTES), half, False)
+    cap = int(min(float(svc.cache_size) * 2**20 / sharers, half))
+    return Resources(threads, cap, cap, matrix_shares_cache=True)
+
+
+def _run_as_job(task: _Task, svc: SVC, workers: int) -> _Paths:
+    """Run on one of joblib's workers, which may be on another machine."""
+    cpus = joblib.cpu_count()
+    neighbours = min(workers, cpus)
+    threads = min(thread_count(svc.n_threads), cpus // neighbours)
+    return task(_share_of_memory(svc, neighbours, threads))
+
+
+def _run_on_threads(tasks: Sequence[_Task], svc: SVC, workers: int) -> list[_Paths]:
+    resources = _share_of_memory(svc, workers, thread_count(svc.n_threads) // workers)
+    if workers == 1:
+        return [task(resources) for task in tasks]
+
+    abandoned, config = threading.Event(), get_config()
+    resources = dataclasses.replace(resources, solver=partial(_solve_unless, abandoned))
+
+    def run(task: _Task) -> _Paths:
+        with config_context(**config):  # each thread has its own
+            return task(resources)
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        futures = [pool.submit(run, task) for task in tasks]
+        pending = set(futures)
+        while pending:
+            done, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()  # the first error ends the search
+        return [future.result() for future in futures]
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _solve_unless(
+    abandoned: threading.Event,
+    gram: _core.Gram,
+    *,
+    progress: Callable[[float, float], object] | None,
+    **problem: Any,
+) -> _core.Solutions:
+    """Solve, and give up with the search. Ctrl-C reaches only the main thread."""
+
+    def check(share_done: float, gap: float) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        if progress:
+            progress(share_done, gap)
+
+    if abandoned.is_set():
+        raise CancelledError
+    return _core.solve_pairs(gram, progress=check, **problem)
