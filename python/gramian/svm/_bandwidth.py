@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from gramian._points import row_chunks
 from gramian._validation import is_sparse
+from gramian.kernels import RBF, Kernel, Linear
+from gramian.svm._named_kernels import named_kernel
 
 MEAN_CRITERIA = ("mean", "modified_mean")
 
@@ -24,7 +26,35 @@ _DELTA = math.sqrt(2) * 1e-6
 _FIXED_POINT_STEPS = 100
 
 
-def mean_criterion_gamma(criterion: str, X: Any, weights: NDArray[np.float64]) -> float:
+def kernel_and_gamma(
+    name: str,
+    X: Any,
+    weights: NDArray[np.float64],
+    *,
+    gamma: float | str,
+    degree: int,
+    coef0: float,
+) -> tuple[Kernel, float | None]:
+    """Extend `named_kernel` to the mean criteria, and return the γ in use too, if there is one."""
+    if name == "linear":
+        return Linear(), None
+    if isinstance(gamma, str) and gamma in MEAN_CRITERIA:
+        if name != "rbf":
+            raise ValueError(
+                f"gamma={gamma!r} is a width for kernel='rbf', not for {name!r}. "
+                "Use gamma='scale' or a number."
+            )
+        gamma = _mean_criterion_gamma(gamma, X, weights)
+    kernel = named_kernel(name, X, weights, gamma=gamma, degree=degree, coef0=coef0)
+    if not isinstance(gamma, str):
+        return kernel, float(gamma)
+    if isinstance(kernel, RBF):
+        scale = float(kernel._scale()[0])
+        return kernel, scale * scale / 2
+    return kernel, kernel.get_params()["gamma"]
+
+
+def _mean_criterion_gamma(criterion: str, X: Any, weights: NDArray[np.float64]) -> float:
     """Return γ for the rows `X`, each counted by its weight. It is 1 if they are all equal."""
     count = float(weights.sum())
     if count < 2:

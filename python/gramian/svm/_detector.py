@@ -18,6 +18,10 @@ from sklearn.base import OutlierMixin
 from gramian import _core
 from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
 
+# Within these, the squares of the solver's variables are floats too.
+_LARGEST_TOTAL = 1e100
+_SMALLEST_DIAGONAL = 1e-50
+
 
 class Boundary(NamedTuple):
     """A solution, with α = β/νn as the coefficients that sum to 1."""
@@ -41,21 +45,19 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
         rewards: NDArray[np.float64] | None = None,
     ) -> Boundary:
         """Solve for νn = `total`, from the β `previous`. An anomaly's weight is negative."""
-        if not sys.float_info.min <= total < math.inf:
+        if not sys.float_info.min <= total < _LARGEST_TOTAL:
             raise ValueError(
                 f"nu times the total sample_weight is {total:g}, which float64 can't work with. "
                 "Bring nu (or C) and the weights nearer to 1."
             )
-        # Every gradient shrinks with νn, so below 1 a gap of tol would say nothing. Solving in a
-        # smaller unit tightens it, and a power of two changes no digit.
-        unit = 2.0 ** min(math.floor(math.log2(total)), 0)
-        rows, size = np.flatnonzero(signed_weights), total / unit
-        bounds = signed_weights[rows]
+        rows = np.flatnonzero(signed_weights)
+        rewards = np.zeros(len(rows)) if rewards is None else rewards[rows]
+        unit = _unit(total, largest_diagonal=2 * float(rewards.max()))
+        size, bounds = total / unit, signed_weights[rows]
         if bounds.min() > 0:
             bounds = np.minimum(bounds, 2 * total)  # still out of reach, and now can't overflow
         bounds = bounds / unit
         # The sum is fixed, so only the rewards' differences matter. For RBF there are none.
-        rewards = np.zeros(len(rows)) if rewards is None else rewards[rows]
         least = float(rewards.min())
         solutions = self._run(
             _core.solve,
@@ -74,6 +76,18 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
         beta[rows] = solutions.coefficients * unit
         level = float(solutions.multipliers[0, 0]) / size - least
         return Boundary(beta, level, float(solutions.squared_norm[0]) / size**2)
+
+
+def _unit(total: float, largest_diagonal: float) -> float:
+    """Return the power of two in which to measure β, and so the factor on the tolerance.
+
+    Every gradient shrinks with νn and with the kernel's values. Where those are small, a gap of tol
+    would be met by any start.
+    """
+    exponent = min(math.floor(math.log2(total)), 0)
+    if 0 < largest_diagonal < 1:
+        exponent += round(math.log2(max(largest_diagonal, _SMALLEST_DIAGONAL)))
+    return max(2.0**exponent, sys.float_info.min)
 
 
 def _start_from(

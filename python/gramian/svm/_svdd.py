@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,12 +13,11 @@ from gramian import _core
 from gramian import _validation as rules
 from gramian._threads import thread_count
 from gramian._validation import Rule, is_sparse, staged
-from gramian.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
+from gramian.kernels import Kernel, Linear
 from gramian.svm._ball import BallModel
-from gramian.svm._bandwidth import MEAN_CRITERIA, mean_criterion_gamma
+from gramian.svm._bandwidth import MEAN_CRITERIA, kernel_and_gamma
 from gramian.svm._callable_kernel import KernelFunction
 from gramian.svm._detector import Boundary
-from gramian.svm._named_kernels import named_kernel
 from gramian.svm._packing import forget
 
 _DEFAULT_NU = 0.1
@@ -50,7 +49,8 @@ class SVDD(BallModel):
         As in `SVC`. For ``"rbf"``, the two mean criteria choose it from n and the variances of
         the features. ``"mean"`` gives the narrower kernel. No rule looks at known anomalies.
     tol : float, default=1e-3
-        As in `OneClassSVM`. Squared distances are then right to about ``2 tol / max(1, νn)``.
+        As in `OneClassSVM`. Squared distances are then right to about ``2 tol / max(1, νn)``. If
+        every k(x, x) is well below 1, it tightens in proportion.
     shrinking, cache_size, verbose, max_iter, n_threads, max_time
         As in `SVC`.
     warm_start : bool, default=False
@@ -223,19 +223,9 @@ class SVDD(BallModel):
         return X - np.einsum("i,ij->j", weights / weights.sum(), X)
 
     def _named_kernel(self, name: str, X: Any, sample_weight: NDArray[np.float64]) -> Kernel:
-        gamma = self.gamma
-        if isinstance(gamma, str) and gamma in MEAN_CRITERIA and name != "linear":
-            if name != "rbf":
-                raise ValueError(
-                    f"gamma={gamma!r} is a width for kernel='rbf', not for {name!r}. "
-                    "Use gamma='scale' or a number."
-                )
-            gamma = mean_criterion_gamma(gamma, X, sample_weight)
-        kernel = named_kernel(
-            name, X, sample_weight, gamma=gamma, degree=self.degree, coef0=self.coef0
+        kernel, self.gamma_ = kernel_and_gamma(
+            name, X, sample_weight, gamma=self.gamma, degree=self.degree, coef0=self.coef0
         )
-        if name != "linear":
-            self.gamma_ = _gamma_of(kernel) if isinstance(gamma, str) else float(gamma)
         return kernel
 
     def _store_ball(self, boundary: Boundary, diagonal: NDArray[np.float64], n: float) -> None:
@@ -262,22 +252,17 @@ class SVDD(BallModel):
         if self.fit_status_ or self._fitted_kernel == Linear():
             return
         n, weights = normal_weights.sum(), normal_weights[self.support_]
-        nu, share = self._total / n, weights.sum() / n
+        # The normal rows' α also make up for the negative ones of known anomalies.
+        nu = self._total * np.maximum(self._dense_dual_coef(), 0).sum() / n
+        share = weights.sum() / n
         if np.count_nonzero(weights) > _FEW_VECTORS and share > min(3 * nu + 0.05, nu + 0.4):
             warnings.warn(
-                f"{share:.0%} of the normal rows are support vectors, far more than nu={nu:.3g} "
-                "calls for, and about as many new normal rows will be flagged. The kernel is too "
-                "narrow: lower gamma (or raise the length scale), or fit on more rows.",
+                f"{share:.0%} of the normal rows are support vectors, far more than the {nu:.1%} "
+                "that nu or C calls for, and up to as many new normal rows will be flagged. The "
+                "kernel is too narrow: lower gamma (or raise the length scale), or add rows.",
                 UserWarning,
                 stacklevel=3,
             )
-
-
-def _gamma_of(kernel: Kernel) -> float:
-    if isinstance(kernel, Polynomial | Sigmoid):
-        return kernel.gamma
-    scale = float(cast(RBF, kernel)._scale()[0])
-    return scale * scale / 2
 
 
 def _check_anomalies(
