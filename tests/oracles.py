@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 
 
@@ -67,3 +67,41 @@ def kkt_gaps(model, K, y, sample_weight=1.0):
         can_rise, can_fall = descent[beta < high], descent[beta > low]
         gaps.append(max(can_rise.max(initial=-np.inf) - can_fall.min(initial=np.inf), 0))
     return np.array(gaps)
+
+
+def noisy_surface(n_rows=120, n_features=4, *, seed=0):
+    """Return rows as `blobs` does, and a smooth function of them with noise."""
+    X, _ = blobs(n_rows, n_features, seed=seed)
+    noise = np.random.default_rng(seed + 1).normal(scale=0.3, size=n_rows)
+    return X, np.sin(X[:, 0]) + X[:, -1] / 2 + noise
+
+
+def coefficients_by_row(model):
+    """Return the one row of `dual_coef_`, with zeros for the other training rows."""
+    coefficients = np.zeros(model.shape_fit_[0])
+    coefficients[model.support_] = dense(model.dual_coef_)[0]
+    return coefficients
+
+
+def gap_of(gradient, value, low, high):
+    """Return libsvm's stopping criterion for variables of a fixed sum, which must be in bounds."""
+    slack = 1e-14 * np.abs(value)  # for coefficients that were rescaled
+    assert np.all((low - slack <= value) & (value <= high + slack))
+    can_fall, can_rise = gradient[value > low + slack], gradient[value < high - slack]
+    return max(can_fall.max(initial=-np.inf) - can_rise.min(initial=np.inf), 0)
+
+
+def svdd_by_slsqp(K, low, high):
+    """Return the α that maximises Tax and Duin's dual, and the maximum, from a generic solver."""
+    diagonal, scale = np.diag(K), np.abs(K).max()
+    result = optimize.minimize(
+        lambda alpha: (alpha @ K @ alpha - alpha @ diagonal) / scale,
+        high / high.sum(),
+        jac=lambda alpha: (2 * K @ alpha - diagonal) / scale,
+        bounds=optimize.Bounds(low, high),
+        constraints=optimize.LinearConstraint(np.ones(len(K)), 1, 1),
+        method="SLSQP",
+        options={"ftol": 1e-15, "maxiter": 2000},
+    )
+    assert result.success, result.message
+    return result.x, -result.fun * scale
