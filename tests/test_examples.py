@@ -1,0 +1,57 @@
+"""Each anomaly-detection example runs on its stand-in, and on a folder of data."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+DATA_SETS = {
+    "network_intrusion": "anomaly_http",
+    "card_fraud": "anomaly_creditcard",
+    "engine_wear": "cmapss_fd001",
+}
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+
+    def run_example(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        return runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+
+    return run_example
+
+
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_the_stand_in_is_named_as_such_and_its_anomalies_are_found(name, run, capsys):
+    run(name)
+    output = capsys.readouterr().out
+    areas = dict(re.findall(r"(\w+): ROC AUC (\S+)", output))
+    assert "generated stand-in" in output
+    assert areas.keys() == {"SVDD", "IsolationForest"}
+    assert float(areas["SVDD"]) > 0.85
+    assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_data_is_read_from_a_folder(run, capsys):
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    X[:50] += 10
+    np.savez("anomaly_http.npz", X=X, y=np.arange(3000) < 50)
+    run("network_intrusion", "--data", ".", "--plot", "mine.png")
+    output = capsys.readouterr().out
+    assert "SVDD: ROC AUC 1.0000" in output
+    assert "stand-in" not in output
+    assert Path("mine.png").exists()
+
+
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_a_missing_data_set_is_named(name, run, capsys):
+    with pytest.raises(SystemExit):
+        run(name, "--data", ".")
+    assert f"{DATA_SETS[name]}.npz doesn't exist" in capsys.readouterr().err
