@@ -20,7 +20,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("gramian's benchmark").addoption
     add("--data", type=Path, metavar="FOLDER", help="the folder that holds the data sets")
     add("--quick", action="store_true", help=f"run only {', '.join(workloads.QUICK)}")
-    for option, names in [("--workloads", workloads.ALL), ("--libraries", CONTENDERS)]:
+    every_workload = workloads.ALL | workloads.SEARCH
+    for option, names in [("--workloads", every_workload), ("--libraries", CONTENDERS)]:
         choices = list(names)
         description = f"any of {', '.join(choices)} (default: all)"
         add(option, nargs="+", choices=choices, default=choices, metavar="NAME", help=description)
@@ -60,7 +61,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
     options = config.option
     names = {name for name in options.workloads if name in workloads.QUICK or not options.quick}
 
-    def is_chosen(workload: str, library: str = "gramian") -> bool:
+    def is_chosen(workload: str, library: str = "gramian", **_settings: object) -> bool:
         is_yardstick = (workload, library) == workloads.HEADLINE_YARDSTICK
         is_needed = workload in names or (is_yardstick and not names.isdisjoint(workloads.HEADLINE))
         return is_needed and library in options.libraries
@@ -80,6 +81,7 @@ def pytest_terminal_summary(
 ) -> Generator[None]:
     """Print the report last, below pytest-benchmark's own tables."""
     yield
-    if comparisons := config.stash[RUNNER].comparisons:
+    runner = config.stash[RUNNER]
+    if runner.comparisons or runner.searches:
         terminalreporter.section("report")
-        terminalreporter.line(report(comparisons))
+        terminalreporter.line(report(runner.comparisons, runner.searches))

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import platform
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bench import quality, workloads
 from bench.contenders import CONTENDERS
 from bench.measure import Result, hardware
 from bench.runner import Comparison
+from bench.search import SearchComparison
 
 QUALITY_HEADINGS = {"SVC": "Accuracy", "SVDD": "Labels as libsvm's", "SVR": "RMSE"}
 UNKNOWN = "–"
 
 
-def report(comparisons: dict[str, Comparison]) -> str:
+def report(comparisons: dict[str, Comparison], searches: Sequence[SearchComparison] = ()) -> str:
     """Return a table for each estimator, the summary ratios, and what they were measured on."""
     paragraphs = [
         *_result_tables(comparisons),
         *_geometric_means(comparisons),
         *_headline(comparisons),
-        _library_table(comparisons),
+        *([_search_table(searches)] if searches else []),
+        *([_library_table(comparisons)] if comparisons else []),
         f"Measured on {hardware()}, {platform.system()}, Python {platform.python_version()}.",
     ]
     return "\n\n".join(paragraphs)
@@ -100,6 +102,23 @@ def _headline(comparisons: dict[str, Comparison]) -> Iterator[str]:
             f"{_fit_time(ours)}, and {peer} fits {yardstick} in {_fit_time(theirs)}: "
             f"{_ratio(theirs.fit_seconds / ours.fit_seconds, theirs.stopped)}."
         )
+
+
+def _search_table(searches: Sequence[SearchComparison]) -> str:
+    headings = ["Search workload", "Rows × features", "n_jobs", "SVCCV", "GridSearchCV", "Ratio"]
+    rows = [
+        [
+            each.workload,
+            "{:,} × {:,}".format(*each.train_shape),
+            str(each.n_jobs),
+            f"{_rounded(each.svccv_seconds)} s",
+            f"{_rounded(each.grid_search_seconds)} s",
+            _ratio(each.grid_search_seconds / each.svccv_seconds),
+            f"{each.points_apart:.2f} points",
+        ]
+        for each in searches
+    ]
+    return _table([*headings, "Scores differ by"], rows)
 
 
 def _library_table(comparisons: dict[str, Comparison]) -> str:

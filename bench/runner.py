@@ -14,6 +14,7 @@ from bench import workloads
 from bench.contenders import CONTENDERS
 from bench.datasets import MissingDataError, Rows
 from bench.measure import Result, measure, measure_peer
+from bench.search import SearchComparison
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Runner:
     store: Path
     reuse: bool
     comparisons: dict[str, Comparison] = field(default_factory=dict)
+    searches: list[SearchComparison] = field(default_factory=list)
 
     def result(self, name: str, library: str) -> Result:
         """Return a library's result on a workload, or skip the test that asks for it."""
@@ -42,6 +44,14 @@ class Runner:
             self._skip_if_unavailable(name, library)
             self._measure(name, library)
         return self.comparisons[name].results[library]
+
+    def search_rows(self, name: str) -> Rows:
+        """Return the rows of a search's workload, or skip the test that asks for them."""
+        pytest.importorskip("gramian")
+        try:
+            return workloads.SEARCH[name].load(self.folder)[0]
+        except MissingDataError as error:
+            pytest.skip(str(error))
 
     def _skip_if_unavailable(self, name: str, library: str) -> None:
         if library not in self.libraries:

@@ -98,6 +98,12 @@ SVR = {
 }
 ALL = SVC | HEADLINE | SVDD | SVR
 
+# For the grid searches, which set C and γ themselves.
+SEARCH = {
+    "ijcnn1_search": Workload("ijcnn1", {}, max_train_rows=10_000),
+    "fashion_search": Workload("fashion", {}, max_train_rows=4_000),
+}
+
 # No peer is given the headline's 464,809 rows. It is set beside this smaller case instead.
 HEADLINE_YARDSTICK = ("covtype_100k", "oneDAL")
 

@@ -1,6 +1,7 @@
 from bench.measure import Result
 from bench.report import report
 from bench.runner import Comparison
+from bench.search import SearchComparison
 
 
 def finished(seconds, outputs=(1, 1, 1, -1), **fields):
@@ -51,3 +52,9 @@ def test_detectors_are_compared_on_rows_clear_of_the_boundary():
 
 def test_regressors_are_scored_by_rmse():
     assert "| 1.5000 |" in lines_of(kin40k={"gramian": finished(1, [1, 1, 1, 4])})[2]
+
+
+def test_searches_have_a_table_of_their_own():
+    text = report({}, [SearchComparison("ijcnn1_search", (10_000, 22), None, 4, 10, 0.01)])
+    row = "| ijcnn1_search | 10,000 × 22 | None | 4.00 s | 10.0 s | 2.50× | 0.01 points |"
+    assert " ".join(text.splitlines()[2].split()) == row

@@ -1,0 +1,43 @@
+"""SVCCV beside scikit-learn's GridSearchCV, both over gramian's SVC."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV
+
+FOLDS = 5
+CS = [0.1, 1, 10, 100, 1000]
+MULTIPLES_OF_SCALE = [1 / 16, 1 / 4, 1, 4, 16]
+# Each search runs as it does by default, and on one of joblib's processes for each core.
+N_JOBS = (None, -1)
+
+
+@dataclass
+class SearchComparison:
+    """The two searches on one workload, with one value of n_jobs."""
+
+    workload: str
+    train_shape: tuple[int, int]
+    n_jobs: int | None
+    svccv_seconds: float
+    grid_search_seconds: float
+    points_apart: float
+
+
+def build(name: str, X: Any, n_jobs: int | None) -> Any:
+    """Return an unfitted "SVCCV" or "GridSearchCV" over the default grid of SVCCV."""
+    import gramian  # noqa: PLC0415 (the peers can be measured without it)
+
+    gammas = [multiple / (X.shape[1] * X.var()) for multiple in MULTIPLES_OF_SCALE]
+    if name == "SVCCV":
+        return gramian.SVCCV(Cs=CS, gammas=gammas, cv=FOLDS, n_jobs=n_jobs)
+    return GridSearchCV(gramian.SVC(), {"C": CS, "gamma": gammas}, cv=FOLDS, n_jobs=n_jobs)
+
+
+def points_apart(one: Any, other: Any) -> float:
+    """Return the most that a candidate's mean accuracy differs between two fitted searches."""
+    scores = [search.cv_results_["mean_test_score"] for search in (one, other)]
+    return 100 * float(np.abs(np.subtract(*scores)).max())
