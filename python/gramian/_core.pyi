@@ -41,6 +41,9 @@ class Gram:
 
     @property
     def shape(self) -> tuple[int, int]: ...
+    @property
+    def cost_per_entry(self) -> float:
+        """In multiply-adds."""
 
 @final
 class KernelGram(Gram):

@@ -1,0 +1,27 @@
+// The extension module _gramian_<instruction set>. The build defines GRAMIAN_ISA.
+#include <Eigen/Version>
+
+#include "bindings/common.hpp"
+
+#define GRAMIAN_INSTRUCTION_SET PYBIND11_TOSTRING(GRAMIAN_ISA)
+#define GRAMIAN_PASTE(prefix, isa) prefix##isa
+#define GRAMIAN_MODULE_NAME(isa) GRAMIAN_PASTE(_gramian_, isa)
+#define GRAMIAN_MODULE(name, variable) PYBIND11_MODULE(name, variable)
+
+// threadpoolctl knows a loaded library by its file name and a symbol.
+extern "C" PYBIND11_EXPORT const char* gramian_instruction_set() { return GRAMIAN_INSTRUCTION_SET; }
+
+GRAMIAN_MODULE(GRAMIAN_MODULE_NAME(GRAMIAN_ISA), module) {
+  module.attr("instruction_set") = gramian_instruction_set();
+  module.attr("eigen_version") = EIGEN_VERSION_STRING;
+#if defined(__clang__)
+  module.attr("compiler") = "Clang " __clang_version__;
+#elif defined(__GNUC__)
+  module.attr("compiler") = "GCC " __VERSION__;
+#else
+  module.attr("compiler") = "MSVC " PYBIND11_TOSTRING(_MSC_VER);
+#endif
+  gramian::bindings::bind_grams(module);
+  gramian::bindings::bind_evaluation(module);
+  gramian::bindings::bind_smo(module);
+}

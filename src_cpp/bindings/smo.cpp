@@ -1,0 +1,214 @@
+// The SMO solver: its settings, its results, and the two ways to call it.
+#include <pybind11/native_enum.h>
+#include <pybind11/stl.h>
+
+#include <cmath>
+#include <string>
+
+#include "bindings/common.hpp"
+#include "smo/one_against_one.hpp"
+
+namespace gramian::bindings {
+namespace {
+
+using py::literals::operator""_a;
+
+// The clock starts with the solve, and not when the settings are made.
+struct TimedSettings {
+  Settings settings;
+  double max_time;
+
+  Settings starting_now() const {
+    Settings started = settings;
+    if (std::isfinite(max_time)) {
+      started.deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(max_time);
+    }
+    return started;
+  }
+};
+
+Switch switch_named(const std::string& name) {
+  if (name == "auto") {
+    return Switch::kAuto;
+  }
+  require(name == "on" || name == "off", "A switch must be auto, on or off.");
+  return name == "on" ? Switch::kOn : Switch::kOff;
+}
+
+TimedSettings make_settings(double tol, Index max_iter, double max_time, Index cache_bytes,
+                            bool shrinking, const std::string& cache, const std::string& skipping,
+                            bool float32_search, bool full_certificate) {
+  require(tol > 0 && cache_bytes >= 0, "tol must be positive, and cache_bytes not negative.");
+  return {{.tol = tol,
+           .max_updates = max_iter >= 0 ? std::optional(max_iter) : std::nullopt,
+           .deadline = std::nullopt,
+           .savings = {switch_named(cache), switch_named(skipping), cache_bytes},
+           .shrinking = shrinking,
+           .float32_search = float32_search,
+           .full_certificate = full_certificate},
+          max_time};
+}
+
+struct Solutions {
+  Array<double> coefficients;
+  std::vector<Summary> summaries;
+  Counters counters;
+};
+
+// A property that gives one member of every summary as an array.
+template <class T, class Member>
+auto column(Member Summary::* member) {
+  return [member](const Solutions& solutions) {
+    Array<T> values(std::ssize(solutions.summaries));
+    std::ranges::transform(
+        solutions.summaries, values.mutable_data(),
+        [member](const Summary& summary) { return static_cast<T>(summary.*member); });
+    return values;
+  };
+}
+
+Array<double> multipliers(const Solutions& solutions) {
+  Array<double> values({std::ssize(solutions.summaries), Index{kMaxGroups}});
+  double* out = values.mutable_data();
+  for (const Summary& summary : solutions.summaries) {
+    out = std::ranges::copy(summary.multipliers, out).out;
+  }
+  return values;
+}
+
+py::dict counters(const Solutions& solutions) {
+  const Counters& c = solutions.counters;
+  return py::dict("computed_entries"_a = c.traffic.computed,
+                  "skipped_entries"_a = c.traffic.skipped,
+                  "cached_entries"_a = c.traffic.read_from_cache, "rounds"_a = c.rounds,
+                  "float32_rounds"_a = c.float32_rounds, "shrinks"_a = c.shrinks,
+                  "certificates"_a = c.certificates, "certified_points"_a = c.certified_points);
+}
+
+const Gram& square(const HeldGram& held) {
+  require(held.gram->rows() == held.gram->columns(), "Training needs a square Gram matrix.");
+  require(held.gram->rows() < Index{1} << 30U, "Training takes fewer than 2^30 rows.");
+  return *held.gram;
+}
+
+Programme make_programme(Index points, const Array<double>& linear, const Array<double>& low,
+                         const Array<double>& high, const Array<double>& sums,
+                         const std::optional<Array<double>>& start,
+                         const std::optional<Array<Index>>& point,
+                         const std::optional<Array<int>>& group) {
+  const Index count = linear.size();
+  const auto fits = [count](const auto& array) { return !array || array->size() == count; };
+  require(fits(&low) && fits(&high) && fits(start) && fits(point) && fits(group) &&
+              sums.size() <= kMaxGroups,
+          "Each array needs one entry per variable, and there are at most two sums.");
+  Programme programme;
+  std::ranges::copy(view(sums), programme.sums.begin());
+  require(std::isfinite(programme.sums[0] + programme.sums[1]), "The sums must be finite.");
+  for (Index i = 0; i < count; ++i) {
+    const Variable variable{point ? point->data()[i] : i,
+                            group ? group->data()[i] : 0,
+                            linear.data()[i],
+                            low.data()[i],
+                            high.data()[i],
+                            start ? start->data()[i] : 0};
+    require(variable.point >= 0 && variable.point < points && variable.group >= 0 &&
+                variable.group < sums.size(),
+            "A variable's point or group is out of range.");
+    require(std::isfinite(variable.linear) && std::isfinite(variable.value) &&
+                variable.low <= variable.high && variable.low < kInfinity &&
+                variable.high > -kInfinity,
+            "A variable needs a finite linear term and start, and low <= high.");
+    programme.variables.push_back(variable);
+  }
+  return programme;
+}
+
+Solutions solve_one(const HeldGram& held, const Array<double>& linear, const Array<double>& low,
+                    const Array<double>& high, const Array<double>& sums,
+                    const std::optional<Array<double>>& start,
+                    const std::optional<Array<Index>>& point,
+                    const std::optional<Array<int>>& group, const TimedSettings& timed, int threads,
+                    const py::object& observer) {
+  const Settings settings = timed.starting_now();
+  const Gram& gram = square(held);
+  Programme programme = make_programme(gram.rows(), linear, low, high, sums, start, point, group);
+  const Solution solution =
+      run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
+        const TrainingSet set(gram, settings.savings.skipping, pool);
+        return solve(set, std::move(programme), settings, pool, [&](double share, double gap) {
+          progress.share_done = share;
+          progress.gap = gap;
+        });
+      });
+  return {
+      Array<double>(linear.size(), solution.values.data()), {solution.summary}, solution.counters};
+}
+
+Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Index classes,
+                          const Array<double>& upper, std::optional<double> nu,
+                          const std::optional<Array<double>>& start, const TimedSettings& timed,
+                          int threads, const py::object& observer) {
+  const Settings settings = timed.starting_now();
+  const Gram& gram = square(held);
+  require(classes >= 2 && labels.size() == gram.rows() && upper.size() == gram.rows() &&
+              (!start || has_shape(*start, {classes - 1, gram.rows()})),
+          "There must be two or more classes, and a label, a bound and a start for each row.");
+  const Classification task{classes, view(labels), view(upper),
+                            start ? view(*start) : std::span<const double>(), nu};
+  require(std::ranges::all_of(task.labels,
+                              [&](Index label) { return label >= 0 && label < classes; }) &&
+              std::ranges::all_of(task.upper,
+                                  [&](double bound) {
+                                    return bound >= 0 && (!nu || std::isfinite(*nu * bound));
+                                  }) &&
+              std::ranges::all_of(task.start, [](double value) { return std::isfinite(value); }),
+          "A label, a bound or a start is out of range.");
+  Array<double> coefficients({classes - 1, gram.rows()});
+  const std::span<double> out = mutable_view(coefficients);
+  PairSolutions solved = run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
+    std::ranges::fill(out, 0.0);
+    const TrainingSet set(gram, settings.savings.skipping, pool);
+    return solve_pairs(set, task, settings, out, pool, progress);
+  });
+  return {coefficients, std::move(solved.summaries), solved.counters};
+}
+
+}  // namespace
+
+void bind_smo(py::module_& module) {
+  module.attr("min_relative_margin") = kMinRelativeMargin;
+
+  py::native_enum<Stop>(module, "Stop", "enum.IntEnum")
+      .value("CONVERGED", Stop::kConverged)
+      .value("MAX_ITER", Stop::kMaxUpdates)
+      .value("MAX_TIME", Stop::kDeadline)
+      .value("STALLED", Stop::kStalled)
+      .value("PRECISION", Stop::kPrecision)
+      .value("UNBOUNDED", Stop::kUnbounded)
+      .finalize();
+
+  py::class_<TimedSettings>(module, "Settings", py::module_local())
+      .def(py::init(&make_settings), py::kw_only(), "tol"_a = 1e-3, "max_iter"_a = -1,
+           "max_time"_a = kInfinity, "cache_bytes"_a = Savings().cache_bytes, "shrinking"_a = true,
+           "cache"_a = "auto", "skipping"_a = "auto", "float32_search"_a = true,
+           "full_certificate"_a = false);
+
+  py::class_<Solutions>(module, "Solutions", py::module_local())
+      .def_readonly("coefficients", &Solutions::coefficients)
+      .def_property_readonly("multipliers", &multipliers)
+      .def_property_readonly("gap", column<double>(&Summary::gap))
+      .def_property_readonly("objective", column<double>(&Summary::objective))
+      .def_property_readonly("squared_norm", column<double>(&Summary::squared_norm))
+      .def_property_readonly("iterations", column<std::int64_t>(&Summary::updates))
+      .def_property_readonly("stop", column<std::int64_t>(&Summary::stop))
+      .def_property_readonly("counters", &counters);
+
+  module.def("solve", &solve_one, "gram"_a, py::kw_only(), "linear"_a, "low"_a, "high"_a, "sums"_a,
+             "start"_a = py::none(), "point"_a = py::none(), "group"_a = py::none(), "settings"_a,
+             "threads"_a, "progress"_a = py::none());
+  module.def("solve_pairs", &solve_all_pairs, "gram"_a, py::kw_only(), "labels"_a, "n_classes"_a,
+             "upper"_a, "nu"_a = py::none(), "start"_a = py::none(), "settings"_a, "threads"_a,
+             "progress"_a = py::none());
+}
+
+}  // namespace gramian::bindings

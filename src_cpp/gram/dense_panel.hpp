@@ -1,0 +1,77 @@
+// A panel of dense columns, packed into the micro-kernel's strips.
+#pragma once
+
+#include <array>
+
+#include "gram/features.hpp"
+#include "linalg/micro_kernel.hpp"
+#include "linalg/weighted_rows.hpp"
+
+namespace gramian {
+
+template <class T>
+class DensePanel {
+ public:
+  static constexpr Index kTileWidth = kNR<T>;
+
+  DensePanel(const Features<T>& features, Indices columns)
+      : width_(round_up(std::ssize(columns), kTileWidth)),
+        depth_(features.dimension()),
+        strips_(Buffer<T>::zeros(width_ * depth_)) {
+    const T factor = features.column_factor();
+    for (Index c = 0; c < std::ssize(columns); ++c) {
+      const T* point = features.dense_row(columns[c]);
+      T* lane = strips_.data() + c / kTileWidth * kTileWidth * depth_ + c % kTileWidth;
+      for (Index k = 0; k < depth_; ++k) {
+        lane[k * kTileWidth] = factor * point[k];
+      }
+      offsets_[c] = features.offset(columns[c]);
+    }
+  }
+
+  // Calls finish(r, c, packet) with the metric between rows[r] and the columns from c on, and
+  // end_chunk() after at most kRowChunk rows of any column.
+  template <class Finish, class EndChunk>
+  void sweep(const Features<T>& features, Indices rows, Finish finish, EndChunk end_chunk) const {
+    const T* weights = features.difference_weights().data();
+    switch (features.formula()) {
+      case Formula::kSquaredDifferences:
+        return sweep_with(AddSquaredDifference<T>{weights}, features, rows, finish, end_chunk);
+      case Formula::kAbsoluteDifferences:
+        return sweep_with(AddAbsoluteDifference<T>{weights}, features, rows, finish, end_chunk);
+      default:
+        return sweep_with(MultiplyAdd(), features, rows, finish, end_chunk);
+    }
+  }
+
+ private:
+  template <class Step, class Finish, class EndChunk>
+  void sweep_with(Step step, const Features<T>& features, Indices rows, Finish finish,
+                  EndChunk end_chunk) const {
+    std::array<const T*, kRowChunk> points;
+    std::array<T, kRowChunk> row_offsets;
+    for (Index top = 0; top < std::ssize(rows); top += kRowChunk) {
+      const Index height = std::min(kRowChunk, std::ssize(rows) - top);
+      for (Index r = 0; r < height; ++r) {
+        points[r] = features.dense_row(rows[top + r]);
+        row_offsets[r] = features.offset(rows[top + r]);
+      }
+      for (Index left = 0; left < width_; left += kTileWidth) {
+        dense_tiles<T>(
+            std::span(points).first(height), strips_.data() + left * depth_, depth_, step,
+            [row = row_offsets.data(), column = offsets_.data() + left](Index r, Index c) {
+              return padd(broadcast(row[r]), load(column + c));
+            },
+            [=](Index r, Index c, const Packet<T>& metric) { finish(top + r, left + c, metric); });
+      }
+      end_chunk();
+    }
+  }
+
+  Index width_;
+  Index depth_;
+  Buffer<T> strips_;
+  std::array<T, kPanel> offsets_{};
+};
+
+}  // namespace gramian

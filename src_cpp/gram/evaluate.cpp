@@ -1,0 +1,113 @@
+#include "gram/evaluate.hpp"
+
+#include "gram/column_group.hpp"
+
+namespace gramian {
+namespace {
+
+void for_each_group(const Gram& gram, Index rows, Index columns, ThreadPool& pool,
+                    const std::function<void(Range)>& task) {
+  const double operations = gram.operations(static_cast<double>(rows * columns));
+  pool.for_each_piece(columns, group_width(gram, columns), operations, task);
+}
+
+// Calls use(rows, tile) for tiles that cover all rows of these columns.
+template <class Use>
+void for_each_tile(const Gram& gram, Range columns, ThreadPool& pool, Use use) {
+  const ColumnGroup<double> group(gram, indices_of(columns));
+  const Index height = std::min(gram.costs().block_width, gram.rows());
+  const Tile<double> tile(height, columns.size());
+  for (Index top = 0; top < gram.rows(); top += height) {
+    const Range rows = Range{0, gram.rows()}.piece(top, height);
+    const auto values = tile.rows().first(rows.size());
+    group.fill(indices_of(rows), values, 0, pool);
+    use(rows, values);
+  }
+}
+
+}  // namespace
+
+template <class T>
+Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns, Skipping skipping,
+                 std::span<double> sums, ThreadPool& pool) {
+  std::atomic<Index> entries = 0;
+  if (function.size() > 0) {
+    for_each_group(gram, function.size(), std::ssize(columns), pool, [&](Range piece) {
+      const ColumnGroup<T> group(gram, slice(columns, piece), skipping.sketch);
+      entries += group.accumulate(function, skipping.tolerance, slice(sums, piece), pool);
+    });
+  }
+  return entries;
+}
+
+template <class T>
+void fill_square(const Gram& gram, Indices points, std::span<T* const> out, ThreadPool& pool) {
+  for_each_group(gram, std::ssize(points), std::ssize(points), pool, [&](Range piece) {
+    ColumnGroup<T>(gram, slice(points, piece)).fill(points, out, piece.begin, pool);
+  });
+}
+
+template Index add_values(const Gram&, const Expansion<float>&, Indices, Skipping,
+                          std::span<double>, ThreadPool&);
+template Index add_values(const Gram&, const Expansion<double>&, Indices, Skipping,
+                          std::span<double>, ThreadPool&);
+template void fill_square(const Gram&, Indices, std::span<float* const>, ThreadPool&);
+template void fill_square(const Gram&, Indices, std::span<double* const>, ThreadPool&);
+
+void fill_matrix(const Gram& gram, std::span<double> out, ThreadPool& pool) {
+  for_each_group(gram, gram.rows(), gram.columns(), pool, [&](Range columns) {
+    for_each_tile(gram, columns, pool, [&](Range rows, std::span<double* const> tile) {
+      for (Index r = 0; r < rows.size(); ++r) {
+        const std::span<const double> row(tile[r], columns.size());
+        require_finite(row);
+        std::ranges::copy(row, &out[(rows.begin + r) * gram.columns() + columns.begin]);
+      }
+    });
+  });
+}
+
+std::vector<double> diagonal_of(const Gram& gram, ThreadPool& pool) {
+  const Index side = gram.costs().block_width / 4;  // all but the square's diagonal is waste
+  const std::optional<double> constant = gram.constant_diagonal();
+  std::vector<double> diagonal(gram.rows(), constant.value_or(0));
+  for_each_group(gram, side, constant ? 0 : gram.rows(), pool, [&](Range group) {
+    const Tile<double> tile(side, side);
+    for (Index first = group.begin; first < group.end; first += side) {
+      const std::vector<Index> points = indices_of(group.piece(first, side));
+      gram.pack<double>(points)->fill(points, tile.rows().first(points.size()), 0);
+      for (Index i = 0; i < std::ssize(points); ++i) {
+        diagonal[first + i] = tile[i][i];
+      }
+    }
+  });
+  require_finite(diagonal);
+  return diagonal;
+}
+
+void combine_rows(const Gram& gram, std::span<const double> weights, Index m, std::span<double> out,
+                  ThreadPool& pool) {
+  std::ranges::fill(out, 0.0);
+  if (m == 1) {
+    const Expansion<double> function{indices_of({0, gram.rows()}),
+                                     {weights.begin(), weights.end()}};
+    add_values(gram, function, indices_of({0, gram.columns()}), {}, out, pool);
+  } else {
+    for_each_group(gram, gram.rows(), gram.columns(), pool, [&](Range columns) {
+      const Index width = columns.size();
+      std::vector<double> sums(m * width);
+      for_each_tile(gram, columns, pool, [&](Range rows, std::span<double* const> tile) {
+        for (Index f = 0; f < m; ++f) {
+          add_weighted_rows<double>(tile,
+                                    weights.subspan(f * gram.rows() + rows.begin, rows.size()), 0,
+                                    std::span(sums).subspan(f * width, width));
+        }
+      });
+      for (Index i = 0; i < m * width; ++i) {
+        out[(columns.begin + i % width) * m + i / width] = sums[i];
+      }
+    });
+  }
+  require_finite(out);
+}
+
+}  // namespace gramian

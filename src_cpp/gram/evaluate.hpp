@@ -1,0 +1,37 @@
+// Whole jobs on a Gram matrix, threaded, which pack each group of columns once and then drop it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gram/expansion.hpp"
+#include "gram/gram.hpp"
+
+namespace gramian {
+
+// Leaves out tiles that together change no sum by more than `tolerance`.
+struct Skipping {
+  const Sketch* sketch = nullptr;
+  double tolerance = 0;
+};
+
+// sums[c] += function(columns[c]). Returns the number of entries computed.
+template <class T>
+Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns, Skipping skipping,
+                 std::span<double> sums, ThreadPool& pool);
+
+// out[r][c] = K(points[r], points[c]), in rows with room for whole panels.
+template <class T>
+void fill_square(const Gram& gram, Indices points, std::span<T* const> out, ThreadPool& pool);
+
+// The whole matrix, by rows.
+void fill_matrix(const Gram& gram, std::span<double> out, ThreadPool& pool);
+
+// Of a square matrix.
+std::vector<double> diagonal_of(const Gram& gram, ThreadPool& pool);
+
+// out[j·m + f] = Σ_i weights[f·rows + i] · K(i, j), for each of m functions f.
+void combine_rows(const Gram& gram, std::span<const double> weights, Index m, std::span<double> out,
+                  ThreadPool& pool);
+
+}  // namespace gramian

@@ -1,0 +1,16 @@
+// A block of one kernel: a panel gives the metric, and the profile maps it.
+#pragma once
+
+#include <memory>
+
+#include "gram/features.hpp"
+#include "gram/gram.hpp"
+
+namespace gramian {
+
+// Packs at most kPanel of `column_features`. Both sets of features must have the same encoding.
+template <class T>
+std::unique_ptr<Block<T>> make_kernel_block(const Profile& profile, const Features<T>& row_features,
+                                            const Features<T>& column_features, Indices columns);
+
+}  // namespace gramian

@@ -1,0 +1,40 @@
+// The Gram matrix of one kernel: K(i, j) = profile(metric(x_i ∘ scale, y_j ∘ scale)).
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gram/features.hpp"
+#include "gram/gram.hpp"
+
+namespace gramian {
+
+// Of points with themselves. The points must be finite, and outlive it.
+class KernelGram final : public Gram, public std::enable_shared_from_this<KernelGram> {
+ public:
+  KernelGram(const Points& points, const Profile& profile, Encoding encoding, ThreadPool& pool);
+
+  // The same rows against other points, in float64. It keeps no reference to `others`.
+  GramPtr against(const Points& others, ThreadPool& pool) const;
+
+  std::optional<double> constant_diagonal() const override;
+  ColumnBounds bounds(Index column) const override;
+  void prepare_float32(ThreadPool& pool) const override;
+  std::unique_ptr<Sketch> sketch(ThreadPool& pool) const override;
+
+ private:
+  class Against;
+
+  std::unique_ptr<Block<double>> pack_float64(Indices columns) const override;
+  std::unique_ptr<Block<float>> pack_float32(Indices columns) const override;
+
+  Points points_;
+  Profile profile_;
+  Encoding encoding_;
+  bool fits_float32_;
+  Features<double> features_;
+  mutable std::mutex float32_mutex_;
+  mutable std::unique_ptr<const Features<float>> float32_features_;
+};
+
+}  // namespace gramian

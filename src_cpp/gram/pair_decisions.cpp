@@ -1,0 +1,85 @@
+#include "gram/pair_decisions.hpp"
+
+#include <array>
+
+#include "gram/column_group.hpp"
+
+namespace gramian {
+namespace {
+
+struct Pair {
+  Index number;
+  Index first;
+  Index second;
+};
+
+// Calls use(pair, columns, values), for each panel of columns and then each pair in order.
+template <class Use>
+void for_each_decision(const Gram& gram, const PairModel& model, ThreadPool& pool, Use use) {
+  const std::vector<Index> support = indices_of({0, gram.rows()});
+  const Index classes = std::ssize(model.classes);
+  const double operations = gram.operations(static_cast<double>(gram.rows() * gram.columns()));
+  const Index group = std::min(group_width(gram, gram.columns()), 4 * kPanel);
+  pool.for_each_piece(gram.columns(), group, operations, [&](Range piece) {
+    const Tile<double> tile(gram.rows(), kPanel);
+    std::vector<const double*> rows(gram.rows());
+    std::vector<double> weights(gram.rows());
+    std::size_t terms = 0;
+    const auto add_terms = [&](Index owner, Index coefficient_row) {
+      for (Index i = model.classes[owner].begin; i < model.classes[owner].end; ++i) {
+        rows[terms] = tile[i];
+        weights[terms] = model.dual_coef[coefficient_row * gram.rows() + i];
+        terms += weights[terms] != 0 ? 1 : 0;
+      }
+    };
+    for (Index left = piece.begin; left < piece.end; left += kPanel) {
+      const Range columns = piece.piece(left, kPanel);
+      ColumnGroup<double>(gram, indices_of(columns)).fill(support, tile.rows(), 0, pool);
+      std::array<double, kPanel> storage;
+      const auto values = std::span(storage).first(columns.size());
+      Index number = 0;
+      for (Index a = 0; a < classes; ++a) {
+        pool.checkpoint();
+        for (Index b = a + 1; b < classes; ++b, ++number) {
+          terms = 0;
+          add_terms(a, b - 1);
+          add_terms(b, a);
+          std::ranges::fill(values, model.intercept[number]);
+          add_weighted_rows<double>(std::span(rows).first(terms), weights, 0, values);
+          use(Pair{number, a, b}, columns, values);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void pair_decisions(const Gram& gram, const PairModel& model, std::span<double> out,
+                    ThreadPool& pool) {
+  const Index pairs = std::ssize(model.intercept);
+  for_each_decision(gram, model, pool, [&](Pair pair, Range columns, std::span<double> values) {
+    for (Index c = 0; c < columns.size(); ++c) {
+      out[(columns.begin + c) * pairs + pair.number] = values[c];
+    }
+  });
+  require_finite(out);
+}
+
+void pair_votes(const Gram& gram, const PairModel& model, std::span<double> votes,
+                std::span<double> confidences, ThreadPool& pool) {
+  const Index classes = std::ssize(model.classes);
+  std::ranges::fill(votes, 0.0);
+  std::ranges::fill(confidences, 0.0);
+  for_each_decision(gram, model, pool, [&](Pair pair, Range columns, std::span<double> values) {
+    for (Index c = 0; c < columns.size(); ++c) {
+      const Index row = (columns.begin + c) * classes;
+      votes[row + (values[c] > 0 ? pair.first : pair.second)] += 1;
+      confidences[row + pair.first] += values[c];
+      confidences[row + pair.second] -= values[c];
+    }
+  });
+  require_finite(confidences);
+}
+
+}  // namespace gramian

@@ -1,0 +1,72 @@
+// Views of the caller's points, as they were passed. The arrays must outlive the views.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "runtime/index.hpp"
+
+namespace gramian {
+
+// Strides count elements, and may be zero or negative.
+struct MatrixView {
+  std::variant<const float*, const double*> data;
+  Index rows;
+  Index columns;
+  Index row_stride;
+  Index column_stride;
+};
+
+// Each row's features strictly increase.
+struct CsrView {
+  std::span<const double> values;
+  std::span<const std::int32_t> features;
+  std::span<const std::int64_t> row_starts;
+  Index columns;
+
+  Range row(Index i) const { return {row_starts[i], row_starts[i + 1]}; }
+};
+
+class Points {
+ public:
+  explicit Points(MatrixView matrix);
+  // Throws std::invalid_argument if the arrays don't describe a matrix.
+  explicit Points(CsrView matrix);
+
+  Index size() const { return size_; }
+  Index dimension() const { return dimension_; }
+  double stored_values() const;
+
+  // Null for dense points.
+  const CsrView* csr() const { return std::get_if<CsrView>(&view_); }
+
+  // All features of point i. The result may lie in `scratch`.
+  std::span<const double> dense_row(Index i, std::vector<double>& scratch) const;
+
+  // Calls visit(k, x_k - centre_k) for the features of point i, in order. An empty centre is the
+  // origin, and then the features that a sparse point doesn't store are left out.
+  template <class Visit>
+  void for_each_offset(Index i, std::span<const double> centre, std::vector<double>& scratch,
+                       Visit visit) const {
+    if (const CsrView* matrix = csr(); matrix != nullptr && centre.empty()) {
+      const Range row = matrix->row(i);
+      for (Index entry = row.begin; entry < row.end; ++entry) {
+        visit(matrix->features[entry], matrix->values[entry]);
+      }
+      return;
+    }
+    const auto row = dense_row(i, scratch);
+    for (Index k = 0; k < std::ssize(row); ++k) {
+      visit(k, centre.empty() ? row[k] : row[k] - centre[k]);
+    }
+  }
+
+ private:
+  std::variant<MatrixView, CsrView> view_;
+  Index size_;
+  Index dimension_;
+};
+
+}  // namespace gramian

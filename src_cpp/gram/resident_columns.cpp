@@ -1,0 +1,130 @@
+#include "gram/resident_columns.hpp"
+
+namespace gramian {
+
+// The rows of one round, by where their entries come from.
+template <class T>
+struct RoundPlan {
+  Expansion<T> direct;
+  std::vector<Index> rows_to_store;
+  std::vector<T*> stores;
+  std::vector<const T*> cached;  // includes the stores
+  std::vector<T> cached_weights;
+};
+
+namespace {
+
+// Storing an entry in memory that is touched for the first time costs about this much.
+constexpr double kMinCostToCache = 100;
+constexpr double kMaxShareComputedToSkip = 0.8;
+
+template <class T>
+RoundPlan<T> plan_round(const Expansion<T>& recurring, const Expansion<T>& passing,
+                        RowCache<T>* cache) {
+  RoundPlan<T> plan;
+  const auto read_if_cached = [&](const Expansion<T>& function, Expansion<T>& misses) {
+    for (Index r = 0; r < function.size(); ++r) {
+      if (const T* values = cache != nullptr ? cache->find(function.rows[r]) : nullptr) {
+        plan.cached.push_back(values);
+        plan.cached_weights.push_back(function.weights[r]);
+      } else {
+        misses.add(function.rows[r], function.weights[r]);
+      }
+    }
+  };
+  if (cache != nullptr) {
+    cache->start_round();
+  }
+  Expansion<T> candidates;
+  read_if_cached(passing, plan.direct);
+  read_if_cached(recurring, candidates);
+  for (Index r = 0; r < candidates.size(); ++r) {
+    if (T* store = cache != nullptr ? cache->admit(candidates.rows[r]) : nullptr) {
+      plan.rows_to_store.push_back(candidates.rows[r]);
+      plan.stores.push_back(store);
+      plan.cached.push_back(store);
+      plan.cached_weights.push_back(candidates.weights[r]);
+    } else {
+      plan.direct.add(candidates.rows[r], candidates.weights[r]);
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+template <class T>
+ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns, Skipping skipping,
+                                    Savings savings, ThreadPool& pool)
+    : gram_(gram), columns_(std::move(columns)), skipping_(skipping), pool_(pool) {
+  pack();
+  if (skipping_.sketch != nullptr) {
+    measure_skipping();
+    if (savings.skipping == Switch::kAuto && share_computed_ > kMaxShareComputedToSkip) {
+      skipping_ = {};
+      share_computed_ = 1;
+      pack();
+    }
+  }
+  if (savings.cache == Switch::kOn ||
+      (savings.cache == Switch::kAuto && cost_per_entry() >= kMinCostToCache)) {
+    cache_.emplace(std::ssize(columns_), savings.cache_bytes);
+  }
+}
+
+template <class T>
+Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expansion<T>& passing,
+                                       std::span<double> sums) {
+  const RoundPlan<T> plan = plan_round(recurring, passing, cache_ ? &*cache_ : nullptr);
+  const Index count = std::ssize(columns_);
+  const Index rows = recurring.size() + passing.size();
+  std::atomic<Index> direct_entries = 0;
+  const double operations = gram_.operations(static_cast<double>(rows * count));
+  pool_.for_each_piece(count, group_width_, operations, [&](Range piece) {
+    const ColumnGroup<T>& group = groups_[piece.begin / group_width_];
+    direct_entries += group.accumulate(plan.direct, skipping_.tolerance, slice(sums, piece), pool_);
+    group.fill(plan.rows_to_store, plan.stores, piece.begin, pool_);
+    add_weighted_rows<T>(plan.cached, plan.cached_weights, piece.begin, slice(sums, piece));
+  });
+  return {.computed = direct_entries + std::ssize(plan.stores) * count,
+          .skipped = plan.direct.size() * count - direct_entries,
+          .read_from_cache = (std::ssize(plan.cached) - std::ssize(plan.stores)) * count};
+}
+
+template <class T>
+void ResidentColumns<T>::narrow(Indices positions) {
+  columns_ = gather(columns_, positions);
+  pack();
+  if (cache_) {
+    cache_->narrow(positions, columns_);
+  }
+}
+
+template <class T>
+void ResidentColumns<T>::pack() {
+  const Index count = std::ssize(columns_);
+  group_width_ = group_width(gram_, count);
+  groups_.clear();
+  groups_.resize(ceil_div(count, group_width_));
+  const double operations = gram_.operations(static_cast<double>(count * kPanel));
+  pool_.for_each_piece(count, group_width_, operations, [&](Range piece) {
+    groups_[piece.begin / group_width_] = {gram_, slice(columns_, piece), skipping_.sketch};
+  });
+}
+
+template <class T>
+void ResidentColumns<T>::measure_skipping() {
+  constexpr double kTypicalTotalWeight = 1000;
+  const std::vector<Index> rows = evenly_spaced(columns_, 16);
+  Index entries = 0;
+  for (const ColumnGroup<T>& group : groups_) {
+    entries += group.entries_in_reach(rows, skipping_.tolerance / kTypicalTotalWeight);
+  }
+  share_computed_ =
+      static_cast<double>(entries) / static_cast<double>(rows.size() * columns_.size());
+}
+
+template class ResidentColumns<float>;
+template class ResidentColumns<double>;
+
+}  // namespace gramian

@@ -1,0 +1,73 @@
+// Columns that stay packed while a solver evaluates one function after another on them.
+//
+// There are two ways to save work, and operation counts choose between them. Skipping pays when
+// the kernel is narrow. A cache of rows pays when an entry costs more to compute than to read.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "gram/column_group.hpp"
+#include "gram/evaluate.hpp"
+#include "gram/row_cache.hpp"
+
+namespace gramian {
+
+enum class Switch : std::uint8_t { kAuto, kOn, kOff };
+
+struct Savings {
+  Switch cache = Switch::kAuto;
+  Switch skipping = Switch::kAuto;
+  Index cache_bytes = Index{1000} << 20U;
+};
+
+// Counts of entries.
+struct Traffic {
+  Index computed = 0;
+  Index skipped = 0;
+  Index read_from_cache = 0;
+
+  Traffic& operator+=(const Traffic& other) {
+    computed += other.computed;
+    skipped += other.skipped;
+    read_from_cache += other.read_from_cache;
+    return *this;
+  }
+};
+
+template <class T>
+class ResidentColumns {
+ public:
+  // The rows to come must be among the columns.
+  ResidentColumns(const Gram& gram, std::vector<Index> columns, Skipping skipping, Savings savings,
+                  ThreadPool& pool);
+
+  // sums[c] += recurring(columns[c]) + passing(columns[c]). Only recurring rows enter the cache.
+  Traffic add_values(const Expansion<T>& recurring, const Expansion<T>& passing,
+                     std::span<double> sums);
+
+  // Keeps the columns at these increasing positions.
+  void narrow(Indices positions);
+
+  // The multiply-adds that computing an entry takes, on average over those that are skipped too.
+  double cost_per_entry() const { return share_computed_ * gram_.costs().per_entry; }
+
+ private:
+  void pack();
+  void measure_skipping();
+
+  const Gram& gram_;
+  std::vector<Index> columns_;
+  Skipping skipping_;
+  ThreadPool& pool_;
+  double share_computed_ = 1;
+  Index group_width_ = 0;
+  std::vector<ColumnGroup<T>> groups_;
+  std::optional<RowCache<T>> cache_;
+};
+
+// The multiply-adds that fit in the time of reading an entry from the cache.
+inline constexpr double kCachedEntryCost = 12;
+
+}  // namespace gramian

@@ -1,0 +1,138 @@
+// A panel of sparse columns.
+//
+// For the time of a sweep, each tile's columns are spread into a dense scratch matrix that has a
+// row (a slot) only for the features that they use. Slot 0 stays zero and serves all the others. A
+// sparse row then costs one multiply-add per nonzero and column, in SIMD, whatever the dimension.
+#pragma once
+
+#include <array>
+#include <cmath>
+
+#include "gram/features.hpp"
+#include "linalg/micro_kernel.hpp"
+#include "linalg/weighted_rows.hpp"
+
+namespace gramian {
+
+template <class T>
+class SparsePanel {
+ public:
+  static constexpr Index kTileWidth = kSparseNR<T>;
+
+  SparsePanel(const Features<T>& features, Indices columns) {
+    const Range all{0, std::ssize(columns)};
+    for (Index left = 0; left < all.end; left += kTileWidth) {
+      strips_.push_back(pack_strip(features, slice(columns, all.piece(left, kTileWidth))));
+    }
+    for (Index c = 0; c < all.end; ++c) {
+      offsets_[c] = features.offset(columns[c]);
+    }
+  }
+
+  // As DensePanel::sweep, for the formulas that are products. The callbacks must not throw.
+  template <class Finish, class EndChunk>
+  void sweep(const Features<T>& features, Indices rows, Finish finish, EndChunk end_chunk) const {
+    std::array<SparseRow<T>, kRowChunk> points;
+    std::array<T, kRowChunk> row_offsets;
+    for (Index s = 0; s < std::ssize(strips_); ++s) {
+      const Index left = s * kTileWidth;
+      Scratch& scratch = Scratch::with_room(features.dimension(), std::ssize(strips_[s].features));
+      scratch.spread(strips_[s]);
+      for (Index top = 0; top < std::ssize(rows); top += kRowChunk) {
+        const Index height = std::min(kRowChunk, std::ssize(rows) - top);
+        for (Index r = 0; r < height; ++r) {
+          points[r] = features.sparse_row(rows[top + r]);
+          row_offsets[r] = features.offset(rows[top + r]);
+        }
+        sparse_tiles<T>(
+            std::span(points).first(height), scratch.values.data(), scratch.slots.data(),
+            [row = row_offsets.data(), column = offsets_.data() + left](Index r, Index c) {
+              return padd(broadcast(row[r]), load(column + c));
+            },
+            [=](Index r, Index c, const Packet<T>& metric) { finish(top + r, left + c, metric); });
+        end_chunk();
+      }
+      scratch.clear(strips_[s]);
+    }
+  }
+
+ private:
+  struct Entry {
+    std::uint32_t position;  // slot · kTileWidth + column
+    T value;
+  };
+  struct Strip {
+    std::vector<std::int32_t> features;  // features[i] has slot i + 1
+    std::vector<Entry> entries;
+  };
+
+  // All zeros between uses.
+  struct Scratch {
+    std::vector<std::int32_t> slots;
+    Buffer<T> values;
+
+    static Scratch& with_room(Index dimension, Index used_features) {
+      thread_local Scratch scratch;
+      if (std::ssize(scratch.slots) < dimension) {
+        scratch.slots.resize(dimension);
+      }
+      if (const Index needed = (used_features + 1) * kTileWidth; scratch.values.size() < needed) {
+        scratch.values = Buffer<T>::zeros(2 * needed);
+      }
+      return scratch;
+    }
+
+    void spread(const Strip& strip) {
+      std::int32_t slot = 0;
+      for (const std::int32_t feature : strip.features) {
+        slots[feature] = ++slot;
+      }
+      for (const Entry& entry : strip.entries) {
+        values[entry.position] = entry.value;
+      }
+    }
+
+    void clear(const Strip& strip) {
+      release(strip);
+      for (const Entry& entry : strip.entries) {
+        values[entry.position] = 0;
+      }
+    }
+
+    void release(const Strip& strip) {
+      for (const std::int32_t feature : strip.features) {
+        slots[feature] = 0;
+      }
+    }
+  };
+
+  static Strip pack_strip(const Features<T>& features, Indices columns) {
+    Index nonzeros = 0;
+    for (const Index column : columns) {
+      nonzeros += features.sparse_row(column).size;
+    }
+    Strip strip;  // reserved in full, so that nothing throws while the scratch is in use
+    strip.entries.reserve(nonzeros);
+    strip.features.reserve(std::min(nonzeros, features.dimension()));
+    Scratch& scratch = Scratch::with_room(features.dimension(), 0);
+    for (Index c = 0; c < std::ssize(columns); ++c) {
+      const SparseRow<T> point = features.sparse_row(columns[c]);
+      for (Index i = 0; i < point.size; ++i) {
+        std::int32_t& slot = scratch.slots[point.features[i]];
+        if (slot == 0) {
+          strip.features.push_back(point.features[i]);
+          slot = static_cast<std::int32_t>(strip.features.size());
+        }
+        strip.entries.push_back({static_cast<std::uint32_t>(slot * kTileWidth + c),
+                                 features.column_factor() * point.values[i]});
+      }
+    }
+    scratch.release(strip);
+    return strip;
+  }
+
+  std::vector<Strip> strips_;
+  std::array<T, kPanel> offsets_{};
+};
+
+}  // namespace gramian

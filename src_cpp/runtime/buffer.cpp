@@ -1,0 +1,34 @@
+#include "runtime/buffer.hpp"
+
+#include <new>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace gramian {
+namespace {
+
+constexpr std::align_val_t kCacheLine{64};
+
+// Faulting in 4 KB pages one by one costs more than computing the kernel values that fill them.
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+}  // namespace
+
+void* AlignedMemory::allocate(std::size_t bytes) {
+  void* memory = ::operator new(bytes, kCacheLine);
+  prefer_huge_pages(memory, bytes);
+  return memory;
+}
+
+void AlignedMemory::operator()(void* memory) const { ::operator delete(memory, kCacheLine); }
+
+}  // namespace gramian

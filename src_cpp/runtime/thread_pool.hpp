@@ -1,0 +1,77 @@
+// A small pool of threads, in which the caller works too.
+//
+// A pool lives for one call into the library and starts its threads on first need. No thread
+// outlives the call, so concurrent calls share nothing and a fork between calls is harmless.
+//
+// Results don't depend on the number of threads provided that each task writes its own outputs,
+// and that the cut into tasks depends on the problem alone.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/index.hpp"
+
+namespace gramian {
+
+class ThreadPool {
+ public:
+  // `poll` runs on the constructing thread about every 100 ms, and cancels the work by throwing.
+  explicit ThreadPool(int threads, std::function<void()> poll = {});
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  int threads() const { return threads_; }
+
+  // Runs task(0), ..., task(count - 1), and rethrows the first exception once all have stopped.
+  // `operations` estimates the multiply-adds in all: a job too small to share, like one started
+  // from inside a task, runs on the calling thread.
+  void for_each(Index count, double operations, const std::function<void(Index)>& task);
+
+  // The same, over the pieces of at most `length` indices that cover 0, ..., count - 1.
+  void for_each_piece(Index count, Index length, double operations,
+                      const std::function<void(Range)>& task);
+
+  // Throws if the work has been cancelled. A task that may last over 100 ms calls it as it goes.
+  void checkpoint();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void share(Index count, const std::function<void(Index)>& task);
+  void serve();
+  void take_tasks();
+  void wait_for_workers();
+  void run_guarded(const std::function<void()>& work);
+
+  int threads_;
+  std::function<void()> poll_;
+  std::thread::id owner_ = std::this_thread::get_id();
+  Clock::time_point next_poll_;
+  std::vector<std::thread> workers_;
+
+  std::mutex mutex_;
+  std::condition_variable job_posted_;
+  std::condition_variable worker_left_;
+  const std::function<void(Index)>* task_ = nullptr;
+  Index task_count_ = 0;
+  bool admitting_ = false;
+  bool closing_ = false;
+  std::exception_ptr failure_;
+
+  std::atomic<std::uint64_t> job_number_{0};
+  std::atomic<Index> next_task_{0};
+  std::atomic<int> workers_inside_{0};
+  std::atomic<bool> sharing_{false};
+  std::atomic<bool> cancelled_{false};
+};
+
+}  // namespace gramian

@@ -1,0 +1,80 @@
+#include "smo/active_set.hpp"
+
+namespace gramian {
+
+ActiveSet::ActiveSet(Iterate& iterate)
+    : iterate_(iterate),
+      members_(iterate.variables.size()),
+      points_(indices_of({0, iterate.points()})),
+      field_(iterate.field) {
+  for (Index i = 0; i < size(); ++i) {
+    members_[i].variable = static_cast<std::int32_t>(i);
+    members_[i].column = static_cast<std::int32_t>(variable(i).point);
+    update_terms(members_[i]);
+    split_ += variable(i).group == 0 ? 1 : 0;
+  }
+}
+
+void ActiveSet::set_value(Index member, double value) {
+  iterate_.set_value(members_[member].variable, value);
+  update_terms(members_[member]);
+}
+
+void ActiveSet::update_terms(Member& member) const {
+  const Variable& variable = iterate_.variables[member.variable];
+  member.rising_term = variable.can_rise() ? variable.linear : kInfinity;
+  member.falling_term = variable.can_fall() ? variable.linear : -kInfinity;
+}
+
+std::vector<Index> ActiveSet::contenders(const PerGroup<Extremes>& extremes) const {
+  std::vector<Index> kept;
+  for (int g = 0; g < kMaxGroups; ++g) {
+    for (Index member = group(g).begin; member < group(g).end; ++member) {
+      if (rising_gradient(member) <= extremes[g].max_falling ||
+          falling_gradient(member) >= extremes[g].min_rising) {
+        kept.push_back(member);
+      }
+    }
+  }
+  return kept;
+}
+
+std::vector<Index> ActiveSet::shrink_to(Indices kept) {
+  members_ = gather(members_, kept);
+  split_ = std::ranges::lower_bound(kept, split_) - kept.begin();
+
+  std::vector<bool> is_used(points_.size());
+  for (const Member& member : members_) {
+    is_used[member.column] = true;
+  }
+  std::vector<Index> positions;
+  std::vector<std::int32_t> new_columns(points_.size());
+  StalePoints dropped;
+  for (Index column = 0; column < std::ssize(points_); ++column) {
+    if (is_used[column]) {
+      new_columns[column] = static_cast<std::int32_t>(positions.size());
+      positions.push_back(column);
+    } else {
+      dropped.points.push_back(points_[column]);
+      iterate_.field[points_[column]] = field_[column];
+    }
+  }
+  for (Member& member : members_) {
+    member.column = new_columns[member.column];
+  }
+  points_ = gather(points_, positions);
+  field_ = gather(field_, positions);
+  dropped.movers = points_;
+  dropped.weights_then = gather(iterate_.weights, points_);
+  stale_.push_back(std::move(dropped));
+  return positions;
+}
+
+std::vector<StalePoints> ActiveSet::end() {
+  for (std::size_t column = 0; column < points_.size(); ++column) {
+    iterate_.field[points_[column]] = field_[column];
+  }
+  return std::move(stale_);
+}
+
+}  // namespace gramian

@@ -1,0 +1,68 @@
+// The variables that the search still looks at, and the field at their points, stored compactly.
+//
+// Shrinking drops a variable that sits at a bound with a gradient that pushes it outwards. That is
+// a guess, which the solver checks when it restores the dropped points.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "smo/iterate.hpp"
+
+namespace gramian {
+
+class ActiveSet {
+ public:
+  // The linear term, or an infinity where the variable can't move that way, so that scanning for
+  // the extremes takes no branch.
+  struct Member {
+    std::int32_t variable;
+    std::int32_t column;
+    double rising_term;
+    double falling_term;
+  };
+
+  // Starts with every variable. The iterate's field must be current, and is not again until `end`.
+  explicit ActiveSet(Iterate& iterate);
+
+  Index size() const { return std::ssize(members_); }
+  Range group(int g) const { return g == 0 ? Range{0, split_} : Range{split_, size()}; }
+
+  const Variable& variable(Index member) const {
+    return iterate_.variables[members_[member].variable];
+  }
+  double field_at(Index member) const { return field_[members_[member].column]; }
+  double rising_gradient(Index member) const {
+    return field_at(member) + members_[member].rising_term;
+  }
+  double falling_gradient(Index member) const {
+    return field_at(member) + members_[member].falling_term;
+  }
+
+  // The Gram matrix's column for each entry of the field.
+  std::vector<Index> columns() const { return gather(iterate_.rows, points_); }
+  std::span<double> field() { return field_; }
+
+  void set_value(Index member, double value);
+
+  // The members that shrinking would keep.
+  std::vector<Index> contenders(const PerGroup<Extremes>& extremes) const;
+
+  // Keeps these members, given in order, and returns the old positions of the columns that remain.
+  std::vector<Index> shrink_to(Indices kept);
+
+  // Writes the field back to the iterate, and returns the points where it is stale.
+  std::vector<StalePoints> end();
+
+ private:
+  void update_terms(Member& member) const;
+
+  Iterate& iterate_;
+  std::vector<Member> members_;
+  Index split_ = 0;
+  std::vector<Index> points_;
+  std::vector<double> field_;
+  std::vector<StalePoints> stale_;
+};
+
+}  // namespace gramian

@@ -1,0 +1,167 @@
+#include "smo/certificate.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace gramian {
+namespace {
+
+constexpr double kCertificateSkipping = 1e-6;
+
+template <class T>
+void add_at(Context& context, const Expansion<T>& function, Indices points, double skipping_share,
+            std::vector<double>& field) {
+  std::vector<double> values = gather(field, points);
+  const Index entries = add_values(context.set.gram, function, gather(context.iterate.rows, points),
+                                   context.skipping(skipping_share), values, context.pool);
+  require_finite(values);
+  context.counters.traffic += {entries, function.size() * std::ssize(points) - entries, 0};
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    field[points[i]] = values[i];
+  }
+}
+
+}  // namespace
+
+template <class T>
+void restore(Context& context, const std::vector<StalePoints>& stale) {
+  Iterate& iterate = context.iterate;
+  for (const StalePoints& batch : stale) {
+    add_at(context, iterate.change_since<T>(batch), batch.points, kSearchSkipping, iterate.field);
+  }
+}
+
+Certificate::Certificate(Context& context)
+    : context_(context),
+      iterate_(context.iterate),
+      errors_(iterate_.points()),
+      is_exact_(iterate_.points()),
+      exact_field_(iterate_.points()),
+      exact_weights_(iterate_.points()) {}
+
+template <class T>
+Verdict Certificate::certify(SearchResult searched) {
+  was_exact_ = std::exchange(is_exact_, std::vector<bool>(iterate_.points()));
+  is_stale_.assign(iterate_.points(), false);
+  search_error_ = 0;
+  bound_failed_ = false;
+  for (const StalePoints& batch : searched.stale) {
+    for (const Index point : batch.points) {
+      is_stale_[point] = true;
+    }
+  }
+  if (std::is_same_v<T, float> && !context_.settings.full_certificate) {
+    add_float32_errors();
+  } else {
+    std::ranges::fill(errors_, kInfinity);
+  }
+
+  // A stale field is a good guess at which points will be in doubt. Those need no restoring.
+  recompute(doubtful_points(searched.extremes));
+  for (StalePoints& batch : searched.stale) {
+    std::erase_if(batch.points, [this](Index point) { return is_exact_[point]; });
+  }
+  restore<T>(context_, searched.stale);
+  is_stale_.assign(iterate_.points(), false);
+  recompute(doubtful_points(certain_extremes()));
+  if (bound_failed_) {
+    std::ranges::fill(errors_, kInfinity);
+    recompute(doubtful_points(searched.extremes));
+  }
+
+  exact_weights_ = iterate_.weights;
+  std::ranges::fill(iterate_.travel, 0.0);
+  iterate_.skipped_error = 0;
+  ++context_.counters.certificates;
+  ++issued_;
+  const double skipped = context_.set.sketch ? kCertificateSkipping * context_.settings.tol : 0;
+  return {certain_extremes(), 2 * (iterate_.rounding() + static_cast<double>(issued_) * skipped),
+          search_error_};
+}
+
+void Certificate::add_float32_errors() {
+  double squared_travel = 0;
+  double net_change = 0;
+  for (Index p = 0; p < iterate_.points(); ++p) {
+    squared_travel += iterate_.travel[p] * iterate_.travel[p];
+    net_change += std::abs(iterate_.weights[p] - exact_weights_[p]);
+  }
+  const double skipped = iterate_.skipped_error + kSearchSkipping * context_.settings.tol;
+  for (Index p = 0; p < iterate_.points(); ++p) {
+    const ColumnBounds bounds = context_.set.gram.bounds(iterate_.rows[p]);
+    errors_[p] += 6 * bounds.float32_error * std::sqrt(squared_travel) +
+                  std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
+  }
+}
+
+// The support vectors and the points that might reach these extremes, unless already exact.
+std::vector<Index> Certificate::doubtful_points(const PerGroup<Extremes>& extremes) const {
+  std::vector<bool> is_doubtful(iterate_.points());
+  for (const Variable& variable : iterate_.variables) {
+    const Extremes& ends = extremes[variable.group];
+    const double gradient = iterate_.gradient(variable);
+    const double error = errors_[variable.point];
+    if (variable.value != 0 || error == kInfinity ||
+        (variable.can_rise() && gradient - error <= ends.min_rising) ||
+        (variable.can_fall() && gradient + error >= ends.max_falling)) {
+      is_doubtful[variable.point] = true;
+    }
+  }
+  std::vector<Index> points = indices_of({0, iterate_.points()});
+  std::erase_if(points, [&](Index point) { return !is_doubtful[point] || is_exact_[point]; });
+  return points;
+}
+
+// The true extremes are at least this far apart.
+PerGroup<Extremes> Certificate::certain_extremes() const {
+  PerGroup<Extremes> extremes;
+  for (const Variable& variable : iterate_.variables) {
+    extremes[variable.group].include(variable, iterate_.gradient(variable),
+                                     errors_[variable.point]);
+  }
+  return extremes;
+}
+
+void Certificate::recompute(Indices points) {
+  if (points.empty()) {
+    return;
+  }
+  Expansion<double> whole;
+  Expansion<double> change;
+  for (Index p = 0; p < iterate_.points(); ++p) {
+    whole.add(iterate_.rows[p], iterate_.weights[p]);
+    change.add(iterate_.rows[p], iterate_.weights[p] - exact_weights_[p]);
+  }
+  std::vector<Index> from_last;
+  std::vector<Index> from_nothing;
+  for (const Index point : points) {
+    if (was_exact_[point] && change.size() < whole.size()) {
+      from_last.push_back(point);
+    } else {
+      from_nothing.push_back(point);
+      exact_field_[point] = 0;
+    }
+  }
+  add_at(context_, change, from_last, kCertificateSkipping, exact_field_);
+  add_at(context_, whole, from_nothing, kCertificateSkipping, exact_field_);
+
+  for (const Index point : points) {
+    const double error =
+        is_stale_[point] ? 0 : std::abs(iterate_.field[point] - exact_field_[point]);
+    if (issued_ == 0 || was_exact_[point]) {  // elsewhere, it is an earlier search's
+      search_error_ = std::max(search_error_, error);
+    }
+    bound_failed_ = bound_failed_ || error > errors_[point] / 2;
+    iterate_.field[point] = exact_field_[point];
+    errors_[point] = 0;
+    is_exact_[point] = true;
+  }
+  context_.counters.certified_points += std::ssize(points);
+}
+
+template void restore<float>(Context&, const std::vector<StalePoints>&);
+template void restore<double>(Context&, const std::vector<StalePoints>&);
+template Verdict Certificate::certify<float>(SearchResult);
+template Verdict Certificate::certify<double>(SearchResult);
+
+}  // namespace gramian

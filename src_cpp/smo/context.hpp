@@ -1,0 +1,25 @@
+#pragma once
+
+#include "smo/iterate.hpp"
+#include "smo/monitor.hpp"
+
+namespace gramian {
+
+// What the stages of one solve share.
+struct Context {
+  const TrainingSet& set;
+  const Settings& settings;
+  ThreadPool& pool;
+  std::optional<double> min_margin;
+  Iterate iterate;
+  Monitor monitor;
+  Counters counters;
+
+  // Skipping that costs at most this share of `tol`.
+  Skipping skipping(double share) const { return {set.sketch.get(), share * settings.tol}; }
+};
+
+// The share of `tol` that each of the search's updates may lose to skipped tiles.
+inline constexpr double kSearchSkipping = 1e-3;
+
+}  // namespace gramian

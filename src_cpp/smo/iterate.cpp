@@ -1,0 +1,78 @@
+#include "smo/iterate.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace gramian {
+
+Iterate::Iterate(const TrainingSet& set, const Programme& programme) {
+  std::vector<std::pair<Index, Index>> by_rank;
+  by_rank.reserve(programme.variables.size());
+  for (const Variable& variable : programme.variables) {
+    by_rank.emplace_back(set.ranks[variable.point], std::ssize(by_rank));
+  }
+  std::ranges::sort(by_rank);
+
+  std::vector<Variable> renumbered = programme.variables;
+  for (const auto& [rank, origin] : by_rank) {
+    if (rows.empty() || rows.back() != renumbered[origin].point) {
+      rows.push_back(renumbered[origin].point);
+    }
+    renumbered[origin].point = points() - 1;
+    origins_.push_back(origin);
+  }
+  std::ranges::stable_partition(origins_, [&](Index i) { return renumbered[i].group == 0; });
+  variables = gather(renumbered, origins_);
+
+  weights.resize(rows.size());
+  field.resize(rows.size());
+  travel.resize(rows.size());
+  for (const Index row : rows) {
+    diagonal_.push_back(std::abs(set.diagonal[row]));
+    max_diagonal_ = std::max(max_diagonal_, diagonal_.back());
+  }
+  for (Index i = 0; i < std::ssize(variables); ++i) {
+    set_value(i, std::exchange(variables[i].value, 0));
+  }
+}
+
+void Iterate::set_value(Index variable, double value) {
+  const Index point = variables[variable].point;
+  const double old_value = std::exchange(variables[variable].value, value);
+  // In this order the sum is exact while the point's other variables are 0.
+  const double old_weight = std::exchange(weights[point], (weights[point] - old_value) + value);
+  travel[point] += std::abs(value - old_value);
+  squared_terms_ +=
+      diagonal_[point] * (weights[point] - old_weight) * (weights[point] + old_weight);
+}
+
+void Iterate::snap_to_bounds(double negligible) {
+  double largest = 0;
+  for (const Variable& variable : variables) {
+    largest = std::max(largest, std::abs(variable.value));
+  }
+  const double hair =
+      std::min(256 * std::numeric_limits<double>::epsilon() * largest, negligible / max_diagonal_);
+  for (Index i = 0; i < std::ssize(variables); ++i) {
+    const double above = variables[i].value - variables[i].low;
+    const double below = variables[i].high - variables[i].value;
+    if (std::min(above, below) <= hair) {
+      set_value(i, above < below ? variables[i].low : variables[i].high);
+    }
+  }
+}
+
+double Iterate::rounding() const {
+  return std::numeric_limits<double>::epsilon() * std::sqrt(max_diagonal_) *
+         std::sqrt(std::max(squared_terms_, 0.0));
+}
+
+std::vector<double> Iterate::values() const {
+  std::vector<double> values(variables.size());
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    values[origins_[i]] = variables[i].value;
+  }
+  return values;
+}
+
+}  // namespace gramian

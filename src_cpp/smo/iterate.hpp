@@ -1,0 +1,70 @@
+// The state of a solve: a feasible β, and the function Kβ at the programme's points.
+#pragma once
+
+#include <vector>
+
+#include "gram/expansion.hpp"
+#include "smo/programme.hpp"
+#include "smo/training_set.hpp"
+
+namespace gramian {
+
+// Points that the search has stopped updating, with the weights that their field last reflected.
+struct StalePoints {
+  std::vector<Index> points;
+  std::vector<Index> movers;  // the points whose weights could still change
+  std::vector<double> weights_then;
+};
+
+class Iterate {
+ public:
+  // Renumbers the points 0, 1, ... in the set's order, and sorts the variables by group and point.
+  // The field starts at 0, which is stale unless β is 0.
+  Iterate(const TrainingSet& set, const Programme& programme);
+
+  Index points() const { return std::ssize(rows); }
+  double gradient(const Variable& variable) const {
+    return field[variable.point] + variable.linear;
+  }
+
+  void set_value(Index variable, double value);
+
+  // Moves to its bound each variable that only rounding keeps off it, where that changes the field
+  // by at most `negligible`. It would count as free, and so pin the multiplier to its gradient.
+  void snap_to_bounds(double negligible);
+
+  // The function that brings these points' field up to date.
+  template <class T>
+  Expansion<T> change_since(const StalePoints& stale) const {
+    Expansion<T> change;
+    for (std::size_t i = 0; i < stale.movers.size(); ++i) {
+      change.add(rows[stale.movers[i]], weights[stale.movers[i]] - stale.weights_then[i]);
+    }
+    return change;
+  }
+
+  // The typical error of a float64 gradient, below which no gap can be trusted.
+  double rounding() const;
+
+  // In the programme's own order.
+  std::vector<double> values() const;
+
+  std::vector<Variable> variables;
+
+  // One of each per point.
+  std::vector<Index> rows;      // of the Gram matrix
+  std::vector<double> weights;  // the sum of the point's variables
+  std::vector<double> field;    // Σ_q weights[q] K(q, point)
+  std::vector<double> travel;   // the sum of the weight's moves since the last certificate
+
+  // A bound on the field's error from tiles skipped since the last certificate.
+  double skipped_error = 0;
+
+ private:
+  std::vector<Index> origins_;
+  std::vector<double> diagonal_;
+  double max_diagonal_ = 0;
+  double squared_terms_ = 0;  // Σ weight² |K(point, point)|
+};
+
+}  // namespace gramian

@@ -1,0 +1,57 @@
+#include "smo/monitor.hpp"
+
+#include <cmath>
+
+namespace gramian {
+namespace {
+
+// Effort is counted in variables scanned. The least budget lasts a few seconds.
+constexpr double kLeastPatience = 1.5e10;
+constexpr double kPatiencePerVariable = 1e6;
+constexpr double kEffortPerRound = 2e5;
+constexpr double kEffortPerUpdate = 128;
+
+}  // namespace
+
+Monitor::Monitor(const Settings& settings, Index variables, ProgressReport report)
+    : settings_(settings),
+      report_(std::move(report)),
+      patience_(kLeastPatience + kPatiencePerVariable * static_cast<double>(variables)) {}
+
+Index Monitor::updates_left() const {
+  return settings_.max_updates.value_or(std::numeric_limits<Index>::max()) - updates_;
+}
+
+void Monitor::record_round(Index updates, Index working_set_size) {
+  const auto size = static_cast<double>(working_set_size);
+  updates_ += updates;
+  effort_ +=
+      kEffortPerRound + 2 * size * size + static_cast<double>(updates) * (size + kEffortPerUpdate);
+}
+
+void Monitor::record_gap(double gap) {
+  if (gap < halved_gap_) {
+    halved_gap_ = gap / 2;
+    effort_ = 0;
+  }
+  first_gap_ = std::max(first_gap_, gap);
+  least_gap_ = std::min(least_gap_, gap);
+  if (report_ && least_gap_ > settings_.tol) {
+    report_(std::log(first_gap_ / least_gap_) / std::log(first_gap_ / settings_.tol), gap);
+  }
+}
+
+std::optional<Stop> Monitor::limit_reached() const {
+  if (updates_left() <= 0) {
+    return Stop::kMaxUpdates;
+  }
+  if (settings_.deadline && std::chrono::steady_clock::now() >= *settings_.deadline) {
+    return Stop::kDeadline;
+  }
+  if (!settings_.max_updates && !settings_.deadline && effort_ > patience_) {
+    return Stop::kStalled;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gramian

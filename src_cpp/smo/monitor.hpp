@@ -1,0 +1,42 @@
+// Follows a solve: reports its progress, and says when it must stop short.
+//
+// Left without limits, SMO can crawl for years on a badly scaled problem. So the solve is then
+// given a budget of effort, counted in operations and not in time, which is renewed whenever the
+// gap has halved.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "smo/settings.hpp"
+#include "smo/summary.hpp"
+
+namespace gramian {
+
+// Takes the share of the way to `tol` that is done, on a logarithmic scale, and the gap.
+using ProgressReport = std::function<void(double share_done, double gap)>;
+
+class Monitor {
+ public:
+  Monitor(const Settings& settings, Index variables, ProgressReport report);
+
+  Index updates() const { return updates_; }
+  Index updates_left() const;
+
+  void record_round(Index updates, Index working_set_size);
+  void record_gap(double gap);
+
+  std::optional<Stop> limit_reached() const;
+
+ private:
+  const Settings& settings_;
+  ProgressReport report_;
+  double patience_;
+  double effort_ = 0;
+  Index updates_ = 0;
+  double first_gap_ = 0;
+  double halved_gap_ = kInfinity;
+  double least_gap_ = kInfinity;
+};
+
+}  // namespace gramian

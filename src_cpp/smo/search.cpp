@@ -1,0 +1,182 @@
+#include "smo/search.hpp"
+
+#include <cmath>
+
+#include "smo/shrink_schedule.hpp"
+#include "smo/subproblem.hpp"
+#include "smo/working_set.hpp"
+
+namespace gramian {
+namespace {
+
+constexpr double kMaxShareKept = 0.8;
+constexpr Index kMinSizeToShrink = 32;
+constexpr Index kMaxUpdatesPerRound = 50000;
+
+// A larger set moves further per round, but its block must stay cheap beside the field's update.
+Index working_set_size(Index active) {
+  return round_up(std::clamp<Index>(active / 16, 256, 1024), kPanel);
+}
+
+// Where each of `members` stands among `kept`, which is sorted, if it does.
+std::vector<Index> places_among(Indices members, Indices kept) {
+  std::vector<Index> places;
+  for (const Index member : members) {
+    if (const auto found = std::ranges::lower_bound(kept, member);
+        found != kept.end() && *found == member) {
+      places.push_back(found - kept.begin());
+    }
+  }
+  return places;
+}
+
+template <class T>
+class Search {
+ public:
+  Search(Context& context, double target_gap)
+      : context_(context),
+        iterate_(context.iterate),
+        gram_(context.set.gram),
+        target_gap_(target_gap),
+        active_(iterate_),
+        schedule_(std::ranges::count_if(iterate_.variables, &Variable::is_free)) {}
+
+  SearchResult run() {
+    SearchResult result;
+    while (!result.stop) {
+      context_.pool.checkpoint();
+      working_set_ = select_working_set(active_, working_set_.members,
+                                        working_set_size(active_.size()), context_.pool);
+      const double gap = largest_gap(working_set_.extremes);
+      context_.monitor.record_gap(gap);
+      result.reached_target = gap <= std::max(target_gap_, 4 * iterate_.rounding());
+      if (is_unbounded()) {
+        result.stop = Stop::kUnbounded;
+      } else if (result.reached_target || schedule_.is_restore_due(gap, stale_columns())) {
+        break;
+      } else if (const auto limit = context_.monitor.limit_reached()) {
+        result.stop = limit;
+      } else if (!try_shrinking() && !improve_working_set(gap)) {
+        result.stop = Stop::kPrecision;
+      }
+    }
+    result.extremes = working_set_.extremes;
+    result.stale = active_.end();
+    return result;
+  }
+
+ private:
+  Index stale_columns() { return iterate_.points() - std::ssize(active_.field()); }
+
+  // False if no variable could move.
+  bool improve_working_set(double gap) {
+    std::vector<Variable> variables;
+    std::vector<Index> rows;
+    for (const Index member : working_set_.members) {
+      variables.push_back(active_.variable(member));
+      variables.back().linear += active_.field_at(member);
+      rows.push_back(iterate_.rows[variables.back().point]);
+    }
+    const Index size = std::ssize(rows);
+    if (std::ssize(block_.rows()) < size) {
+      block_ = Tile<T>(size, size);
+    }
+    const auto block = block_.rows().first(size);
+    fill_square(gram_, rows, block, context_.pool);
+
+    // With nothing outside the working set, only rounding is a reason to stop early.
+    const bool is_whole = size == active_.size();
+    const double target = std::max(gap * (is_whole ? 1e-4 : 0.1), 0.9 * target_gap_);
+    const Index limit =
+        std::min(is_whole ? kMaxUpdatesPerRound : 20 * size, context_.monitor.updates_left());
+    context_.monitor.record_round(solve_subproblem<T>(variables, block, target, limit), size);
+    ++context_.counters.rounds;
+    context_.counters.float32_rounds += std::is_same_v<T, float> ? 1 : 0;
+    return adopt(variables, rows, gap);
+  }
+
+  bool adopt(const std::vector<Variable>& solved, Indices rows, double gap) {
+    Expansion<T> recurring;  // a variable that is left free will move again
+    Expansion<T> passing;
+    Index change_in_free = 0;
+    for (std::size_t i = 0; i < solved.size(); ++i) {
+      const Index member = working_set_.members[i];
+      const Variable& before = active_.variable(member);
+      change_in_free += (solved[i].is_free() ? 1 : 0) - (before.is_free() ? 1 : 0);
+      (solved[i].is_free() ? recurring : passing).add(rows[i], solved[i].value - before.value);
+      active_.set_value(member, solved[i].value);
+    }
+    if (!columns_) {
+      columns_.emplace(gram_, active_.columns(), context_.skipping(kSearchSkipping),
+                       context_.settings.savings, context_.pool);
+    }
+    const Traffic traffic = columns_->add_values(recurring, passing, active_.field());
+    require_finite(active_.field());
+    iterate_.skipped_error += traffic.skipped > 0 ? kSearchSkipping * context_.settings.tol : 0;
+    context_.counters.traffic += traffic;
+    const double work =
+        static_cast<double>(traffic.computed + std::ssize(rows) * std::ssize(rows)) *
+            gram_.costs().per_entry +
+        static_cast<double>(traffic.read_from_cache) * kCachedEntryCost;
+    schedule_.record_round(gap, change_in_free, work, std::ssize(active_.field()),
+                           columns_->cost_per_entry());
+    return recurring.size() + passing.size() > 0;
+  }
+
+  bool try_shrinking() {
+    if (!context_.settings.shrinking || active_.size() <= kMinSizeToShrink ||
+        !schedule_.is_shrink_due()) {
+      return false;
+    }
+    const std::vector<Index> kept = active_.contenders(working_set_.extremes);
+    const bool is_worthwhile =
+        static_cast<double>(kept.size()) <= kMaxShareKept * static_cast<double>(active_.size());
+    schedule_.record_look(is_worthwhile);
+    if (is_worthwhile) {
+      const std::vector<Index> positions = active_.shrink_to(kept);
+      if (columns_) {
+        columns_->narrow(positions);
+      }
+      working_set_.members = places_among(working_set_.members, kept);
+      ++context_.counters.shrinks;
+    }
+    return is_worthwhile;
+  }
+
+  // In a cone the only finite bound is 0, so the variables that were shrunk add nothing.
+  bool is_unbounded() const {
+    if (!context_.min_margin) {
+      return false;
+    }
+    double quadratic = 0;
+    double linear = 0;
+    for (Index member = 0; member < active_.size(); ++member) {
+      const Variable& variable = active_.variable(member);
+      quadratic += variable.value * active_.field_at(member);
+      linear += variable.value * variable.linear;
+    }
+    return linear < 0 && std::sqrt(std::max(quadratic, 0.0)) <= -linear * *context_.min_margin;
+  }
+
+  Context& context_;
+  Iterate& iterate_;
+  const Gram& gram_;
+  double target_gap_;
+  ActiveSet active_;
+  ShrinkSchedule schedule_;
+  WorkingSet working_set_;
+  Tile<T> block_{0, 0};
+  std::optional<ResidentColumns<T>> columns_;  // packed when first needed, after any first shrink
+};
+
+}  // namespace
+
+template <class T>
+SearchResult search(Context& context, double target_gap) {
+  return Search<T>(context, target_gap).run();
+}
+
+template SearchResult search<float>(Context&, double);
+template SearchResult search<double>(Context&, double);
+
+}  // namespace gramian

@@ -1,0 +1,26 @@
+// Rounds of the working-set method, with the Gram matrix in precision T.
+//
+// A round selects a working set, solves its sub-problem until the gap there has fallen tenfold, and
+// updates the field of the active points from the rows whose weight changed. Between rounds the
+// active set shrinks.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "smo/context.hpp"
+
+namespace gramian {
+
+struct SearchResult {
+  std::optional<Stop> stop;        // a reason to go no further, other than convergence
+  bool reached_target = false;     // on the active set. With neither, it is time to restore.
+  PerGroup<Extremes> extremes;     // of the active set
+  std::vector<StalePoints> stale;  // where shrinking has left the iterate's field behind
+};
+
+// The iterate's field must be current.
+template <class T>
+SearchResult search(Context& context, double target_gap);
+
+}  // namespace gramian

@@ -1,0 +1,52 @@
+// When to shrink the active set, and when to restore it before the search has ended.
+//
+// Shrinking doesn't save the first computation of a support vector's row, which the restoring has
+// to make up. It saves the later ones, and costs one more for each variable that is free, since
+// those will move again. So, as in the ski-rental problem, the
+// schedule waits until the work done would pay for that. Work is counted in multiply-adds.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/index.hpp"
+
+namespace gramian {
+
+class ShrinkSchedule {
+ public:
+  explicit ShrinkSchedule(Index free_variables) : free_variables_(free_variables) {}
+
+  void record_round(double gap, Index change_in_free, double work, Index columns,
+                    double entry_cost) {
+    widest_gap_ = std::max(widest_gap_, gap);
+    free_variables_ += change_in_free;
+    work_ += work;
+    work_per_column_ += work / static_cast<double>(columns);
+    entry_cost_ = entry_cost;
+  }
+
+  bool is_shrink_due() const { return work_per_column_ >= price_per_column(); }
+
+  // A look that found too few variables to drop is repeated sooner.
+  void record_look(bool has_shrunk) { work_per_column_ *= has_shrunk ? 0 : 0.75; }
+
+  // The guesses date from a much wider gap, and checking them is cheap beside the work since.
+  bool is_restore_due(double gap, Index stale_columns) const {
+    return stale_columns > 0 && 100 * gap < widest_gap_ &&
+           work_ > 4 * price_per_column() * static_cast<double>(stale_columns);
+  }
+
+ private:
+  // Repacking a column costs about as much as computing 64 of its entries.
+  double price_per_column() const {
+    return static_cast<double>(free_variables_ + 64) * entry_cost_;
+  }
+
+  Index free_variables_;
+  double widest_gap_ = 0;
+  double work_ = 0;
+  double work_per_column_ = 0;  // since the last shrink
+  double entry_cost_ = 0;       // 0 until the first round, before which shrinking costs nothing
+};
+
+}  // namespace gramian

@@ -1,0 +1,29 @@
+// The working-set SMO solver for the programme of programme.hpp.
+//
+// It alternates two stages. A search, in float32 where that is safe, closes the gap on a shrinking
+// active set. A certificate then finds the true gap in float64, and its corrections are the next
+// search's start, as in iterative refinement. If they stop paying, the search goes on in float64.
+//
+// The result is feasible whatever the reason for stopping, and has the same bits for any number of
+// threads. An indefinite kernel gets a stationary point.
+#pragma once
+
+#include <vector>
+
+#include "smo/monitor.hpp"
+#include "smo/training_set.hpp"
+
+namespace gramian {
+
+struct Solution {
+  std::vector<double> values;
+  Summary summary;
+  Counters counters;
+};
+
+// Each variable needs low ≤ high, a finite linear term and start, and a point of the set. Throws
+// std::invalid_argument if the programme is infeasible, and std::range_error on overflow.
+Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
+               ThreadPool& pool, ProgressReport report = {});
+
+}  // namespace gramian

@@ -1,0 +1,52 @@
+// What a solve reports. The figures come from float64 gradients, whatever the reason for stopping.
+#pragma once
+
+#include <cstdint>
+
+#include "gram/resident_columns.hpp"
+#include "smo/programme.hpp"
+
+namespace gramian {
+
+enum class Stop : std::uint8_t {
+  kConverged,
+  kMaxUpdates,
+  kDeadline,
+  kStalled,
+  kPrecision,  // float64 can't resolve a gap as small as `tol`
+  kUnbounded,  // see Programme::min_margin
+};
+
+struct Summary {
+  Stop stop = Stop::kConverged;
+  Index updates = 0;
+  double gap = 0;
+  double objective = 0;
+  double squared_norm = 0;  // βᵀKβ
+
+  // The gradient on a group's free variables. With none, the midpoint of the values that it could
+  // take, or their one finite end.
+  PerGroup<double> multipliers{};
+};
+
+// How the work was done.
+struct Counters {
+  Traffic traffic;
+  Index rounds = 0;
+  Index float32_rounds = 0;
+  Index shrinks = 0;
+  Index certificates = 0;
+  Index certified_points = 0;
+
+  Counters& operator+=(const Counters& other) {
+    traffic += other.traffic;
+    rounds += other.rounds;
+    float32_rounds += other.float32_rounds;
+    shrinks += other.shrinks;
+    certificates += other.certificates;
+    certified_points += other.certified_points;
+    return *this;
+  }
+};
+
+}  // namespace gramian

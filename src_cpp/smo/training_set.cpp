@@ -1,0 +1,36 @@
+#include "smo/training_set.hpp"
+
+#include <cmath>
+
+namespace gramian {
+namespace {
+
+constexpr Index kMinPointsToOrder = 4096;
+constexpr double kTypicalNegligible = 1e-9;
+constexpr double kMinShareNegligible = 0.3;
+
+}  // namespace
+
+TrainingSet::TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool)
+    : gram(matrix), diagonal(diagonal_of(gram, pool)), ranks(indices_of({0, gram.rows()})) {
+  if (gram.rows() >= kMinPointsToOrder || skipping == Switch::kOn) {
+    sketch = gram.sketch(pool);
+  }
+  if (!sketch) {
+    return;
+  }
+  ranks = sketch->ranks(pool);
+  if (skipping == Switch::kOff ||
+      (skipping == Switch::kAuto &&
+       sketch->share_negligible(kTypicalNegligible) < kMinShareNegligible)) {
+    sketch.reset();
+  }
+}
+
+double TrainingSet::spread(Indices points, ThreadPool& pool) const {
+  std::vector<double> squared = gather(diagonal, points);
+  add_values<double>(gram, {{points.front()}, {-2}}, points, {}, squared, pool);
+  return std::sqrt(std::max(std::ranges::max(squared) + diagonal[points.front()], 0.0));
+}
+
+}  // namespace gramian

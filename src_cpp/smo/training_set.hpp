@@ -1,0 +1,24 @@
+// What all solves on one Gram matrix share.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gram/resident_columns.hpp"
+
+namespace gramian {
+
+struct TrainingSet {
+  // The matrix must be square and symmetric. Throws std::range_error if its diagonal overflows.
+  TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool);
+
+  // The greatest distance in feature space from the first of these points to another.
+  double spread(Indices points, ThreadPool& pool) const;
+
+  const Gram& gram;
+  std::vector<double> diagonal;
+  std::vector<Index> ranks;              // the order to work in: spatial, where that is known
+  std::unique_ptr<const Sketch> sketch;  // null unless tiles are likely to be skipped
+};
+
+}  // namespace gramian

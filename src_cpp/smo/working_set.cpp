@@ -1,0 +1,97 @@
+#include "smo/working_set.hpp"
+
+namespace gramian {
+namespace {
+
+constexpr Index kRunsPerPlace = 2;
+
+// A lower key is a worse violation: the gradient at the rising end, and its negative at the other.
+struct Nominee {
+  double key = kInfinity;
+  Index member = 0;
+
+  void challenge(double other_key, Index other_member) {
+    member = other_key < key ? other_member : member;
+    key = std::min(key, other_key);
+  }
+  bool operator<(const Nominee& other) const {
+    return key < other.key || (key == other.key && member < other.member);
+  }
+};
+
+struct Nominees {
+  std::vector<Nominee> rising;
+  std::vector<Nominee> falling;
+};
+
+Nominees nominate(const ActiveSet& active, Range group, Index run_length, ThreadPool& pool) {
+  const Index runs = ceil_div(group.size(), run_length);
+  Nominees nominees{std::vector<Nominee>(runs), std::vector<Nominee>(runs)};
+  pool.for_each_piece(runs, 128, 50 * static_cast<double>(group.size()), [&](Range piece) {
+    for (Index r = piece.begin; r < piece.end; ++r) {
+      const Range run = group.piece(group.begin + r * run_length, run_length);
+      Nominee rising;
+      Nominee falling;
+      for (Index member = run.begin; member < run.end; ++member) {
+        rising.challenge(active.rising_gradient(member), member);
+        falling.challenge(-active.falling_gradient(member), member);
+      }
+      nominees.rising[r] = rising;
+      nominees.falling[r] = falling;
+    }
+  });
+  return nominees;
+}
+
+// Leaves the worst `count` violators, in order, and returns the worst one's key.
+double keep_worst(std::vector<Nominee>& nominees, Index count) {
+  std::erase_if(nominees, [](const Nominee& nominee) { return nominee.key == kInfinity; });
+  if (std::ssize(nominees) > count) {
+    std::nth_element(nominees.begin(), nominees.begin() + count, nominees.end());
+    nominees.resize(count);
+  }
+  std::sort(nominees.begin(), nominees.end());
+  return nominees.empty() ? kInfinity : nominees.front().key;
+}
+
+}  // namespace
+
+WorkingSet select_working_set(const ActiveSet& active, Indices previous, Index size,
+                              ThreadPool& pool) {
+  WorkingSet chosen;
+  std::vector<std::vector<Nominee>> queues;
+  const Index run_length = std::max<Index>(active.size() / (kRunsPerPlace * size), 1);
+  for (int g = 0; g < kMaxGroups; ++g) {
+    auto [rising, falling] = nominate(active, active.group(g), run_length, pool);
+    chosen.extremes[g] = {keep_worst(rising, size / 2), -keep_worst(falling, size / 2)};
+    queues.push_back(std::move(rising));
+    queues.push_back(std::move(falling));
+  }
+  if (active.size() <= size) {
+    chosen.members = indices_of({0, active.size()});
+    return chosen;
+  }
+
+  std::vector<bool> is_taken(active.size());
+  std::vector<Index> carried;
+  for (const Index member : previous) {
+    if (std::ssize(carried) < size / 2 && active.variable(member).is_free()) {
+      carried.push_back(member);
+      is_taken[member] = true;
+    }
+  }
+  const Index places = size - std::ssize(carried);
+  for (Index depth = 0; depth < size / 2; ++depth) {
+    for (const auto& queue : queues) {
+      if (depth < std::ssize(queue) && std::ssize(chosen.members) < places &&
+          !is_taken[queue[depth].member]) {
+        chosen.members.push_back(queue[depth].member);
+        is_taken[queue[depth].member] = true;
+      }
+    }
+  }
+  chosen.members.insert(chosen.members.end(), carried.begin(), carried.end());
+  return chosen;
+}
+
+}  // namespace gramian

@@ -1,0 +1,27 @@
+// All that the C++ tests need of a framework. A test is a function, and main.cpp lists them.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace gramian::test {
+
+inline void check(bool condition, const std::string& expectation) {
+  if (!condition) {
+    throw std::logic_error("expected that " + expectation);
+  }
+}
+
+void dense_tiles_match_the_reference_at_every_edge();
+void sparse_tiles_match_the_reference_at_every_edge();
+void weighted_rows_match_the_reference_at_every_edge();
+void exp2_is_accurate_and_never_denormal();
+void pool_runs_each_task_once();
+void pool_forwards_an_exception_and_stays_usable();
+void pool_is_cancelled_by_its_poll();
+void cache_keeps_to_its_cap_and_evicts_the_oldest();
+void cache_narrows_its_rows();
+void solver_finds_known_minima();
+void solver_is_certified_on_a_narrow_kernel();
+
+}  // namespace gramian::test

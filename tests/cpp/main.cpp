@@ -1,0 +1,48 @@
+// Runs the C++ tests. Its argument names the instruction set that they were built for.
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <string_view>
+
+#include "check.hpp"
+#include "runtime/instruction_sets.hpp"
+
+namespace {
+
+constexpr int kSkipped = 77;
+
+namespace test = gramian::test;
+constexpr std::array kTests{
+    &test::dense_tiles_match_the_reference_at_every_edge,
+    &test::sparse_tiles_match_the_reference_at_every_edge,
+    &test::weighted_rows_match_the_reference_at_every_edge,
+    &test::exp2_is_accurate_and_never_denormal,
+    &test::pool_runs_each_task_once,
+    &test::pool_forwards_an_exception_and_stays_usable,
+    &test::pool_is_cancelled_by_its_poll,
+    &test::cache_keeps_to_its_cap_and_evicts_the_oldest,
+    &test::cache_narrows_its_rows,
+    &test::solver_finds_known_minima,
+    &test::solver_is_certified_on_a_narrow_kernel,
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const auto supported = gramian::supported_instruction_sets();
+  if (argc > 1 && std::ranges::find(supported, std::string_view(argv[1])) == supported.end()) {
+    std::cout << "This processor lacks " << argv[1] << ".\n";
+    return kSkipped;
+  }
+  std::size_t failed = 0;
+  for (const auto run : kTests) {
+    try {
+      run();
+    } catch (const std::exception& error) {
+      std::cout << "FAILED: " << error.what() << '\n';
+      ++failed;
+    }
+  }
+  std::cout << kTests.size() - failed << " passed, " << failed << " failed\n";
+  return failed == 0 ? 0 : 1;
+}

@@ -1,0 +1,68 @@
+#include "runtime/thread_pool.hpp"
+
+#include "../check.hpp"
+
+namespace gramian::test {
+namespace {
+
+constexpr double kWorthSharing = 1e9;
+
+bool throws_range_error(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const std::range_error&) {
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void pool_runs_each_task_once() {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    for (Index count = 0; count < 200; ++count) {
+      std::vector<int> runs(3 * count);
+      pool.for_each(count, kWorthSharing, [&](Index outer) {
+        pool.for_each(3, kWorthSharing, [&](Index inner) { ++runs[3 * outer + inner]; });
+      });
+      check(std::ranges::count(runs, 1) == 3 * count, "each task runs once, nested ones too");
+    }
+  }
+}
+
+void pool_forwards_an_exception_and_stays_usable() {
+  ThreadPool pool(3);
+  for (Index failing = 0; failing < 50; ++failing) {
+    const auto task = [failing](Index i) {
+      if (i == failing) {
+        throw std::range_error("from a task");
+      }
+    };
+    check(throws_range_error([&] { pool.for_each(50, kWorthSharing, task); }),
+          "a task's exception reaches the caller");
+    std::atomic<Index> runs = 0;
+    pool.for_each(50, kWorthSharing, [&](Index) { ++runs; });
+    check(runs == 50, "the pool works after an exception");
+  }
+}
+
+// Only a worker is busy, so the caller has to poll while it waits.
+void pool_is_cancelled_by_its_poll() {
+  const auto caller = std::this_thread::get_id();
+  std::atomic<bool> worker_started = false;
+  ThreadPool pool(2, [] { throw std::range_error("from the poll"); });
+  const auto task = [&](Index) {
+    const bool is_worker = std::this_thread::get_id() != caller;
+    if (is_worker) {
+      worker_started = true;
+    }
+    while (is_worker || !worker_started) {
+      pool.checkpoint();
+    }
+  };
+  check(throws_range_error([&] { pool.for_each(2, kWorthSharing, task); }),
+        "the poll's exception stops an endless task");
+}
+
+}  // namespace gramian::test
