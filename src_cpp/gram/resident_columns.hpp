@@ -44,6 +44,7 @@ class ResidentColumns {
                   ThreadPool& pool);
 
   // sums[c] += recurring(columns[c]) + passing(columns[c]). Only recurring rows enter the cache.
+  // No row may occur twice.
   Traffic add_values(const Expansion<T>& recurring, const Expansion<T>& passing,
                      std::span<double> sums);
 

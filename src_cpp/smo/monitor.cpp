@@ -6,7 +6,7 @@ namespace gramian {
 namespace {
 
 // Effort is counted in variables scanned. The least budget lasts a few seconds.
-constexpr double kLeastPatience = 1.5e10;
+constexpr double kLeastPatience = 4e9;
 constexpr double kPatiencePerVariable = 1e6;
 constexpr double kEffortPerRound = 2e5;
 constexpr double kEffortPerUpdate = 128;

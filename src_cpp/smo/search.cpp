@@ -30,6 +30,27 @@ std::vector<Index> places_among(Indices members, Indices kept) {
   return places;
 }
 
+// A change in a point's weight. A variable that is left free will move again.
+struct Move {
+  Index point;
+  double step;
+  bool will_recur;
+};
+
+std::vector<Move> merged_by_point(std::vector<Move> moves) {
+  std::ranges::stable_sort(moves, {}, &Move::point);
+  std::vector<Move> merged;
+  for (const Move& move : moves) {
+    if (merged.empty() || merged.back().point != move.point) {
+      merged.push_back(move);
+    } else {
+      merged.back().step += move.step;
+      merged.back().will_recur = merged.back().will_recur || move.will_recur;
+    }
+  }
+  return merged;
+}
+
 template <class T>
 class Search {
  public:
@@ -92,19 +113,25 @@ class Search {
     context_.monitor.record_round(solve_subproblem<T>(variables, block, target, limit), size);
     ++context_.counters.rounds;
     context_.counters.float32_rounds += std::is_same_v<T, float> ? 1 : 0;
-    return adopt(variables, rows, gap);
+    return adopt(variables, gap);
   }
 
-  bool adopt(const std::vector<Variable>& solved, Indices rows, double gap) {
-    Expansion<T> recurring;  // a variable that is left free will move again
-    Expansion<T> passing;
+  bool adopt(const std::vector<Variable>& solved, double gap) {
+    std::vector<Move> moves;
     Index change_in_free = 0;
     for (std::size_t i = 0; i < solved.size(); ++i) {
       const Index member = working_set_.members[i];
       const Variable& before = active_.variable(member);
-      change_in_free += (solved[i].is_free() ? 1 : 0) - (before.is_free() ? 1 : 0);
-      (solved[i].is_free() ? recurring : passing).add(rows[i], solved[i].value - before.value);
-      active_.set_value(member, solved[i].value);
+      if (solved[i].value != before.value) {
+        change_in_free += (solved[i].is_free() ? 1 : 0) - (before.is_free() ? 1 : 0);
+        moves.push_back({before.point, solved[i].value - before.value, solved[i].is_free()});
+        active_.set_value(member, solved[i].value);
+      }
+    }
+    Expansion<T> recurring;
+    Expansion<T> passing;
+    for (const Move& move : merged_by_point(moves)) {
+      (move.will_recur ? recurring : passing).add(iterate_.rows[move.point], move.step);
     }
     if (!columns_) {
       columns_.emplace(gram_, active_.columns(), context_.skipping(kSearchSkipping),
@@ -115,12 +142,12 @@ class Search {
     iterate_.skipped_error += traffic.skipped > 0 ? kSearchSkipping * context_.settings.tol : 0;
     context_.counters.traffic += traffic;
     const double work =
-        static_cast<double>(traffic.computed + std::ssize(rows) * std::ssize(rows)) *
+        static_cast<double>(traffic.computed + std::ssize(solved) * std::ssize(solved)) *
             gram_.costs().per_entry +
         static_cast<double>(traffic.read_from_cache) * kCachedEntryCost;
     schedule_.record_round(gap, change_in_free, work, std::ssize(active_.field()),
                            columns_->cost_per_entry());
-    return recurring.size() + passing.size() > 0;
+    return !moves.empty();
   }
 
   bool try_shrinking() {

@@ -1,11 +1,8 @@
-// Pair updates on a working set whose block of the Gram matrix is at hand.
+// The programme on a working set, whose block of the Gram matrix is at hand.
 //
-// Each update takes the rising variable i with the least gradient, and the falling variable j that
-// promises the greatest decrease (G_j - G_i)² / η, with the curvature η = K_ii + K_jj - 2K_ij (Fan,
-// Chen and Lin 2005). It moves (G_j - G_i) / η from j to i, or as much as the bounds allow.
-//
-// The values stay in float64. The gradient is held in T, centred and in units of the starting gap,
-// so that it keeps its digits however small that gap is.
+// Pair updates settle which variables are at their bounds, and usually finish the job. Where the
+// block is ill-conditioned they zigzag, so long runs of them alternate with conjugate gradients on
+// the free variables, which are given as many operations as the run took.
 #pragma once
 
 #include <span>
@@ -15,8 +12,8 @@
 namespace gramian {
 
 // Improves the variables' values until their gap is at most `target`, and returns the number of
-// updates. Each variable's `linear` must be its current gradient. `block` is their square of the
-// Gram matrix, in rows with room for whole panels.
+// pair updates. Each variable's `linear` must be its current gradient, and is overwritten. `block`
+// is their square of the Gram matrix, in rows with room for whole panels.
 template <class T>
 Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block, double target,
                        Index max_updates);
