@@ -70,6 +70,26 @@ class KernelGram(Gram):
     ) -> None: ...
     def against(self, others: Points) -> Gram:
         """Keep the rows, whose packing is reused, and take `others` (of any layout) as columns."""
+    def differentiate(self, others: Points, weights: Gram, *, threads: int) -> Derivatives:
+        """Differentiate F = Σᵢⱼ weights[i, j] K[i, j], where K is ``self.against(others)``.
+
+        Where a distance has a kink (at 0), its derivative is taken as 0.
+        """
+
+@final
+class Derivatives:
+    @property
+    def total(self) -> float:
+        """F, which is also its derivative by log(amplitude)."""
+    @property
+    def by_columns(self) -> _Floats:
+        """By each feature of each of `others`, as they were passed (before `scale`)."""
+    @property
+    def by_gamma(self) -> float: ...
+    @property
+    def by_coef0(self) -> float: ...
+    @property
+    def by_alpha(self) -> float: ...
 
 def constant_gram(value: float, rows: int, columns: int) -> Gram: ...
 def sum_gram(left: Gram, right: Gram) -> Gram: ...
@@ -202,3 +222,47 @@ def solve_pairs(
     With multipliers m, dividing by r = (m₀ - m₁)/2 gives libsvm's coefficients, and the intercept
     is -(m₀ + m₁)/2r. An infeasible ν raises ValueError.
     """
+
+class NotPositiveDefiniteError(ValueError):
+    """``args[1]`` is the first row whose pivot is not positive."""
+
+@final
+class Cholesky:
+    """The lower factor L of A = gram + diag(diagonal), in about 4n² bytes. It is immutable.
+
+    Only the entries gram[i, j] with i ≤ j count. If `leading` is the factor of a leading square of
+    A, its memory is shared, and each further row costs O(n²).
+
+    Right-hand sides B are the columns of a Gram (an array's, through `stored_gram`), and a result
+    has one row for each of them: it is the transpose of the product that is named.
+    """
+
+    def __init__(
+        self,
+        gram: Gram,
+        diagonal: ArrayLike,
+        *,
+        leading: Cholesky | None = None,
+        threads: int,
+        progress: _Progress = None,
+    ) -> None: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def diagonal(self) -> _Floats:
+        """Of L."""
+    @property
+    def log_determinant(self) -> float:
+        """Of A."""
+    def lower(self, *, threads: int) -> _Floats:
+        """Return L as a full matrix."""
+    def solve(self, columns: Gram, *, threads: int) -> _Floats:
+        """A⁻¹B."""
+    def solve_lower(self, columns: Gram, *, threads: int) -> _Floats:
+        """L⁻¹B."""
+    def multiply_lower(self, columns: Gram, *, threads: int) -> _Floats:
+        """LB."""
+    def inverse_diagonal(self, *, threads: int) -> _Floats:
+        """Of A⁻¹, at the cost of one factorisation and in little memory."""
+    def inverse(self, *, threads: int) -> Gram:
+        """A⁻¹, at the cost of two factorisations and in another 4n² bytes."""
