@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import numbers
+import re
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
@@ -17,6 +18,8 @@ from gramian.kernels._inputs import MatrixLike, check_pair, check_points, check_
 
 # A kernel with its rows packed. Given validated columns, or None for the rows, it returns the Gram.
 BoundKernel: TypeAlias = Callable[["Matrix | None"], _core.Gram]
+
+_DECIMAL = re.compile(r"\d+\.\d+(e[+-]\d+)?")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -153,11 +156,16 @@ class Kernel(abc.ABC):
         0.5
         """
         params = {}
-        for field in sorted(dataclasses.fields(self), key=lambda field: field.kw_only is True):
+        fields = [field for field in dataclasses.fields(self) if field.init]
+        for field in sorted(fields, key=lambda field: field.kw_only is True):
             value = params[field.name] = getattr(self, field.name)
             if deep and isinstance(value, Kernel):
                 params |= {f"{field.name}__{name}": v for name, v in value.get_params().items()}
         return params
+
+    def __str__(self) -> str:
+        # Learned values have 17 digits, which `repr` keeps so that it can be evaluated.
+        return _DECIMAL.sub(lambda number: repr(float(f"{float(number[0]):.4g}")), repr(self))
 
     def __add__(self, other: "Kernel") -> "Kernel":
         from gramian.kernels._composite import Sum  # noqa: PLC0415 (it imports this module)

@@ -1,13 +1,32 @@
 """Kernels that are functions of the dot product."""
 
+import abc
 import dataclasses
 from typing import Any
 
-from gramian.kernels._elementary import FamilyKernel
+import numpy as np
+
+from gramian import _core
+from gramian.kernels._elementary import FamilyKernel, Floats
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Linear(FamilyKernel):
+class _DotProductKernel(FamilyKernel):
+    @abc.abstractmethod
+    def _slope(self, products: Floats) -> Floats:
+        """Differentiate the kernel by the dot product."""
+
+    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+        del X
+        by_value = {"gamma": derivatives.by_gamma, "coef0": derivatives.by_coef0}
+        return {n: np.array([getattr(self, n) * by_value[n]]) for n in self._hyperparameters}
+
+    def _diagonal_gradient(self, X: Floats) -> Floats:
+        return 2 * X * self._slope(np.sum(X * X, axis=1, keepdims=True))
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Linear(_DotProductKernel):
     """The linear kernel, ``k(x, y) = x·y``.
 
     Parameters
@@ -27,9 +46,12 @@ class Linear(FamilyKernel):
     def _family(self) -> dict[str, Any]:
         return {"family": "linear", "scale": [1.0]}
 
+    def _slope(self, products: Floats) -> Floats:
+        return np.ones_like(products)
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Polynomial(FamilyKernel):
+class Polynomial(_DotProductKernel):
     """The polynomial kernel, ``k(x, y) = (gamma x·y + coef0)^degree``.
 
     Parameters
@@ -64,9 +86,13 @@ class Polynomial(FamilyKernel):
         shape = {"degree": self.degree, "gamma": self.gamma, "coef0": self.coef0}
         return {"family": "polynomial", "scale": [1.0], **shape}
 
+    def _slope(self, products: Floats) -> Floats:
+        base = self.gamma * products + self.coef0
+        return self.degree * self.gamma * base ** max(self.degree - 1, 0)
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Sigmoid(FamilyKernel):
+class Sigmoid(_DotProductKernel):
     """The sigmoid kernel, ``k(x, y) = tanh(gamma x·y + coef0)``.
 
     It is not positive semi-definite in general.
@@ -98,3 +124,6 @@ class Sigmoid(FamilyKernel):
 
     def _family(self) -> dict[str, Any]:
         return {"family": "sigmoid", "scale": [1.0], "gamma": self.gamma, "coef0": self.coef0}
+
+    def _slope(self, products: Floats) -> Floats:
+        return self.gamma * (1 - np.tanh(self.gamma * products + self.coef0) ** 2)

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gramian import _core
 from gramian._points import Matrix, canonical_csr
+from gramian.kernels._elementary import Floats
 from gramian.kernels._parameters import PerFeature
-from gramian.kernels._stationary import StationaryKernel
+from gramian.kernels._stationary import StationaryKernel, by_log_divisor, pool
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -66,6 +68,23 @@ class Periodic(StationaryKernel):
         return sparse.csr_array(
             (values.ravel(), columns.ravel(), starts), shape=(n_rows, 2 * n_features)
         )
+
+    def _pull_back(self, X: Floats, by_features: Floats) -> Floats:
+        periods = np.broadcast_to(self.period, X.shape[1])
+        circle = _wrap(X, periods)
+        cosine, sine = circle[..., 0] + 1, circle[..., 1]
+        by_angle = cosine * by_features[:, 1::2] - sine * by_features[:, ::2]
+        return by_angle * (2 * np.pi / periods)
+
+    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+        by_features = derivatives.by_columns
+        circles = _wrap(X, np.broadcast_to(self.period, X.shape[1])).reshape(by_features.shape)
+        by_length = by_log_divisor(circles, by_features).reshape(-1, 2).sum(axis=1)
+        by_period = by_log_divisor(X, self._pull_back(X, by_features))
+        return {
+            "length_scale": pool(by_length, self.length_scale),
+            "period": pool(by_period, self.period),
+        }
 
 
 def _wrap(values: NDArray[Any], periods: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian.kernels._elementary import FamilyKernel
+from gramian import _core
+from gramian.kernels._elementary import FamilyKernel, Floats
 from gramian.kernels._parameters import PerFeature
 
 
@@ -22,6 +23,28 @@ class StationaryKernel(FamilyKernel):
     def _scale(self) -> NDArray[np.float64]:
         lengths = 1.0 if self.length_scale is None else self.length_scale
         return 1 / np.array(lengths, dtype=np.float64, ndmin=1)
+
+    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+        by_length = by_log_divisor(X, derivatives.by_columns)
+        return {"length_scale": pool(by_length, self.length_scale)}
+
+    def _diagonal_gradient(self, X: Floats) -> Floats:
+        return np.zeros_like(X)
+
+
+def by_log_divisor(X: Floats, by_columns: Floats) -> Floats:
+    """Differentiate Σᵢⱼ Wᵢⱼ k(xᵢ/c, xⱼ/c) by each feature's log c, given its derivatives by xⱼ.
+
+    W is symmetric, so the derivatives by xᵢ are the same again. A translation changes nothing, so
+    the points may be centred, which keeps the digits of timestamps.
+    """
+    by_divisor: Floats = -2 * np.einsum("ij,ij->j", X - np.median(X, axis=0), by_columns)
+    return by_divisor
+
+
+def pool(by_feature: Floats, parameter: PerFeature | None) -> Floats:
+    """Sum the features' derivatives if they share one value of `parameter`."""
+    return by_feature if isinstance(parameter, tuple) else by_feature.sum(keepdims=True)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -150,3 +173,7 @@ class RationalQuadratic(StationaryKernel):
 
     def _family(self) -> dict[str, Any]:
         return {"family": "rational_quadratic", "scale": self._scale(), "alpha": self.alpha}
+
+    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+        by_alpha = np.array([self.alpha * derivatives.by_alpha])
+        return super()._log_gradients(X, derivatives) | {"alpha": by_alpha}

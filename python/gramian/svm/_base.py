@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from sklearn.utils import Tags
 
 from gramian import _core
 from gramian import _validation as rules
+from gramian._estimator import KernelEstimator
 from gramian._memory import memory_budget, require_memory
 from gramian._progress import gap_bar
 from gramian._threads import thread_count
@@ -36,7 +37,7 @@ _LARGEST_COUNT = 2**62  # as good as no limit, and it fits the core's integers
 _INT32_MAX = 2**31 - 1
 
 
-class BaseSVM(SupportVectorModel):
+class BaseSVM(SupportVectorModel, KernelEstimator):
     """The parameters, checks and solver settings of every formulation."""
 
     kernel: str | Kernel | KernelFunction
@@ -69,26 +70,6 @@ class BaseSVM(SupportVectorModel):
         "max_time": rules.NONE | rules.POSITIVE_OR_INFINITE,
         "warm_start": rules.BOOLEAN,
     }
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, including those of a kernel object, as in ``kernel__length_scale=2``.
-
-        Parameters
-        ----------
-        **params : dict
-            The new values. A kernel object is immutable, so it is replaced by a changed copy.
-
-        Returns
-        -------
-        self
-        """
-        kernel = params.get("kernel", self.kernel)
-        nested = [name for name in params if name.startswith("kernel__")]
-        if nested and isinstance(kernel, Kernel):
-            changes = {name.removeprefix("kernel__"): params.pop(name) for name in nested}
-            params["kernel"] = kernel._replace(**changes)
-        super().set_params(**params)
-        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,33 @@
+"""The base of every estimator whose ``kernel`` parameter may be a kernel object."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+
+from gramian.kernels import Kernel
+
+
+class KernelEstimator(BaseEstimator):  # type: ignore[misc]  # scikit-learn is untyped
+    """An estimator that lets a grid search reach the parameters of its immutable kernel."""
+
+    kernel: Any
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, including those of a kernel object, as in ``kernel__length_scale=2``.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values. A kernel object is immutable, so it is replaced by a changed copy.
+
+        Returns
+        -------
+        self
+        """
+        kernel = params.get("kernel", self.kernel)
+        nested = [name for name in params if name.startswith("kernel__")]
+        if nested and isinstance(kernel, Kernel):
+            changes = {name.removeprefix("kernel__"): params.pop(name) for name in nested}
+            params["kernel"] = kernel._replace(**changes)
+        super().set_params(**params)
+        return self

@@ -1,0 +1,122 @@
+"""Matrix algebra on Grams, which are never stored, and a Cholesky factorisation with jitter."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gramian import _core
+from gramian._memory import require_memory
+
+# As shares of the mean prior variance. Any more would change the model, not just its rounding.
+_JITTERS = (1e-10, 1e-8, 1e-6)
+# The diagonal tiles of a factor are stored whole, and the solves need working panels.
+_OVERHEAD_BYTES_PER_ROW = 4000
+
+
+def outer(U: ArrayLike, V: ArrayLike | None = None) -> _core.Gram:
+    """Return U Vᵀ, by default with V = U. A vector counts as one column."""
+    left = _as_columns(U)
+    right = left if V is None else _as_columns(V)
+    if left.shape[1] == right.shape[1] == 0:
+        return _core.constant_gram(0.0, len(left), len(right))
+    gram = _core.KernelGram(_core.Points.dense(left), "linear", scale=[1.0], threads=1)
+    return gram if V is None else gram.against(_core.Points.dense(right))
+
+
+def _as_columns(values: ArrayLike) -> NDArray[np.float64]:
+    array = np.array(values, dtype=np.float64)  # a copy, since the Gram goes on reading it
+    return array[:, np.newaxis] if array.ndim == 1 else array
+
+
+def scaled(gram: _core.Gram, factor: float) -> _core.Gram:
+    """Return `factor` times `gram`."""
+    return _core.product_gram(gram, _core.constant_gram(factor, *gram.shape))
+
+
+def factorise(
+    gram: _core.Gram,
+    diagonal: ArrayLike,
+    threads: int,
+    *,
+    leading: _core.Cholesky | None = None,
+    progress: Callable[[float, float], object] | None = None,
+) -> tuple[_core.Cholesky, float]:
+    """Return the factor of gram + diag(diagonal + jitter), and the jitter, which is usually 0.
+
+    Jitter goes on every row, so `leading` is reused only if none is needed. If the largest jitter
+    is not enough, raise `numpy.linalg.LinAlgError`, which is a ValueError.
+    """
+    n_rows = gram.shape[0]
+    try:
+        variances = _core.diagonal(gram, threads=threads)
+    except ValueError as overflow:
+        raise np.linalg.LinAlgError(*overflow.args) from None
+    added = np.broadcast_to(np.asarray(diagonal, dtype=np.float64), n_rows)
+    size = float(np.sum(np.abs(variances) / n_rows))
+    # A pivot is its diagonal entry less a sum of up to n squares, each of them rounded.
+    rounding = 16 * math.sqrt(n_rows) * np.finfo(np.float64).eps * (variances + added)
+
+    for jitter in (0.0, *(size * share for share in _JITTERS)):
+        try:
+            factor = _core.Cholesky(
+                gram,
+                added + jitter,
+                leading=None if jitter else leading,
+                threads=threads,
+                progress=progress,
+            )
+        except _core.NotPositiveDefiniteError as error:
+            row = int(error.args[1])
+            continue
+        is_lost = factor.diagonal**2 <= rounding
+        if not is_lost.any():
+            return factor, jitter
+        row = int(is_lost.argmax())
+        del factor  # or the next attempt would hold two
+    raise np.linalg.LinAlgError(_explain_failure(row, variances[row] + added[row], jitter))
+
+
+def _explain_failure(row: int, variance: float, jitter: float) -> str:
+    if variance <= 0:
+        return (
+            f"The covariance matrix is not positive definite: row {row} has the variance "
+            f"{variance:.3g}. Add noise, or use a kernel with k(x, x) > 0, such as Matern."
+        )
+    return (
+        f"The covariance matrix is not positive definite at row {row}, even with {jitter:.3g} "
+        "added to its diagonal. The kernel is not a valid covariance on these points, as happens "
+        "with Sigmoid and with a negative coef0. Use another kernel, such as Matern, or more noise."
+    )
+
+
+def warn_of_jitter(jitter: float) -> None:
+    """Tell the caller of an estimator's method about the jitter that `factorise` added, if any."""
+    if jitter > 0:
+        warnings.warn(
+            f"The covariance matrix is singular to rounding, so a jitter of {jitter:.3g} was added "
+            "to its diagonal. Some rows are identical, or too close for this kernel to tell apart. "
+            "Give more noise or let it be learned, or drop the repeated rows.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def require_exact_memory(n_rows: int, *, with_inverse: bool) -> None:
+    """Raise a MemoryError unless the factor fits, and the inverse that gradients need if asked."""
+    triangle = 4 * n_rows**2 + _OVERHEAD_BYTES_PER_ROW * n_rows
+    alternative = "Use a subset of the rows: half as many take a quarter of the memory."
+    if with_inverse:
+        alternative = (
+            "Learn the hyperparameters on a subset of the rows, then pass that model's kernel_ "
+            "with optimize=False, which takes half the memory."
+        )
+    require_memory(
+        triangle * (2 if with_inverse else 1),
+        f"An exact Gaussian process on {n_rows:,} rows",
+        alternative,
+    )

@@ -1,0 +1,152 @@
+"""Maximisation of a log likelihood over a box of log-parameters, by L-BFGS-B with restarts."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import optimize
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from tqdm import tqdm
+
+_Floats: TypeAlias = NDArray[np.float64]
+Objective: TypeAlias = Callable[[_Floats], tuple[float, _Floats]]
+
+# Both tolerances are absolute, since a change of the targets' units shifts a log likelihood.
+_GRADIENT_TOLERANCE = 1e-4
+_GAIN_TOLERANCE = 1e-5  # over two iterations
+_GAIN_THAT_MATTERS = 1e-2  # over the last ten iterations of a search that was cut short
+_MAX_ITERATIONS = 500
+_MAX_ROUNDS = 4
+_NEARBY = math.log(30)
+
+
+def maximise(
+    objective: Objective,
+    start: ArrayLike,
+    bounds: ArrayLike,
+    *,
+    n_restarts: int = 0,
+    random_state: Any = None,
+    verbose: bool = False,
+    title: str = "",
+) -> _Floats:
+    """Return the best point found within `bounds`, of shape (p, 2).
+
+    `objective` returns a value and its gradient. Where it raises `numpy.linalg.LinAlgError` or is
+    not finite, the search steps back. The error is passed on only if every start fails.
+    """
+    box = np.asarray(bounds, dtype=np.float64).reshape(-1, 2)
+    first = np.clip(np.asarray(start, dtype=np.float64), box[:, 0], box[:, 1])
+    if np.all(box[:, 0] == box[:, 1]):
+        return first
+    climbs, failures = [], []
+    with tqdm(desc=title, unit=" evaluations", disable=not verbose) as bar:
+
+        def counted(theta: _Floats) -> tuple[float, _Floats]:
+            value, gradient = objective(theta)
+            if not (math.isfinite(value) and np.isfinite(gradient).all()):
+                raise np.linalg.LinAlgError(
+                    "The likelihood or its gradient overflows. Rescale the data, or start the "
+                    "kernel's parameters nearer to the data's scale."
+                )
+            bar.set_postfix_str(f"log likelihood {value:.6g}", refresh=False)
+            bar.update()
+            return value, gradient
+
+        for point in _starts(first, box, n_restarts, random_state):
+            try:
+                climbs.append(_Climb(counted, point, box).run())
+            except np.linalg.LinAlgError as error:
+                failures.append(error.with_traceback(None))  # whose frames may hold a factor
+    if not climbs:
+        raise failures[0]
+    best = max(climbs, key=lambda climb: climb.value)
+    if best.was_cut_short:
+        warnings.warn(
+            "The search for hyperparameters ended while the likelihood was still rising. Fit again "
+            "with warm_start=True, or give the kernel better starting values or fewer free ones.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return best.theta
+
+
+def _starts(first: _Floats, box: _Floats, n_restarts: int, random_state: Any) -> Iterator[_Floats]:
+    """Yield `first`, then points near it and anywhere in turn: most of a wide box is a plateau."""
+    yield first
+    random = check_random_state(random_state)
+    for restart in range(n_restarts):
+        reach = math.inf if restart % 2 else _NEARBY
+        low, high = np.maximum(box[:, 0], first - reach), np.minimum(box[:, 1], first + reach)
+        yield random.uniform(low, high)
+
+
+class _Climb:
+    """The search from one start. `theta`, `value` and `gradient` are those of its best point."""
+
+    def __init__(self, objective: Objective, start: _Floats, box: _Floats) -> None:
+        self._objective, self._box = objective, box
+        self.theta = start
+        self.value, self.gradient = objective(start.copy())
+        self.was_cut_short = False
+
+    def run(self) -> "_Climb":
+        """Climb, and start afresh after a breakdown for as long as that gains anything."""
+        for _ in range(_MAX_ROUNDS):
+            before = self.value
+            if self._round() or self.value - before < _GAIN_THAT_MATTERS:
+                return self
+        self.was_cut_short = True
+        return self
+
+    def _round(self) -> bool:
+        """Run L-BFGS-B from the best point, and return False if it broke down on the way."""
+        # In a box, L-BFGS-B's first step is the whole gradient, which lands in a flat corner.
+        # Stretching the variables shortens it to 1 and leaves the later steps as they are.
+        stretch = math.sqrt(max(math.hypot(*self.gradient), 1.0))
+        origin, history, failed = self.theta, [self.value], False
+
+        def loss(step: _Floats) -> tuple[float, _Floats]:
+            nonlocal failed
+            theta = np.clip(origin + step / stretch, self._box[:, 0], self._box[:, 1])
+            if np.array_equal(theta, self.theta):
+                return -self.value, -self.gradient / stretch
+            try:
+                value, gradient = self._objective(theta.copy())
+            except np.linalg.LinAlgError:
+                # Worse than the line's start, so that the step shrinks. Infinity would end it.
+                failed = True
+                return 1 - history[0], np.zeros_like(step)
+            if value > self.value:
+                self.theta, self.value, self.gradient = theta, value, gradient
+            return -value, -gradient / stretch
+
+        def stop_when_level(_: _Floats) -> None:
+            history.append(self.value)
+            if len(history) > 2 and history[-1] - history[-3] < _GAIN_TOLERANCE:
+                raise StopIteration
+
+        result = optimize.minimize(
+            loss,
+            np.zeros_like(origin),
+            method="L-BFGS-B",
+            jac=True,
+            bounds=optimize.Bounds(*((self._box.T - origin) * stretch)),
+            callback=stop_when_level,
+            options={
+                "ftol": 1e-14,
+                "gtol": _GRADIENT_TOLERANCE / stretch,
+                "maxiter": _MAX_ITERATIONS,
+                "maxcor": 30,
+                "maxls": 10,
+            },
+        )
+        if len(history) > _MAX_ITERATIONS:
+            self.was_cut_short = history[-1] - history[-11:][0] > _GAIN_THAT_MATTERS
+            return True
+        line_search_failed = result.status == 2
+        return not (failed or line_search_failed)
