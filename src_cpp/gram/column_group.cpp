@@ -33,10 +33,10 @@ void ColumnGroup<T>::fill(Indices rows, std::span<T* const> out, Index first,
                           ThreadPool& pool) const {
   const Range all{0, std::ssize(rows)};
   for (Index top = 0; top < all.end; top += rows_at_once_) {
-    pool.checkpoint();
     const Range part = all.piece(top, rows_at_once_);
     Index left = first;
     for (const auto& block : blocks_) {
+      pool.checkpoint();
       block->fill(slice(rows, part), slice(out, part), left);
       left += block->width();
     }
@@ -56,7 +56,6 @@ Index ColumnGroup<T>::accumulate(const Expansion<T>& function, double tolerance,
   const Expansion<T>& terms = sketch_ != nullptr ? near_group : function;
   Index entries = 0;
   for (Index top = 0; top < terms.size(); top += rows_at_once_) {
-    pool.checkpoint();
     const Range part = Range{0, terms.size()}.piece(top, rows_at_once_);
     Indices rows = slice(terms.rows, part);
     std::span<const T> weights = slice(terms.weights, part);
@@ -69,6 +68,7 @@ Index ColumnGroup<T>::accumulate(const Expansion<T>& function, double tolerance,
       }
       const Index width = blocks_[b]->width();
       if (!rows.empty()) {
+        pool.checkpoint();
         blocks_[b]->accumulate(rows, weights, sums.subspan(left, width));
       }
       entries += std::ssize(rows) * width;

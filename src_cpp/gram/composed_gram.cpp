@@ -104,6 +104,10 @@ class ComposedGram final : public Gram {
     return a && b ? std::optional(Operation()(*a, *b)) : std::nullopt;
   }
 
+  double cancellation(Index column) const override {
+    return left_->cancellation(column) + right_->cancellation(column);
+  }
+
   ColumnBounds bounds(Index column) const override {
     return combined(Operation(), left_->bounds(column), right_->bounds(column));
   }

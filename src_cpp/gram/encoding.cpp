@@ -58,10 +58,16 @@ double survey(const Points& points, Metric metric, Encoding& encoding, ThreadPoo
   return static_cast<double>(total) / static_cast<double>(std::max<Index>(points.size(), 1));
 }
 
-std::vector<std::int32_t> features_in_use(const CsrView& matrix) {
+std::vector<std::int32_t> features_in_use(const CsrView& matrix, ThreadPool& pool) {
   const auto stored = slice(matrix.features, {matrix.row_starts.front(), matrix.row_starts.back()});
   std::vector<std::int32_t> features(stored.begin(), stored.end());
-  std::ranges::sort(features);
+  Index comparisons = 0;
+  std::ranges::sort(features, [&](std::int32_t a, std::int32_t b) {
+    if (++comparisons % 1000000 == 0) {
+      pool.checkpoint();
+    }
+    return a < b;
+  });
   features.erase(std::unique(features.begin(), features.end()), features.end());
   return features;
 }
@@ -118,7 +124,7 @@ Encoding choose_encoding(const Points& points, const Profile& profile, std::vect
   encoding.features_per_entry = encoding.sparse ? nonzeros : dimension;
   if (must_stay_sparse && !takes_differences(encoding.formula) &&
       dimension > points.stored_values()) {
-    encoding.vocabulary = features_in_use(*points.csr());
+    encoding.vocabulary = features_in_use(*points.csr(), pool);
   }
   return encoding;
 }

@@ -11,21 +11,20 @@ void for_each_group(const Gram& gram, Index rows, Index columns, ThreadPool& poo
   pool.for_each_piece(columns, group_width(gram, columns), operations, task);
 }
 
-// Calls use(rows, tile) for tiles that cover all rows of these columns.
-template <class Use>
-void for_each_tile(const Gram& gram, Range columns, ThreadPool& pool, Use use) {
+}  // namespace
+
+void for_each_tile(const Gram& gram, Range rows, Range columns, ThreadPool& pool,
+                   const TileUser& use) {
   const ColumnGroup<double> group(gram, indices_of(columns));
-  const Index height = std::min(gram.costs().block_width, gram.rows());
+  const Index height = std::min(gram.costs().block_width, rows.size());
   const Tile<double> tile(height, columns.size());
-  for (Index top = 0; top < gram.rows(); top += height) {
-    const Range rows = Range{0, gram.rows()}.piece(top, height);
-    const auto values = tile.rows().first(rows.size());
-    group.fill(indices_of(rows), values, 0, pool);
-    use(rows, values);
+  for (Index top = rows.begin; top < rows.end; top += height) {
+    const Range piece = rows.piece(top, height);
+    const auto values = tile.rows().first(piece.size());
+    group.fill(indices_of(piece), values, 0, pool);
+    use(piece, values);
   }
 }
-
-}  // namespace
 
 template <class T>
 Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns, Skipping skipping,
@@ -56,13 +55,14 @@ template void fill_square(const Gram&, Indices, std::span<double* const>, Thread
 
 void fill_matrix(const Gram& gram, std::span<double> out, ThreadPool& pool) {
   for_each_group(gram, gram.rows(), gram.columns(), pool, [&](Range columns) {
-    for_each_tile(gram, columns, pool, [&](Range rows, std::span<double* const> tile) {
-      for (Index r = 0; r < rows.size(); ++r) {
-        const std::span<const double> row(tile[r], columns.size());
-        require_finite(row);
-        std::ranges::copy(row, &out[(rows.begin + r) * gram.columns() + columns.begin]);
-      }
-    });
+    for_each_tile(
+        gram, {0, gram.rows()}, columns, pool, [&](Range rows, std::span<double* const> tile) {
+          for (Index r = 0; r < rows.size(); ++r) {
+            const std::span<const double> row(tile[r], columns.size());
+            require_finite(row);
+            std::ranges::copy(row, &out[(rows.begin + r) * gram.columns() + columns.begin]);
+          }
+        });
   });
 }
 
@@ -95,13 +95,14 @@ void combine_rows(const Gram& gram, std::span<const double> weights, Index m, st
     for_each_group(gram, gram.rows(), gram.columns(), pool, [&](Range columns) {
       const Index width = columns.size();
       std::vector<double> sums(m * width);
-      for_each_tile(gram, columns, pool, [&](Range rows, std::span<double* const> tile) {
-        for (Index f = 0; f < m; ++f) {
-          add_weighted_rows<double>(tile,
-                                    weights.subspan(f * gram.rows() + rows.begin, rows.size()), 0,
-                                    std::span(sums).subspan(f * width, width));
-        }
-      });
+      for_each_tile(
+          gram, {0, gram.rows()}, columns, pool, [&](Range rows, std::span<double* const> tile) {
+            for (Index f = 0; f < m; ++f) {
+              add_weighted_rows<double>(tile,
+                                        weights.subspan(f * gram.rows() + rows.begin, rows.size()),
+                                        0, std::span(sums).subspan(f * width, width));
+            }
+          });
       for (Index i = 0; i < m * width; ++i) {
         out[(columns.begin + i % width) * m + i / width] = sums[i];
       }

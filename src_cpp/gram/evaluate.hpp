@@ -1,6 +1,7 @@
 // Whole jobs on a Gram matrix, threaded, which pack each group of columns once and then drop it.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,13 @@ struct Skipping {
   const Sketch* sketch = nullptr;
   double tolerance = 0;
 };
+
+// Takes some rows, and their entries in all of the columns.
+using TileUser = std::function<void(Range rows, std::span<double* const> tile)>;
+
+// Passes tiles that cover these rows and columns to `use`, in order, on the calling thread.
+void for_each_tile(const Gram& gram, Range rows, Range columns, ThreadPool& pool,
+                   const TileUser& use);
 
 // sums[c] += function(columns[c]). Returns the number of entries computed.
 template <class T>

@@ -100,6 +100,9 @@ class Gram {
   // K(i, i), where that is known to be the same for every i.
   virtual std::optional<double> constant_diagonal() const { return std::nullopt; }
 
+  // The factor by which cancellation magnifies the rounding of this column's float64 entries.
+  virtual double cancellation(Index /*column*/) const { return 1; }
+
   virtual ColumnBounds bounds(Index /*column*/) const { return {}; }
   virtual void prepare_float32(ThreadPool& /*pool*/) const {}
 

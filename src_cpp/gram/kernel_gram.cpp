@@ -58,6 +58,13 @@ std::optional<double> KernelGram::constant_diagonal() const {
   return profile_.amplitude;
 }
 
+double KernelGram::cancellation(Index column) const {
+  if (encoding_.formula != Formula::kExpandedSquare) {
+    return 1;
+  }
+  return 1 + 2 * encoding_.norms[column] * profile_.max_slope(0) / profile_.max_value(0);
+}
+
 // The error of the metric times the profile's slope, plus the profile's own. A sum of m terms is
 // taken to be off by (2 + √m) u times their size. Where a decaying kernel is not negligible, the
 // row lies near the column, so that the column's norm stands for both.

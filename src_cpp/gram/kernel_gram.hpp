@@ -14,10 +14,15 @@ class KernelGram final : public Gram, public std::enable_shared_from_this<Kernel
  public:
   KernelGram(const Points& points, const Profile& profile, Encoding encoding, ThreadPool& pool);
 
+  const Points& points() const { return points_; }
+  const Profile& profile() const { return profile_; }
+  const Encoding& encoding() const { return encoding_; }
+
   // The same rows against other points, in float64. It keeps no reference to `others`.
   GramPtr against(const Points& others, ThreadPool& pool) const;
 
   std::optional<double> constant_diagonal() const override;
+  double cancellation(Index column) const override;
   ColumnBounds bounds(Index column) const override;
   void prepare_float32(ThreadPool& pool) const override;
   std::unique_ptr<Sketch> sketch(ThreadPool& pool) const override;

@@ -77,7 +77,7 @@ class SparsePanel {
         scratch.slots.resize(dimension);
       }
       if (const Index needed = (used_features + 1) * kTileWidth; scratch.values.size() < needed) {
-        scratch.values = Buffer<T>::zeros(2 * needed);
+        scratch.values = Buffer<T>::zeros(needed + needed / 4);
       }
       return scratch;
     }

@@ -34,6 +34,10 @@ class SuppliedGram final : public Gram {
 
 }  // namespace
 
+GramPtr lookup_gram(EntrySource source, Index rows, Index columns) {
+  return std::make_shared<SuppliedGram>(std::move(source), rows, columns, Costs{.per_entry = 20});
+}
+
 GramPtr stored_gram(MatrixView matrix) {
   const auto source = [matrix](Indices rows, Indices columns, std::span<double* const> out,
                                Index first) {
@@ -46,8 +50,7 @@ GramPtr stored_gram(MatrixView matrix) {
     };
     std::visit(copy_from, matrix.data);
   };
-  return std::make_shared<SuppliedGram>(source, matrix.rows, matrix.columns,
-                                        Costs{.per_entry = 20});
+  return lookup_gram(source, matrix.rows, matrix.columns);
 }
 
 GramPtr callback_gram(EntrySource source, Index rows, Index columns) {

@@ -12,6 +12,9 @@ namespace gramian {
 using EntrySource =
     std::function<void(Indices rows, Indices columns, std::span<double* const> out, Index first)>;
 
+// A function that reads entries from memory, and that any thread may call.
+GramPtr lookup_gram(EntrySource source, Index rows, Index columns);
+
 // A precomputed matrix, which must outlive the result.
 GramPtr stored_gram(MatrixView matrix);
 

@@ -29,6 +29,7 @@ void restore(Context& context, const std::vector<StalePoints>& stale) {
   for (const StalePoints& batch : stale) {
     add_at(context, iterate.change_since<T>(batch), batch.points, kSearchSkipping, iterate.field);
   }
+  iterate.skipped_error += context.set.sketch ? kSearchSkipping * context.settings.tol : 0;
 }
 
 Certificate::Certificate(Context& context)
@@ -65,7 +66,9 @@ Verdict Certificate::certify(SearchResult searched) {
   is_stale_.assign(iterate_.points(), false);
   recompute(doubtful_points(certain_extremes()));
   if (bound_failed_) {
-    std::ranges::fill(errors_, kInfinity);
+    for (Index p = 0; p < iterate_.points(); ++p) {
+      errors_[p] = is_exact_[p] ? 0 : kInfinity;
+    }
     recompute(doubtful_points(searched.extremes));
   }
 

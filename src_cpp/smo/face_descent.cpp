@@ -21,7 +21,8 @@ void project(const std::vector<Variable>& face, std::vector<double>& direction) 
       counts[face[i].group] += 1;
     }
   }
-  const PerGroup<double> means{sums[0] / std::max(counts[0], 1.0), sums[1] / std::max(counts[1], 1.0)};
+  const PerGroup<double> means{sums[0] / std::max(counts[0], 1.0),
+                               sums[1] / std::max(counts[1], 1.0)};
   for (std::size_t i = 0; i < face.size(); ++i) {
     direction[i] = face[i].is_free() ? direction[i] - means[face[i].group] : 0;
   }
@@ -33,7 +34,8 @@ double bound_ahead(const Variable& variable, double direction) {
 
 // The step at which a variable would meet its bound.
 double room(const Variable& variable, double direction) {
-  return direction != 0 ? (bound_ahead(variable, direction) - variable.value) / direction : kInfinity;
+  return direction != 0 ? (bound_ahead(variable, direction) - variable.value) / direction
+                        : kInfinity;
 }
 
 // Moves as far as `wanted`, or to the first bound, and returns the step.
@@ -44,9 +46,10 @@ double advance(std::vector<Variable>& face, const std::vector<double>& direction
   }
   for (std::size_t i = 0; i < face.size(); ++i) {
     Variable& variable = face[i];
-    variable.value = room(variable, direction[i]) <= step
-                         ? bound_ahead(variable, direction[i])
-                         : std::clamp(variable.value + step * direction[i], variable.low, variable.high);
+    variable.value =
+        room(variable, direction[i]) <= step
+            ? bound_ahead(variable, direction[i])
+            : std::clamp(variable.value + step * direction[i], variable.low, variable.high);
   }
   return step;
 }
@@ -71,7 +74,8 @@ void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double le
     project(face, direction);
     std::ranges::fill(image, 0.0);
     add_weighted_rows<double>(matrix.rows(), direction, 0, image);
-    const double curvature = std::max(dot(direction, image), least_curvature * dot(direction, direction));
+    const double curvature =
+        std::max(dot(direction, image), least_curvature * dot(direction, direction));
     const double wanted = dot(residual, direction) / curvature;
     if (!(wanted > 0 && wanted < kInfinity)) {
       return;

@@ -28,8 +28,9 @@ Iterate::Iterate(const TrainingSet& set, const Programme& programme) {
   field.resize(rows.size());
   travel.resize(rows.size());
   for (const Index row : rows) {
-    diagonal_.push_back(std::abs(set.diagonal[row]));
-    max_diagonal_ = std::max(max_diagonal_, diagonal_.back());
+    const double cancellation = set.gram.cancellation(row);
+    noise_.push_back(cancellation * cancellation * std::abs(set.diagonal[row]));
+    max_diagonal_ = std::max(max_diagonal_, std::abs(set.diagonal[row]));
   }
   for (Index i = 0; i < std::ssize(variables); ++i) {
     set_value(i, std::exchange(variables[i].value, 0));
@@ -42,8 +43,7 @@ void Iterate::set_value(Index variable, double value) {
   // In this order the sum is exact while the point's other variables are 0.
   const double old_weight = std::exchange(weights[point], (weights[point] - old_value) + value);
   travel[point] += std::abs(value - old_value);
-  squared_terms_ +=
-      diagonal_[point] * (weights[point] - old_weight) * (weights[point] + old_weight);
+  squared_terms_ += noise_[point] * (weights[point] - old_weight) * (weights[point] + old_weight);
 }
 
 void Iterate::snap_to_bounds(double negligible) {

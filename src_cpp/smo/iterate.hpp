@@ -62,9 +62,9 @@ class Iterate {
 
  private:
   std::vector<Index> origins_;
-  std::vector<double> diagonal_;
+  std::vector<double> noise_;  // cancellation² |K(point, point)|
   double max_diagonal_ = 0;
-  double squared_terms_ = 0;  // Σ weight² |K(point, point)|
+  double squared_terms_ = 0;  // Σ weight² noise
 };
 
 }  // namespace gramian

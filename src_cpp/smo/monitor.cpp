@@ -10,6 +10,7 @@ constexpr double kLeastPatience = 4e9;
 constexpr double kPatiencePerVariable = 1e6;
 constexpr double kEffortPerRound = 2e5;
 constexpr double kEffortPerUpdate = 128;
+constexpr Index kRestoresThatRenewPatience = 30;
 
 }  // namespace
 
@@ -38,6 +39,13 @@ void Monitor::record_gap(double gap) {
   least_gap_ = std::min(least_gap_, gap);
   if (report_ && least_gap_ > settings_.tol) {
     report_(std::log(first_gap_ / least_gap_) / std::log(first_gap_ / settings_.tol), gap);
+  }
+}
+
+void Monitor::record_restore() {
+  record_round(0, 0);
+  if (++restores_ <= kRestoresThatRenewPatience) {
+    halved_gap_ = kInfinity;
   }
 }
 

@@ -26,6 +26,9 @@ class Monitor {
   void record_round(Index updates, Index working_set_size);
   void record_gap(double gap);
 
+  // Restored points reopen the gap, and closing it again is progress. A few times, at least.
+  void record_restore();
+
   std::optional<Stop> limit_reached() const;
 
  private:
@@ -34,6 +37,7 @@ class Monitor {
   double patience_;
   double effort_ = 0;
   Index updates_ = 0;
+  Index restores_ = 0;
   double first_gap_ = 0;
   double halved_gap_ = kInfinity;
   double least_gap_ = kInfinity;

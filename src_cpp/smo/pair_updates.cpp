@@ -36,7 +36,7 @@ template <class T>
 class PairUpdater {
  public:
   PairUpdater(std::span<Variable> variables, std::span<T* const> block,
-             const PerGroup<Extremes>& extremes)
+              const PerGroup<Extremes>& extremes)
       : variables_(variables),
         block_(block),
         length_(round_up(std::ssize(variables), kLanes<T>)),
@@ -205,7 +205,7 @@ class PairUpdater {
 
 template <class T>
 Index update_pairs(std::span<Variable> variables, std::span<T* const> block, double target,
-                       Index max_updates) {
+                   Index max_updates) {
   PerGroup<Extremes> extremes;
   for (const Variable& variable : variables) {
     extremes[variable.group].include(variable, variable.linear);

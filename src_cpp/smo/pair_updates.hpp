@@ -19,6 +19,6 @@ namespace gramian {
 // Gram matrix, in rows with room for whole panels.
 template <class T>
 Index update_pairs(std::span<Variable> variables, std::span<T* const> block, double target,
-                       Index max_updates);
+                   Index max_updates);
 
 }  // namespace gramian

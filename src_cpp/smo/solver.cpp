@@ -76,6 +76,7 @@ class Solver {
     int setbacks = 0;
     while (true) {
       restore<T>(context_, std::exchange(stale_, {}));
+      context_.monitor.record_restore();
       SearchResult searched = search<T>(context_, kAim * tol - verdict_.doubt);
       if (!searched.stop && !searched.reached_target) {
         stale_ = std::move(searched.stale);
@@ -97,7 +98,6 @@ class Solver {
         return std::nullopt;
       }
       last_error = verdict_.search_error;
-      context_.monitor.record_round(0, 0);
       if (const auto limit = context_.monitor.limit_reached()) {
         return limit;
       }

@@ -86,15 +86,17 @@ def test_thousands_of_copies_of_a_few_points(family):
     dataclasses.replace(programme, point=point).check_optimal(solved, matrix_of(X, family))
 
 
-@pytest.mark.parametrize("error", [1e-3, 1e-1])
-def test_a_search_that_breaks_the_fast_bound_is_caught(error):
+@pytest.mark.parametrize(("error", "needs_float64"), [(1e-3, False), (1e-1, True)])
+def test_a_search_that_breaks_the_fast_bound_is_caught(error, needs_float64):
     X, y = waves(ROWS)
     programme, gram, K = classification(y), gram_of(X, "rbf", 4), matrix_of(X, "rbf", 4)
     # The float32 copy of the points is made on first need, so this misleads the search alone.
     X += np.random.default_rng(1).normal(scale=error, size=X.shape)
     solved = programme.solve(gram)
     programme.check_optimal(solved, K)
-    assert 0 < solved.counters["float32_rounds"] < solved.counters["rounds"]
+    counters = solved.counters
+    assert counters["certified_points"] > ROWS
+    assert (counters["float32_rounds"] < counters["rounds"]) == needs_float64
 
 
 @pytest.mark.parametrize(("C", "tol"), [(1e5, 1e-7), (1e6, 1e-6)])
