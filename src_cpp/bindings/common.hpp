@@ -28,6 +28,10 @@ inline std::span<double> mutable_view(Array<double>& array) {
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
 }
 
+inline Array<double> to_array(const std::vector<double>& values) {
+  return Array<double>(std::ssize(values), values.data());
+}
+
 inline void require(bool condition, const char* message) {
   if (!condition) {
     throw std::invalid_argument(message);
@@ -70,6 +74,14 @@ auto run(int threads, Work work) {
   return run_observed(threads, py::none(), [&](ThreadPool& pool, Progress&) { return work(pool); });
 }
 
+// A new array, which write(span, pool) fills without the GIL.
+template <class Write>
+Array<double> computed(Index rows, Index columns, int threads, Write write) {
+  Array<double> result({rows, columns});
+  run(threads, [&, out = mutable_view(result)](ThreadPool& pool) { write(out, pool); });
+  return result;
+}
+
 // The Python class Gram.
 struct HeldGram {
   GramPtr gram;
@@ -78,5 +90,6 @@ struct HeldGram {
 void bind_grams(py::module_& module);
 void bind_evaluation(py::module_& module);
 void bind_smo(py::module_& module);
+void bind_cholesky(py::module_& module);
 
 }  // namespace gramian::bindings

@@ -8,14 +8,6 @@ namespace {
 
 using py::literals::operator""_a;
 
-// A new array, which write(span, pool) fills without the GIL.
-template <class Write>
-Array<double> computed(Index rows, Index columns, int threads, Write write) {
-  Array<double> result({rows, columns});
-  run(threads, [&, out = mutable_view(result)](ThreadPool& pool) { write(out, pool); });
-  return result;
-}
-
 Array<double> matrix(const HeldGram& held, int threads) {
   const Gram& gram = *held.gram;
   return computed(gram.rows(), gram.columns(), threads,
@@ -25,8 +17,7 @@ Array<double> matrix(const HeldGram& held, int threads) {
 Array<double> diagonal(const HeldGram& held, int threads) {
   const Gram& gram = *held.gram;
   require(gram.rows() == gram.columns(), "Only a square Gram matrix has a diagonal.");
-  const auto values = run(threads, [&](ThreadPool& pool) { return diagonal_of(gram, pool); });
-  return Array<double>(gram.rows(), values.data());
+  return to_array(run(threads, [&](ThreadPool& pool) { return diagonal_of(gram, pool); }));
 }
 
 Array<double> combine(const HeldGram& held, const Array<double>& weights, int threads) {

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "bindings/common.hpp"
+#include "gp/derivatives.hpp"
 #include "gram/composed_gram.hpp"
 #include "gram/kernel_gram.hpp"
 #include "gram/supplied_gram.hpp"
@@ -66,6 +67,8 @@ HeldPoints csr_points(const Array<double>& data, const py::array& indices,
   require(n_features >= 0 && n_features <= kLimit,
           "A sparse matrix may have at most 2,147,483,647 columns. Drop the empty ones.");
   const Array<std::int32_t> features(indices);
+  require(features.is(indices) || features.attr("__eq__")(indices).attr("all")().cast<bool>(),
+          "The sparse matrix is malformed: an index is out of range. Build it again.");
   return {Points(CsrView{view(data), view(features), view(indptr), n_features}),
           share(py::make_tuple(data, features, indptr))};
 }
@@ -84,6 +87,22 @@ HeldKernelGram kernel_gram(const HeldPoints& held, const std::string& family,
           }),
       held.arrays);
   return {{gram}, gram};
+}
+
+struct ShapedDerivatives : Derivatives {
+  Index dimension;
+};
+
+ShapedDerivatives derivatives(const HeldKernelGram& held, const HeldPoints& others,
+                              const HeldGram& weights, int threads) {
+  const KernelGram& kernel = *held.kernel_gram;
+  const Points& points = others.points;
+  require(points.dimension() == kernel.points().dimension() &&
+              weights.gram->rows() == kernel.rows() && weights.gram->columns() == points.size(),
+          "The points must have the same number of features, and the weights their shape.");
+  return {run(threads,
+              [&](ThreadPool& pool) { return differentiate(kernel, points, *weights.gram, pool); }),
+          points.dimension()};
 }
 
 HeldGram python_gram(py::function block, Index rows, Index columns) {
@@ -132,7 +151,17 @@ void bind_grams(py::module_& module) {
               return held.kernel_gram->against(others.points, pool);
             })};
           },
-          "others"_a);
+          "others"_a)
+      .def("differentiate", &derivatives, "others"_a, "weights"_a, py::kw_only(), "threads"_a);
+
+  py::class_<ShapedDerivatives>(module, "Derivatives", py::module_local())
+      .def_readonly("total", &ShapedDerivatives::total)
+      .def_readonly("by_gamma", &ShapedDerivatives::by_gamma)
+      .def_readonly("by_coef0", &ShapedDerivatives::by_coef0)
+      .def_readonly("by_alpha", &ShapedDerivatives::by_alpha)
+      .def_property_readonly("by_columns", [](const ShapedDerivatives& shaped) {
+        return to_array(shaped.by_columns).reshape({Index{-1}, shaped.dimension});
+      });
 
   module.def(
       "constant_gram",

@@ -24,4 +24,5 @@ GRAMIAN_MODULE(GRAMIAN_MODULE_NAME(GRAMIAN_ISA), module) {
   gramian::bindings::bind_grams(module);
   gramian::bindings::bind_evaluation(module);
   gramian::bindings::bind_smo(module);
+  gramian::bindings::bind_cholesky(module);
 }

@@ -95,7 +95,7 @@ Programme make_programme(Index points, const Array<double>& linear, const Array<
                          const Array<double>& high, const Array<double>& sums,
                          const std::optional<Array<double>>& start,
                          const std::optional<Array<Index>>& point,
-                         const std::optional<Array<int>>& group) {
+                         const std::optional<Array<Index>>& group) {
   const Index count = linear.size();
   const auto fits = [count](const auto& array) { return !array || array->size() == count; };
   require(fits(&low) && fits(&high) && fits(start) && fits(point) && fits(group) &&
@@ -105,12 +105,13 @@ Programme make_programme(Index points, const Array<double>& linear, const Array<
   std::ranges::copy(view(sums), programme.sums.begin());
   require(std::isfinite(programme.sums[0] + programme.sums[1]), "The sums must be finite.");
   for (Index i = 0; i < count; ++i) {
-    const Variable variable{point ? point->data()[i] : i,
-                            group ? group->data()[i] : 0,
-                            linear.data()[i],
-                            low.data()[i],
-                            high.data()[i],
-                            start ? start->data()[i] : 0};
+    const Variable variable{
+        point ? point->data()[i] : i,
+        static_cast<int>(group ? std::clamp<Index>(group->data()[i], -1, kMaxGroups) : 0),
+        linear.data()[i],
+        low.data()[i],
+        high.data()[i],
+        start ? start->data()[i] : 0};
     require(variable.point >= 0 && variable.point < points && variable.group >= 0 &&
                 variable.group < sums.size(),
             "A variable's point or group is out of range.");
@@ -127,8 +128,8 @@ Solutions solve_one(const HeldGram& held, const Array<double>& linear, const Arr
                     const Array<double>& high, const Array<double>& sums,
                     const std::optional<Array<double>>& start,
                     const std::optional<Array<Index>>& point,
-                    const std::optional<Array<int>>& group, const TimedSettings& timed, int threads,
-                    const py::object& observer) {
+                    const std::optional<Array<Index>>& group, const TimedSettings& timed,
+                    int threads, const py::object& observer) {
   const Settings settings = timed.starting_now();
   const Gram& gram = square(held);
   Programme programme = make_programme(gram.rows(), linear, low, high, sums, start, point, group);
@@ -140,8 +141,7 @@ Solutions solve_one(const HeldGram& held, const Array<double>& linear, const Arr
           progress.gap = gap;
         });
       });
-  return {
-      Array<double>(linear.size(), solution.values.data()), {solution.summary}, solution.counters};
+  return {to_array(solution.values), {solution.summary}, solution.counters};
 }
 
 Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Index classes,

@@ -127,6 +127,45 @@ void Profile::apply(std::span<T> values) const {
 template void Profile::apply(std::span<float>) const;
 template void Profile::apply(std::span<double>) const;
 
+void Profile::apply_slope(std::span<double> metrics, std::span<const double> values) const {
+  using P = Packet<double>;
+  const auto map = [=](auto function) {
+    for (std::size_t i = 0; i < metrics.size(); i += kLanes<double>) {
+      store(&metrics[i], function(load(&metrics[i]), load(&values[i])));
+    }
+  };
+  const auto times = [](double factor, const P& x) { return pmul(broadcast(factor), x); };
+  const auto affine = [this](const P& s) { return pmadd(broadcast(gamma), s, broadcast(coef0)); };
+  switch (family) {
+    case Family::kLinear:
+      return map([&](P, P) { return broadcast(amplitude); });
+    case Family::kPolynomial:
+      return map([&](P s, P) {
+        return times(amplitude * degree, power<double>(affine(s), std::max(degree - 1, 0)));
+      });
+    case Family::kSigmoid:
+      return map(
+          [&](P, P k) { return psub(broadcast(amplitude), times(1 / amplitude, pmul(k, k))); });
+    case Family::kRbf:
+    case Family::kLaplacian:
+      return map([&](P, P k) { return times(-std::numbers::ln2, k); });
+    case Family::kMatern12:
+      return map([&](P s, P k) {
+        return pand(pcmp_lt(broadcast(0.0), s), times(-0.5, pdiv(k, psqrt(clamped<double>(s)))));
+      });
+    case Family::kMatern32:
+      return map([&](P s, P) { return times(-amplitude / 2, matern<double>(s, 0, 0)); });
+    case Family::kMatern52:
+      return map([&](P s, P) { return times(-amplitude / 6, matern<double>(s, 1, 0)); });
+    case Family::kRationalQuadratic:
+      return map([&](P s, P k) { return times(-alpha, pdiv(k, padd(s, broadcast(1.0)))); });
+  }
+}
+
+double Profile::inner_slope() const {
+  return family == Family::kPolynomial || family == Family::kSigmoid ? gamma : 1;
+}
+
 double Profile::max_value(double limit) const {
   switch (family) {
     case Family::kLinear:

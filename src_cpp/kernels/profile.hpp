@@ -53,6 +53,12 @@ struct Profile {
   template <class T>
   void apply(std::span<T> values) const;
 
+  // Replaces each metric s by dk/du, given the kernel's values there. The argument u is γs + c
+  // where the profile has those, and otherwise s, and `inner_slope` is du/ds. The slope of matern12
+  // at 0 is taken as 0.
+  void apply_slope(std::span<double> metrics, std::span<const double> values) const;
+  double inner_slope() const;
+
   // Upper bounds on |k| and on |dk/ds| where |s| ≤ limit. The slope of matern12 is unbounded.
   double max_value(double limit) const;
   double max_slope(double limit) const;

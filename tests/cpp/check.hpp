@@ -16,6 +16,8 @@ void dense_tiles_match_the_reference_at_every_edge();
 void sparse_tiles_match_the_reference_at_every_edge();
 void weighted_rows_match_the_reference_at_every_edge();
 void exp2_is_accurate_and_never_denormal();
+void cholesky_finds_a_planted_factor();
+void band_offsets_have_64_bits();
 void pool_runs_each_task_once();
 void pool_forwards_an_exception_and_stays_usable();
 void pool_is_cancelled_by_its_poll();

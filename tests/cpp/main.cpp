@@ -17,6 +17,8 @@ constexpr std::array kTests{
     &test::sparse_tiles_match_the_reference_at_every_edge,
     &test::weighted_rows_match_the_reference_at_every_edge,
     &test::exp2_is_accurate_and_never_denormal,
+    &test::cholesky_finds_a_planted_factor,
+    &test::band_offsets_have_64_bits,
     &test::pool_runs_each_task_once,
     &test::pool_forwards_an_exception_and_stays_usable,
     &test::pool_is_cancelled_by_its_poll,
