@@ -12,15 +12,29 @@ from gramian import _threads  # noqa: F401
 from gramian._isa import build_info
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "SVCCV", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "build_info", "kernels"]
+__all__ = [
+    "SVC",
+    "SVCCV",
+    "SVDD",
+    "SVR",
+    "GaussianProcessClassifier",
+    "GaussianProcessRegressor",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "build_info",
+    "kernels",
+    "linalg",
+]
 
-_SUBMODULES = ("kernels", "svm")
+_SUBMODULES = ("gp", "kernels", "linalg", "svm")
 _MODULE_OF = dict.fromkeys(
     ("SVC", "SVCCV", "SVDD", "SVR", "NuSVR", "OneClassSVM", "NuSVC"), "gramian.svm"
-)
+) | dict.fromkeys(("GaussianProcessClassifier", "GaussianProcessRegressor"), "gramian.gp")
 
 if typing.TYPE_CHECKING:
-    from gramian import kernels
+    from gramian import kernels, linalg
+    from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
     from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.

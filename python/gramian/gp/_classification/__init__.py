@@ -1,0 +1,1 @@
+"""Gaussian-process classification. `estimator` is the entry point."""

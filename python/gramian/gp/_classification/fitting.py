@@ -1,0 +1,125 @@
+"""The steps of a classifier's fit, before and after the search for hyperparameters."""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from gramian._memory import require_memory
+from gramian.gp._algebra import require_exact_memory
+from gramian.gp._classification.clipping import CLIPPING_BYTES_PER_ENTRY
+from gramian.gp._classification.evidence import Evidence, Problem, pose
+from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
+from gramian.gp._classification.links import Floats, Link, Logistic, Probit, Threshold
+from gramian.gp._classification.sampling import effective_sample_sizes, factorise_prior, sample
+from gramian.gp._hyperparameters import prepare_kernel
+from gramian.gp._sklearn_kernels import convert_kernel
+from gramian.kernels import Kernel
+
+# A latent deviation of 2 spans the useful range of both smooth links.
+_LATENT_VARIANCE = 4.0
+_FEW_EFFECTIVE_DRAWS = 100
+
+
+class Inferred(NamedTuple):
+    """The posterior at the final kernel. The sample size is infinite without sampling."""
+
+    latents: list[Latent]
+    log_evidence: float
+    converged: bool
+    effective_sample_size: float
+
+
+def make_link(name: str, label_noise: float) -> Link:
+    """Return the link of this name."""
+    return {"probit": Probit(), "logistic": Logistic(), "threshold": Threshold(label_noise)}[name]
+
+
+def pose_problems(inference: str, link: Link, labels: NDArray[np.intp]) -> list[Problem]:
+    """Set each class against the rest, or of two classes only the second."""
+    n_classes = labels.max() + 1
+    positives = [1] if n_classes == 2 else range(n_classes)
+    return [pose(inference, link, np.where(labels == each, 1.0, -1.0)) for each in positives]
+
+
+def starting_kernel(kernel: Any, link: Link, X: Floats, optimize: bool) -> Kernel:
+    """Complete the user's kernel from the data."""
+    converted, white_noise = convert_kernel(kernel, X.shape[1])
+    if white_noise is not None:
+        raise ValueError(
+            "A classifier's noise is in its link, so remove the WhiteKernel. With link='probit', "
+            "latent noise of variance s is the same as dividing the kernel by 1 + s."
+        )
+    return prepare_kernel(
+        converted,
+        X,
+        variance=_LATENT_VARIANCE,
+        optimize=optimize,
+        learn_amplitude=not isinstance(link, Threshold),
+    )
+
+
+def require_fit_memory(
+    n_rows: int, n_problems: int, link: Link, with_gradient: bool, n_draws: int
+) -> None:
+    """Raise a MemoryError unless each stage of a fit has room."""
+    require_exact_memory(n_rows, with_inverse=with_gradient)
+    if with_gradient and isinstance(link, Threshold):
+        require_memory(
+            CLIPPING_BYTES_PER_ENTRY * n_rows**2,
+            f"Learning hyperparameters with link='threshold' on {n_rows:,} rows",
+            "Learn them on a subset of the rows, then pass that kernel_ with optimize=False.",
+        )
+    if n_draws:
+        require_memory(
+            8 * n_rows**2 + 8 * n_rows * n_draws * (n_problems + 1),
+            f"Keeping {n_draws:,} draws of {n_problems:,} function(s) on {n_rows:,} rows",
+            "Use a smaller n_draws, fewer rows, or inference='ep'.",
+        )
+    else:
+        require_memory(
+            4 * n_rows**2 * n_problems,
+            f"A factor for each of {n_problems:,} classes on {n_rows:,} rows",
+            "Use a subset of the rows, fewer classes, or SVC(probability=True).",
+        )
+
+
+def infer(
+    kernel: Kernel, evidence: Evidence, n_draws: int, random_state: Any, verbose: bool
+) -> Inferred:
+    """Approximate each problem's posterior, and sample it too unless `n_draws` is 0."""
+    prior = evidence.prior(kernel)
+    if n_draws:
+        prior_factor = factorise_prior(prior)
+        rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1, size=4))
+    latents: list[Latent] = []
+    total, all_converged, sample_size = 0.0, True, math.inf
+    for index, problem in enumerate(evidence.problems):
+        posterior, log_evidence, converged = evidence.approximate(prior, index)
+        total += log_evidence
+        all_converged &= converged
+        if n_draws:
+            draws = sample(
+                posterior, prior_factor, problem.link, problem.signs, n_draws, rng, verbose=verbose
+            )
+            sample_size = min(sample_size, float(effective_sample_sizes(draws).min()))
+            latents.append(SampledLatent(posterior, prior_factor, draws))
+            del posterior, draws  # or the next class would have to fit beside them
+        else:
+            latents.append(GaussianLatent(posterior))
+    return Inferred(latents, total / len(latents), all_converged, sample_size)
+
+
+def warn_of_few_draws(effective_sample_size: float) -> None:
+    """Warn the caller of ``fit`` if the chains have mixed badly."""
+    if effective_sample_size < _FEW_EFFECTIVE_DRAWS:
+        warnings.warn(
+            f"The effective sample size is only {effective_sample_size:.0f}, so the probabilities "
+            "may be inaccurate. Raise n_draws, or use inference='ep'.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,138 @@
+"""EP and the variational method, which fit each site to its likelihood under a Gaussian.
+
+For EP that Gaussian is the cavity, the marginal without the row's own site. For the variational
+method it is the marginal itself.
+"""
+
+import abc
+import dataclasses
+from typing import ClassVar
+
+import numpy as np
+
+from gramian import _core
+from gramian.gp._classification.clipping import clipping_term
+from gramian.gp._classification.fixed_point import settle
+from gramian.gp._classification.links import Floats, Link, SmoothLink
+from gramian.gp._classification.posterior import Approximation, Prior, SitePosterior, Sites
+
+# The most τᵢKᵢᵢ under a step. Equal rows with opposite labels would drive it to infinity.
+_STRONGEST_SITE = 1e6
+
+
+@dataclasses.dataclass(frozen=True)
+class _Matching(abc.ABC):
+    link: Link
+    signs: Floats
+
+    _uses_cavity: ClassVar[bool]
+
+    def approximate(self, prior: Prior, start: Sites | None) -> Approximation:
+        """Iterate the sites to their fixed point."""
+        posterior, converged = settle(
+            prior,
+            self._first_sites(prior) if start is None else start,
+            lambda posterior: self._match(prior, *self._gaussians(posterior)),
+        )
+        return Approximation(posterior, self._log_evidence(posterior), converged)
+
+    def evidence_by_kernel(self, posterior: SitePosterior) -> _core.Gram:
+        """Differentiate the log evidence by K. It is stationary in all sites but clipped ones."""
+        explicit = posterior.evidence_by_kernel()
+        if isinstance(self.link, SmoothLink):
+            return explicit
+        mean, variance = self._gaussians(posterior)
+        implicit = clipping_term(
+            posterior,
+            lambda mean, variance: self._match(posterior.prior, mean, variance),
+            mean,
+            variance,
+            self._evidence_by_variance(posterior),
+            uses_cavity=self._uses_cavity,
+        )
+        return _core.sum_gram(explicit, implicit)
+
+    def _clip(self, prior: Prior, precision: Floats) -> Floats:
+        # Where the prior has no variance (a linear kernel at the origin), a site has no effect.
+        precision = np.where(prior.variance > 0, np.maximum(precision, 0), 0)
+        if isinstance(self.link, SmoothLink):
+            return precision
+        return precision / np.maximum(precision * prior.variance / _STRONGEST_SITE, 1)
+
+    def _first_sites(self, prior: Prior) -> Sites:
+        return Sites(np.zeros_like(prior.variance), np.zeros_like(prior.variance))
+
+    @abc.abstractmethod
+    def _gaussians(self, posterior: SitePosterior) -> tuple[Floats, Floats]:
+        """Return the means and variances under which the sites are fitted."""
+
+    @abc.abstractmethod
+    def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
+        """Fit the sites. One whose precision is clipped still gives the right mean."""
+
+    @abc.abstractmethod
+    def _log_evidence(self, posterior: SitePosterior) -> float: ...
+
+    @abc.abstractmethod
+    def _evidence_by_variance(self, posterior: SitePosterior) -> Floats:
+        """Differentiate by the variances of `_gaussians`. It is 0 unless a site is clipped."""
+
+
+class ExpectationPropagation(_Matching):
+    """Match the moments of cavity times likelihood (Rasmussen and Williams 2006, section 3.6)."""
+
+    _uses_cavity = True
+
+    def _gaussians(self, posterior: SitePosterior) -> tuple[Floats, Floats]:
+        variance = posterior.variance / posterior.cavity_share
+        return posterior.mean - variance * posterior.weights, variance
+
+    def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
+        _, slope, curvature = self.link.log_average(self.signs * mean, variance)
+        narrowing = np.maximum(1 - variance * curvature, np.finfo(np.float64).eps)
+        precision = self._clip(prior, curvature / narrowing)
+        return Sites(precision, self.signs * slope * (1 + variance * precision) + precision * mean)
+
+    def _log_evidence(self, posterior: SitePosterior) -> float:
+        # The book's equation 3.65, rearranged so that nothing is divided by a site's precision.
+        mean, variance = self._gaussians(posterior)
+        averages = self.link.log_average(self.signs * mean, variance).value
+        rows = averages - (mean * posterior.weights + np.log(posterior.cavity_share)) / 2
+        return float(rows.sum() - posterior.factor.log_determinant / 2)
+
+    def _evidence_by_variance(self, posterior: SitePosterior) -> Floats:
+        mean, variance = self._gaussians(posterior)
+        wanted = self.link.log_average(self.signs * mean, variance).curvature
+        return (posterior.sites.precision * posterior.cavity_share - wanted) / 2
+
+
+class Variational(_Matching):
+    """Maximise the lower bound E log p(y | f) - KL(q ‖ prior) over Gaussians q.
+
+    The best q has the form of sites, and a damped update of them is a natural-gradient step.
+    """
+
+    _uses_cavity = False
+
+    def _first_sites(self, prior: Prior) -> Sites:
+        # From the prior, the first steps overshoot by far if the amplitude is large.
+        ep = ExpectationPropagation(self.link, self.signs)
+        return ep.approximate(prior, None).posterior.sites
+
+    def _gaussians(self, posterior: SitePosterior) -> tuple[Floats, Floats]:
+        return posterior.mean, posterior.variance
+
+    def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
+        _, slope, curvature = self.link.average_log(self.signs * mean, variance)
+        precision = self._clip(prior, curvature)
+        return Sites(precision, self.signs * slope + precision * mean)
+
+    def _log_evidence(self, posterior: SitePosterior) -> float:
+        fit = self.link.average_log(self.signs * posterior.mean, posterior.variance).value.sum()
+        trace = (posterior.cavity_share - 1).sum()  # tr(K⁻¹Σ) - n
+        divergence = trace + posterior.weights @ posterior.mean + posterior.factor.log_determinant
+        return float(fit - divergence / 2)
+
+    def _evidence_by_variance(self, posterior: SitePosterior) -> Floats:
+        wanted = self.link.average_log(self.signs * posterior.mean, posterior.variance).curvature
+        return (posterior.sites.precision - wanted) / 2

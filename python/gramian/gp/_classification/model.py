@@ -1,0 +1,87 @@
+"""A fitted classifier: its training rows, its kernel, and a latent function for each problem."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian._points import Matrix, row_chunks
+from gramian._progress import with_row_bar
+from gramian.gp._classification.evidence import Evidence, Problem
+from gramian.gp._classification.latent import Latent
+from gramian.gp._classification.links import Floats, Link
+from gramian.gp._classification.posterior import Prior
+from gramian.kernels import Kernel
+
+# For each pair of a query and a Gaussian, the logistic link holds some arrays of 32 terms.
+_BYTES_PER_AVERAGE = 3000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Model:
+    """Two classes make one problem, and more make one each. Results have a last axis for them."""
+
+    X: Matrix
+    kernel: Kernel
+    link: Link
+    problems: list[Problem]
+    latents: list[Latent]
+
+    def evidence(self, threads: int) -> Evidence:
+        """Return the evidence as a function of the kernel, starting from the fitted sites."""
+        return Evidence(self.X, self.problems, [latent.sites for latent in self.latents], threads)
+
+    def means(self, X: Matrix, threads: int) -> Floats:
+        """Return the latent means."""
+        against = self.kernel._bind(self.X, threads)
+        weights = np.array([latent.weights for latent in self.latents])
+        chunks = row_chunks(X, extra_bytes_per_row=8 * len(weights))
+        return np.vstack([_core.combine(against(X[c]), weights, threads=threads) for c in chunks])
+
+    def variances(self, X: Matrix, threads: int, *, verbose: bool) -> Floats:
+        """Return the latent variances."""
+        chunks = [
+            np.column_stack([latent.variance(*chunk) for latent in self.latents])
+            for chunk in self._chunks(X, threads, verbose)
+        ]
+        return np.vstack(chunks)
+
+    def covariances(self, X: Matrix, threads: int) -> Floats:
+        """Return the latent covariance matrices."""
+        n_queries, n_problems = X.shape[0], len(self.latents)
+        per_query = n_queries * (n_problems + 3) + self.X.shape[0] + self.latents[0].n_gaussians
+        require_memory(
+            8 * n_queries * per_query,
+            f"The covariance of {n_queries:,} points",
+            "Use return_std=True, or pass fewer rows at a time.",
+        )
+        prior = Prior(self.kernel, self.X, threads)
+        among = _core.matrix(self.kernel._bind(X, threads)(None), threads=threads)
+        covariances = np.empty((n_queries, n_queries, n_problems))
+        for index, latent in enumerate(self.latents):
+            covariances[..., index] = latent.covariance(prior, prior.against(X), among)
+        return covariances
+
+    def probabilities(self, X: Matrix, threads: int, *, verbose: bool) -> Floats:
+        """Return each class's probability. Those of one against the rest are scaled to sum to 1."""
+        chunks = []
+        for chunk in self._chunks(X, threads, verbose):
+            pairs = [latent.log_probabilities(self.link, *chunk) for latent in self.latents]
+            logs = pairs[0] if len(pairs) == 1 else np.column_stack([pair[:, 1] for pair in pairs])
+            chunks.append(special.softmax(logs, axis=1))
+        return np.vstack(chunks)
+
+    def _chunks(
+        self, X: Matrix, threads: int, verbose: bool
+    ) -> Iterator[tuple[Prior, _core.Gram, Floats]]:
+        """Yield the prior, the cross covariance and the prior variance of some queries at a time."""
+        prior = Prior(self.kernel, self.X, threads)
+        work = 8 * self.X.shape[0] + _BYTES_PER_AVERAGE * self.latents[0].n_gaussians
+        chunks = row_chunks(X, extra_bytes_per_row=work)
+        for rows in with_row_bar(chunks, "Predicting", X.shape[0], verbose=verbose):
+            queries = X[rows]
+            variance = _core.diagonal(self.kernel._bind(queries, threads)(None), threads=threads)
+            yield prior, prior.against(queries), variance
