@@ -15,6 +15,14 @@ from bench.workloads import Workload
 PEER_CACHE_MB = 2000
 
 
+def installed_version(distribution: str) -> str | None:
+    """Return a package's version, or None if it is not installed."""
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
 @dataclass(frozen=True)
 class Contender:
     """A library, and how it is given a workload."""
@@ -26,10 +34,7 @@ class Contender:
 
     def version(self) -> str | None:
         """Return the installed version, or None."""
-        try:
-            return metadata.version(self.distribution)
-        except metadata.PackageNotFoundError:
-            return None
+        return installed_version(self.distribution)
 
     def build(self, workload: Workload) -> Any:
         """Return an unfitted estimator: gramian's with its defaults, a peer's with a big cache."""

@@ -11,6 +11,7 @@ import platform
 import resource
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -48,36 +49,55 @@ class Result:
 
 def measure(name: str, workload: Workload, train: Rows, test: Rows, limit: float | None) -> Result:
     """Fit and predict in a new process, which is killed if a fit takes over `limit` seconds."""
-    # A child of the fork server inherits neither this process's memory nor its high-water mark.
-    context = multiprocessing.get_context("forkserver")
-    ours, theirs = context.Pipe(duplex=False)
-    worker = context.Process(target=_work, args=(theirs, name, workload, train, test))
-    worker.start()
-    theirs.close()
-    try:
-        ours.recv()  # the data is in place
-        if limit is not None and not ours.poll(limit):
-            return Result(limit, _threads(name), stopped=True)
-        ours.recv()  # the first fit has ended
-        return ours.recv()
-    finally:
-        worker.kill()
-        worker.join()
+    result = in_child(_work, (name, workload, train, test), limit)
+    return result or Result(limit, _threads(name), stopped=True)
 
 
 def measure_peer(
     name: str, workload: Workload, train: Rows, test: Rows, limit: float, store: Path, reuse: bool
 ) -> Result:
     """Like `measure`, but keep the result, and reuse one from this machine, version and data."""
-    identity = (machine(), CONTENDERS[name].version(), workload.params, _digest(train, test))
-    path = store / f"{name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
-    stored = Result(**json.loads(path.read_text())) if path.exists() else None
+    path = stored_path(store, name, CONTENDERS[name].version(), workload.params, train, test)
+    return kept(lambda: measure(name, workload, train, test, limit), Result, path, limit, reuse)
+
+
+def in_child(work: Callable[..., None], args: tuple[Any, ...], limit: float | None) -> Any:
+    """Run ``work(parent, *args)`` in a new process. Return its result, or None at the `limit`.
+
+    It sends three messages: when its first timed call starts, when that ends, and the result.
+    """
+    # A child of the fork server inherits neither this process's memory nor its high-water mark.
+    context = multiprocessing.get_context("forkserver")
+    ours, theirs = context.Pipe(duplex=False)
+    worker = context.Process(target=work, args=(theirs, *args))
+    worker.start()
+    theirs.close()
+    try:
+        ours.recv()
+        if limit is not None and not ours.poll(limit):
+            return None
+        ours.recv()
+        return ours.recv()
+    finally:
+        worker.kill()
+        worker.join()
+
+
+def stored_path(store: Path, name: str, version: str | None, settings: Any, *parts: Rows) -> Path:
+    """Name the file of a peer's result on this machine."""
+    identity = (machine(), version, settings, _digest(*parts))
+    return store / f"{name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
+
+
+def kept(measurement: Callable[[], Any], kind: type, path: Path, limit: float, reuse: bool) -> Any:
+    """Return the result at `path` if it may be reused, or else measure and keep a new one."""
+    stored = kind(**json.loads(path.read_text())) if path.exists() else None
     says_more_than_a_stop = stored and (not stored.stopped or stored.fit_seconds >= limit)
     if reuse and says_more_than_a_stop:
         return stored
-    result = measure(name, workload, train, test, limit)
+    result = measurement()
     if not (result.stopped and says_more_than_a_stop):
-        store.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(asdict(result)))
     return result
 
@@ -109,31 +129,35 @@ def _work(parent: Connection, name: str, workload: Workload, train: Rows, test: 
     model = contender.build(workload)
     predict = model.decision_function if workload.estimator == "SVDD" else model.predict
     parent.send(None)
-    first_fit, _ = _timed(lambda: model.fit(X, train.y))
+    first_fit, _ = timed(lambda: model.fit(X, train.y))
     parent.send(None)
-    first_predict, outputs = _timed(lambda: predict(X_test))
-    result = Result(first_fit, _threads(name), peak_mb=_peak_mb(), outputs=outputs.tolist())
-    result.predict_seconds = _fastest(lambda: predict(X_test), first_predict)
-    result.fit_seconds = _fastest(lambda: model.fit(X, train.y), first_fit)
+    first_predict, outputs = timed(lambda: predict(X_test))
+    result = Result(first_fit, _threads(name), peak_mb=peak_mb(), outputs=outputs.tolist())
+    result.predict_seconds = fastest(lambda: predict(X_test), first_predict)
+    result.fit_seconds = fastest(lambda: model.fit(X, train.y), first_fit)
     result.n_support = len(model.support_)
     if name == "gramian" and workload.estimator == "SVC":
         result.kkt_gap = true_gap(model, X, train.y)
     parent.send(result)
 
 
-def _timed(call: Any) -> tuple[float, Any]:
+def timed(call: Any) -> tuple[float, Any]:
+    """Return the seconds that a call takes, and its value."""
     start = time.perf_counter()
     value = call()
     return time.perf_counter() - start, value
 
 
-def _fastest(call: Any, first: float) -> float:
+def fastest(call: Any, first: float, reset: Callable[[], object] = lambda: None) -> float:
+    """Repeat a call that took `first` seconds while time allows, and return the best time."""
     times = [first]
     while len(times) < MAX_REPEATS and sum(times) < REPEAT_WITHIN_SECONDS:
-        times.append(_timed(call)[0])
+        reset()
+        times.append(timed(call)[0])
     return float(np.min(times))
 
 
-def _peak_mb() -> float:
+def peak_mb() -> float:
+    """Return the most memory that this process has held."""
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6

@@ -14,6 +14,11 @@ def accuracy(predictions: ArrayLike, truth: ArrayLike) -> float:
     return 100 * float(np.mean(np.equal(predictions, truth)))
 
 
+def errors(predictions: ArrayLike, truth: ArrayLike) -> int:
+    """Return the number of labels that are wrong."""
+    return int(np.count_nonzero(np.not_equal(predictions, truth)))
+
+
 def rmse(predictions: ArrayLike, truth: ArrayLike) -> float:
     """Return the root of the mean squared error."""
     return float(np.sqrt(np.mean(np.subtract(predictions, truth) ** 2)))

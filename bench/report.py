@@ -6,8 +6,9 @@ import platform
 import statistics
 from collections.abc import Iterator, Sequence
 
-from bench import quality, workloads
-from bench.contenders import CONTENDERS
+from bench import gp_workloads, quality, workloads
+from bench.contenders import CONTENDERS, installed_version
+from bench.gp_measure import GPResult
 from bench.measure import Result, hardware
 from bench.runner import Comparison
 from bench.search import SearchComparison
@@ -16,14 +17,20 @@ QUALITY_HEADINGS = {"SVC": "Accuracy", "SVDD": "Labels as libsvm's", "SVR": "RMS
 UNKNOWN = "–"
 
 
-def report(comparisons: dict[str, Comparison], searches: Sequence[SearchComparison] = ()) -> str:
+def report(
+    comparisons: dict[str, Comparison],
+    searches: Sequence[SearchComparison] = (),
+    gp_comparisons: dict[str, Comparison] | None = None,
+) -> str:
     """Return a table for each estimator, the summary ratios, and what they were measured on."""
+    every = comparisons | (gp_comparisons or {})
     paragraphs = [
         *_result_tables(comparisons),
         *_geometric_means(comparisons),
         *_headline(comparisons),
         *([_search_table(searches)] if searches else []),
-        *([_library_table(comparisons)] if comparisons else []),
+        *([_gp_table(gp_comparisons)] if gp_comparisons else []),
+        *([_library_table(every)] if every else []),
         f"Measured on {hardware()}, {platform.system()}, Python {platform.python_version()}.",
     ]
     return "\n\n".join(paragraphs)
@@ -43,11 +50,16 @@ def _result_tables(comparisons: dict[str, Comparison]) -> Iterator[str]:
             yield _table(headings, rows)
 
 
-def _row(name: str, comparison: Comparison, library: str) -> list[str]:
+def _timing_cells(name: str, comparison: Comparison, library: str) -> list[str]:
     result = comparison.results[library]
     ours = comparison.results.get("gramian") if library != "gramian" else None
-    cells = [name, "{:,} × {:,}".format(*comparison.train_shape), library, _fit_time(result)]
-    cells.append(_ratio(result.fit_seconds / ours.fit_seconds, result.stopped) if ours else UNKNOWN)
+    ratio = _ratio(result.fit_seconds / ours.fit_seconds, result.stopped) if ours else UNKNOWN
+    return [name, "{:,} × {:,}".format(*comparison.train_shape), library, _fit_time(result), ratio]
+
+
+def _row(name: str, comparison: Comparison, library: str) -> list[str]:
+    result, cells = comparison.results[library], _timing_cells(name, comparison, library)
+    ours = comparison.results.get("gramian") if library != "gramian" else None
     if result.stopped:
         return cells + [UNKNOWN] * 5
     return [
@@ -121,21 +133,56 @@ def _search_table(searches: Sequence[SearchComparison]) -> str:
     return _table([*headings, "Scores differ by"], rows)
 
 
+def _gp_table(comparisons: dict[str, Comparison]) -> str:
+    headings = ["GP workload", "Rows × features", "Library", "Time", "Ratio", "Peak memory"]
+    rows = [
+        _gp_row(name, comparison, library)
+        for name, comparison in comparisons.items()
+        for library in comparison.results
+    ]
+    return _table([*headings, "Added memory", "Result"], rows)
+
+
+def _gp_row(name: str, comparison: Comparison, library: str) -> list[str]:
+    result, cells = comparison.results[library], _timing_cells(name, comparison, library)
+    if result.stopped:
+        return cells + [UNKNOWN] * 3
+    per_entry = 1e6 * result.added_mb / comparison.train_shape[0] ** 2
+    memory = [f"{result.peak_mb:,.0f} MB", f"{result.added_mb:,.0f} MB = {per_entry:.2f} n² bytes"]
+    return [*cells, *memory, _gp_findings(name, comparison, result)]
+
+
+def _gp_findings(name: str, comparison: Comparison, result: GPResult) -> str:
+    if result.log_likelihood is None:
+        return f"log determinant {result.log_determinant:,.2f}"
+    if published := gp_workloads.PUBLISHED.get(name):
+        errors = quality.errors(result.outputs, comparison.test_targets)
+        return (
+            f"log evidence {result.log_likelihood:.2f}, {errors} errors "
+            f"(published: {published.log_evidence}, {published.errors})"
+        )
+    likelihood = f"log likelihood {result.log_likelihood:,.2f}"
+    if result.outputs is None:
+        return likelihood
+    return f"{likelihood}, RMSE {quality.rmse(result.outputs, comparison.test_targets):.4f}"
+
+
 def _library_table(comparisons: dict[str, Comparison]) -> str:
     threads = {
         library: result.threads
         for comparison in comparisons.values()
         for library, result in comparison.results.items()
     }
+    packages = {name: each.distribution for name, each in CONTENDERS.items()}
     rows = [
-        [library, contender.distribution, contender.version() or UNKNOWN, str(threads[library])]
-        for library, contender in CONTENDERS.items()
+        [library, package, installed_version(package) or UNKNOWN, str(threads[library])]
+        for library, package in (packages | gp_workloads.LIBRARIES).items()
         if library in threads
     ]
     return _table(["Library", "Package", "Version", "Threads"], rows)
 
 
-def _fit_time(result: Result) -> str:
+def _fit_time(result: Result | GPResult) -> str:
     if result.stopped:
         return f"over {result.fit_seconds:,g} s"
     return f"{_rounded(result.fit_seconds)} s"

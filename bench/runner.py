@@ -10,9 +10,10 @@ from typing import Any
 
 import pytest
 
-from bench import workloads
-from bench.contenders import CONTENDERS
+from bench import gp_workloads, workloads
+from bench.contenders import CONTENDERS, installed_version
 from bench.datasets import MissingDataError, Rows
+from bench.gp_measure import GPResult, measure_gp, measure_gp_peer
 from bench.measure import Result, measure, measure_peer
 from bench.search import SearchComparison
 
@@ -23,7 +24,7 @@ class Comparison:
 
     train_shape: tuple[int, int]
     test_targets: Any
-    results: dict[str, Result] = field(default_factory=dict)
+    results: dict[str, Result | GPResult] = field(default_factory=dict)
 
 
 @dataclass
@@ -37,13 +38,24 @@ class Runner:
     reuse: bool
     comparisons: dict[str, Comparison] = field(default_factory=dict)
     searches: list[SearchComparison] = field(default_factory=list)
+    gp_comparisons: dict[str, Comparison] = field(default_factory=dict)
 
     def result(self, name: str, library: str) -> Result:
         """Return a library's result on a workload, or skip the test that asks for it."""
         if name not in self.comparisons or library not in self.comparisons[name].results:
-            self._skip_if_unavailable(name, library)
+            self._skip_if_unavailable(
+                workloads.ALL[name], library, CONTENDERS[library].distribution
+            )
             self._measure(name, library)
         return self.comparisons[name].results[library]
+
+    def gp_result(self, name: str, library: str) -> GPResult:
+        """Return the same for a Gaussian-process workload."""
+        if name not in self.gp_comparisons or library not in self.gp_comparisons[name].results:
+            recipe = gp_workloads.ALL[name].recipe
+            self._skip_if_unavailable(recipe, library, gp_workloads.LIBRARIES[library])
+            self._measure_gp(name, library)
+        return self.gp_comparisons[name].results[library]
 
     def search_rows(self, name: str) -> Rows:
         """Return the rows of a search's workload, or skip the test that asks for them."""
@@ -53,14 +65,16 @@ class Runner:
         except MissingDataError as error:
             pytest.skip(str(error))
 
-    def _skip_if_unavailable(self, name: str, library: str) -> None:
+    def _skip_if_unavailable(
+        self, workload: workloads.Workload, library: str, distribution: str
+    ) -> None:
         if library not in self.libraries:
             pytest.skip(f"{library} is not among --libraries")
-        if not CONTENDERS[library].version():
-            pytest.skip(f"{CONTENDERS[library].distribution} is not installed")
+        if not installed_version(distribution):
+            pytest.skip(f"{distribution} is not installed")
         # A peer's minutes are wasted on a workload that has nothing to set beside them.
         if "gramian" in self.libraries and CONTENDERS["gramian"].version():
-            estimator = workloads.ALL[name].estimator
+            estimator = workload.estimator
             if not hasattr(importlib.import_module("gramian"), estimator):
                 pytest.skip(f"gramian has no {estimator}")
 
@@ -76,6 +90,20 @@ class Runner:
             result = measure_peer(*case, self.time_limit, self.store, self.reuse)
         self.comparisons.setdefault(name, Comparison(train.X.shape, test.y))
         self.comparisons[name].results[library] = result
+
+    def _measure_gp(self, name: str, library: str) -> None:
+        workload = gp_workloads.ALL[name]
+        try:
+            train, test = workload.recipe.load(self.folder)
+        except MissingDataError as error:
+            pytest.skip(str(error))
+        case = (library, workload, train, test)
+        if library == "gramian":
+            result = measure_gp(*case, limit=None)
+        else:
+            result = measure_gp_peer(*case, self.time_limit, self.store, self.reuse)
+        self.gp_comparisons.setdefault(name, Comparison(train.X.shape, test.y))
+        self.gp_comparisons[name].results[library] = result
 
 
 @functools.lru_cache(maxsize=1)  # a workload's cases are consecutive

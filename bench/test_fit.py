@@ -3,24 +3,10 @@
 import pytest
 
 from bench import workloads
+from bench.clock import CLOCK
 from bench.contenders import contenders_for
 
 CASES = [(name, library) for name in workloads.ALL for library in contenders_for(name)]
-
-
-class ChildClock:
-    """pytest-benchmark's timer. Fits run in child processes, so it moves by what they report."""
-
-    seconds = 0.0
-
-    def read(self):
-        return self.seconds
-
-    def advance(self, seconds):
-        self.seconds += seconds
-
-
-CLOCK = ChildClock()
 
 
 @pytest.mark.benchmark(timer=CLOCK.read)

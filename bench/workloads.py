@@ -35,7 +35,7 @@ class Workload:
             )
         if self.estimator == "SVDD":
             train = train[train.y == 0]
-        if self.estimator == "SVR":
+        if self.estimator in ("SVR", "GaussianProcessRegressor"):
             mean, std = train.y.mean(), train.y.std()
             train, test = (Rows(r.X, (r.y.astype(float) - mean) / std) for r in (train, test))
         if self.scaling:
