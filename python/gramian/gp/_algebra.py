@@ -1,7 +1,5 @@
 """Matrix algebra on Grams, which are never stored, and a Cholesky factorisation with jitter."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable

@@ -29,7 +29,7 @@ class _Constant(NamedTuple):
 
 class _Family(NamedTuple):
     kernel: FamilyKernel
-    derivatives: "_core.Derivatives"
+    derivatives: _core.Derivatives
 
 
 def contract(kernel: Kernel, X: Matrix, weights: _core.Gram, threads: int) -> _Floats:

@@ -64,13 +64,13 @@ def prepare_kernel(
 def get_theta(kernel: Kernel) -> _Floats:
     """Return the logarithms of the free parameters."""
     values = [_values(leaf, name)[free] for leaf, name, free in _all_free(kernel)]
-    return np.log(np.concatenate([np.empty(0), *values]))
+    return np.concatenate([np.empty(0), *map(np.log, values)])
 
 
 def theta_bounds(kernel: Kernel) -> _Floats:
     """Return the finite interval of each entry of theta, in an array of shape (p, 2)."""
     intervals = [_intervals(leaf, name)[free] for leaf, name, free in _all_free(kernel)]
-    return np.log(np.concatenate([np.empty((0, 2)), *intervals]))
+    return np.concatenate([np.empty((0, 2)), *map(np.log, intervals)])
 
 
 def with_theta(kernel: Kernel, theta: ArrayLike) -> Kernel:

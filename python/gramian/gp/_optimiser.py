@@ -125,25 +125,26 @@ class _Climb:
                 self.theta, self.value, self.gradient = theta, value, gradient
             return -value, -gradient / stretch
 
-        def stop_when_level(_: _Floats) -> None:
+        def stop_when_level(xk: _Floats) -> None:  # noqa: ARG001 (SciPy names the argument)
             history.append(self.value)
             if len(history) > 2 and history[-1] - history[-3] < _GAIN_TOLERANCE:
                 raise StopIteration
 
+        options: Any = {
+            "ftol": 1e-14,
+            "gtol": _GRADIENT_TOLERANCE / stretch,
+            "maxiter": _MAX_ITERATIONS,
+            "maxcor": 30,
+            "maxls": 10,
+        }
         result = optimize.minimize(
             loss,
             np.zeros_like(origin),
             method="L-BFGS-B",
             jac=True,
-            bounds=optimize.Bounds(*((self._box.T - origin) * stretch)),
+            bounds=((self._box - origin[:, np.newaxis]) * stretch).tolist(),
             callback=stop_when_level,
-            options={
-                "ftol": 1e-14,
-                "gtol": _GRADIENT_TOLERANCE / stretch,
-                "maxiter": _MAX_ITERATIONS,
-                "maxcor": 30,
-                "maxls": 10,
-            },
+            options=options,
         )
         if len(history) > _MAX_ITERATIONS:
             self.was_cut_short = history[-1] - history[-11:][0] > _GAIN_THAT_MATTERS

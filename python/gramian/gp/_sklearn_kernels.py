@@ -54,7 +54,7 @@ def _refusal(kernel: Any, reason: str) -> ValueError:
     return ValueError(f"scikit-learn's kernel {kernel!r} can't be converted: {reason}.")
 
 
-def _parts(kernel: Any, operation: type) -> Iterator[Any]:
+def _parts(kernel: Any, operation: Any) -> Iterator[Any]:
     if type(kernel) is operation:
         yield from _parts(kernel.k1, operation)
         yield from _parts(kernel.k2, operation)

@@ -16,7 +16,7 @@ class _DotProductKernel(FamilyKernel):
     def _slope(self, products: Floats) -> Floats:
         """Differentiate the kernel by the dot product."""
 
-    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+    def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         del X
         by_value = {"gamma": derivatives.by_gamma, "coef0": derivatives.by_coef0}
         return {n: np.array([getattr(self, n) * by_value[n]]) for n in self._hyperparameters}
@@ -126,4 +126,5 @@ class Sigmoid(_DotProductKernel):
         return {"family": "sigmoid", "scale": [1.0], "gamma": self.gamma, "coef0": self.coef0}
 
     def _slope(self, products: Floats) -> Floats:
-        return self.gamma * (1 - np.tanh(self.gamma * products + self.coef0) ** 2)
+        values: Floats = np.tanh(self.gamma * products + self.coef0)
+        return self.gamma * (1 - values**2)

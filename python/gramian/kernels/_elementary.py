@@ -71,7 +71,7 @@ class FamilyKernel(ElementaryKernel):
         return by_features
 
     @abc.abstractmethod
-    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+    def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         """Differentiate Σᵢⱼ Wᵢⱼ k(xᵢ, xⱼ), W symmetric, by each hyperparameter's logarithms."""
 
     @abc.abstractmethod

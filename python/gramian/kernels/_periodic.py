@@ -74,9 +74,10 @@ class Periodic(StationaryKernel):
         circle = _wrap(X, periods)
         cosine, sine = circle[..., 0] + 1, circle[..., 1]
         by_angle = cosine * by_features[:, 1::2] - sine * by_features[:, ::2]
-        return by_angle * (2 * np.pi / periods)
+        by_column: Floats = by_angle * (2 * np.pi / periods)
+        return by_column
 
-    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+    def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         by_features = derivatives.by_columns
         circles = _wrap(X, np.broadcast_to(self.period, X.shape[1])).reshape(by_features.shape)
         by_length = by_log_divisor(circles, by_features).reshape(-1, 2).sum(axis=1)

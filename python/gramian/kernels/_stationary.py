@@ -24,7 +24,7 @@ class StationaryKernel(FamilyKernel):
         lengths = 1.0 if self.length_scale is None else self.length_scale
         return 1 / np.array(lengths, dtype=np.float64, ndmin=1)
 
-    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+    def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         by_length = by_log_divisor(X, derivatives.by_columns)
         return {"length_scale": pool(by_length, self.length_scale)}
 
@@ -174,6 +174,6 @@ class RationalQuadratic(StationaryKernel):
     def _family(self) -> dict[str, Any]:
         return {"family": "rational_quadratic", "scale": self._scale(), "alpha": self.alpha}
 
-    def _log_gradients(self, X: Floats, derivatives: "_core.Derivatives") -> dict[str, Floats]:
+    def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         by_alpha = np.array([self.alpha * derivatives.by_alpha])
         return super()._log_gradients(X, derivatives) | {"alpha": by_alpha}
