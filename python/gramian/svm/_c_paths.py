@@ -53,12 +53,17 @@ class Resources:
     solver: Callable[..., _core.Solutions] = _core.solve_pairs
 
 
-def entry_cost(svc: SVC, X: Any) -> float:
-    """Estimate the operations that one kernel value takes on the validated rows `X`."""
+def entry_cost(svc: SVC, X: Any, gram: _core.Gram | None = None) -> float:
+    """Return the operations that one kernel value takes on the validated rows `X`.
+
+    Their `gram` knows. Planning comes before there is one, and estimates from a sample.
+    """
     if isinstance(svc.kernel, str) and svc.kernel == "precomputed":
         return _READ_COST
     if not isinstance(svc.kernel, str | Kernel):
         return _CALLBACK_COST
+    if gram is not None:
+        return gram.cost_per_entry
     sample = X[:: max(X.shape[0] // _SAMPLED_ROWS, 1)]
     nonzeros = (sample.nnz if is_sparse(X) else np.count_nonzero(sample)) / sample.shape[0]
     return float(_PROFILE_COST + min(X.shape[1], _NONZERO_COST * nonzeros))
@@ -105,7 +110,7 @@ class _Walk:
         self._gram = self._svc._training_gram(self._X, weights)
         self._resources = resources
         self._solves_left = solves
-        self._entry_cost = entry_cost(svc, self._X)
+        self._entry_cost = entry_cost(svc, self._X, self._gram)
 
     def models(self, fold: Fold, rising_Cs: Sequence[float]) -> Iterator[SVC]:
         """Yield the model of each C. One that no larger C can change is yielded again."""
