@@ -60,6 +60,8 @@ def factorise(
     rounding = 16 * math.sqrt(n_rows) * np.finfo(np.float64).eps * (variances + added)
 
     for jitter in (0.0, *(size * share for share in _JITTERS)):
+        if jitter and leading is not None:
+            require_exact_memory(n_rows, with_inverse=False)  # the caller counted only new rows
         try:
             factor = _core.Cholesky(
                 gram,

@@ -125,8 +125,8 @@ class _Climb:
                 self.theta, self.value, self.gradient = theta, value, gradient
             return -value, -gradient / stretch
 
-        def stop_when_level(xk: _Floats) -> None:  # noqa: ARG001 (SciPy names the argument)
-            history.append(self.value)
+        def stop_when_level(intermediate_result: Any) -> None:  # SciPy looks for this name
+            history.append(-intermediate_result.fun)
             if len(history) > 2 and history[-1] - history[-3] < _GAIN_TOLERANCE:
                 raise StopIteration
 
@@ -150,4 +150,6 @@ class _Climb:
             self.was_cut_short = history[-1] - history[-11:][0] > _GAIN_THAT_MATTERS
             return True
         line_search_failed = result.status == 2
-        return not (failed or line_search_failed)
+        # After an abandoned line search, L-BFGS-B goes on from an older point than the best.
+        passed_a_better_point = self.value > history[-1] + _GAIN_THAT_MATTERS
+        return not (failed or line_search_failed or passed_a_better_point)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gramian import _core
+from gramian import _core, _memory
 from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled, warn_of_jitter
 from gramian.kernels import RBF, Linear, Matern, Polynomial, Sigmoid
 from tests.python.kernels.formulas import points
@@ -45,6 +45,15 @@ def test_jitter_reaches_the_rows_of_a_leading_factor_too():
     factor, jitter = factorise(gram_of(RBF(), X), np.zeros(31), 1, leading=leading)
     L = factor.lower(threads=1)
     assert_allclose(L @ L.T, RBF()(X) + jitter * np.eye(31), rtol=0, atol=1e-14)
+
+
+def test_a_second_factor_beside_the_leading_one_must_fit_in_memory(monkeypatch):
+    X = points(30)[[*range(30), 17]]
+    leading, _ = factorise(gram_of(RBF(), X[:30]), np.zeros(30), 1)
+    monkeypatch.setattr(_memory, "_UNCHECKED_BYTES", 0)
+    monkeypatch.setattr(_memory, "memory_budget", lambda: 1000)
+    with pytest.raises(MemoryError, match="31 rows"):
+        factorise(gram_of(RBF(), X), np.zeros(31), 1, leading=leading)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import rosen, rosen_der
 from sklearn.exceptions import ConvergenceWarning
 
+from gramian import GaussianProcessRegressor
 from gramian.gp import _optimiser
 from gramian.gp._optimiser import maximise
 
@@ -69,6 +70,13 @@ def test_seeded_restarts_find_the_higher_peak():
     first, second = (maximise(*problem, n_restarts=8, random_state=0) for _ in range(2))
     assert_allclose(first, 4, atol=1e-3)
     assert_array_equal(first, second)
+
+
+def test_an_abandoned_line_search_does_not_end_the_climb():
+    X = np.repeat(np.arange(5.0), 40)[:, np.newaxis]
+    y = np.sin(X[:, 0]) + 0.3 * np.random.default_rng(0).normal(size=200)
+    _, gradient = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood(eval_gradient=True)
+    assert_allclose(gradient, 0, atol=0.01)
 
 
 def test_with_nothing_free_the_objective_is_not_called():
