@@ -188,10 +188,11 @@ class GaussianProcessClassifier(ClassifierMixin, KernelEstimator):  # type: igno
             found = fitting.infer(kernel, evidence, n_draws, self.random_state, bool(self.verbose))
             if not found.converged:
                 warn_of_unsettled_sites(link)
-            vars(draft).pop("effective_sample_size_", None)
             if n_draws:
                 fitting.warn_of_few_draws(found.effective_sample_size)
                 draft.effective_sample_size_ = found.effective_sample_size
+            elif hasattr(draft, "effective_sample_size_"):
+                del draft.effective_sample_size_
             draft._model = Model(points, kernel, link, problems, found.latents)
             draft.kernel_, draft.log_marginal_likelihood_value_ = kernel, found.log_evidence
             draft.inference_, draft.method_ = inference, "exact"

@@ -46,7 +46,7 @@ class Evidence:
     ) -> None:
         self._X = X
         self.problems = problems
-        self._sites: list[Sites | None] = list(starts or [None] * len(problems))
+        self._sites: list[Sites | None] = [*starts] if starts else [None] * len(problems)
         self._threads = threads
         self._has_converged = False
 

@@ -44,8 +44,7 @@ def settle(
     prior: Prior, sites: Sites, update: Callable[[SitePosterior], Sites]
 ) -> tuple[SitePosterior, bool]:
     """Return the posterior whose sites `update` leaves as they are, and whether it was reached."""
-    history: deque[_Sweep] = deque(maxlen=_HISTORY)
-    step = _MOST_STEP
+    stepper = _Stepper()
     for _ in range(_MAX_SWEEPS):
         posterior = SitePosterior(prior, sites)
         current = np.array(sites)
@@ -53,33 +52,65 @@ def settle(
         if np.abs(sweep.residual).max() <= _TOLERANCE:
             return posterior, True
         del posterior  # so that two factors are never held
-
-        if not history:
-            history.append(sweep)
-        elif _has_diverged(history[-1], sweep) and len(history) > 1:
-            history = deque([history[-1]], maxlen=_HISTORY)
-        elif _has_diverged(history[-1], sweep) and step > _LEAST_STEP:
-            step /= 2
-        else:
-            history.append(sweep)
-            step = min(1.1 * step, _MOST_STEP)
-        sites = _extrapolate(list(history), step)
-    return SitePosterior(prior, Sites(*history[-1].sites)), False
+        sites = stepper.after(sweep)
+    return SitePosterior(prior, Sites(*stepper.history[-1].sites)), False
 
 
-def _has_diverged(before: _Sweep, after: _Sweep) -> bool:
-    return bool(np.linalg.norm(after.residual) > _ALLOWED_GROWTH * np.linalg.norm(before.residual))
+class _Stepper:
+    """Chooses the next sites from the sweeps so far."""
 
+    def __init__(self) -> None:
+        self.history: deque[_Sweep] = deque(maxlen=_HISTORY)
+        self._step = _MOST_STEP
+        self._has_extrapolated = False
+        self._n_setbacks = 0
+        self._plain_steps_due = 0
 
-def _extrapolate(history: list[_Sweep], step: float) -> Sites:
-    """Take a damped step from the combination of past sites that has the least residual."""
-    *earlier, last = history
-    plain = proposal = last.sites + step * last.change
-    if earlier:
+    def after(self, sweep: _Sweep) -> Sites:
+        """Judge the step that led to `sweep`, and take the next."""
+        if not self.history or self._accepts(self.history[-1].residual, sweep.residual):
+            self.history.append(sweep)
+        last = self.history[-1]
+        plain = last.sites + self._step * last.change
+        self._plain_steps_due -= 1
+        self._has_extrapolated = False
+        if len(self.history) == 1 or self._plain_steps_due >= 0:
+            return Sites(*plain)
+
+        proposal = self._extrapolate(plain)
+        # A step against the update heads for an unstable fixed point, or for a mere dip in the
+        # residual. The threshold link has both.
+        if last.standardise(proposal - last.sites) @ last.residual <= 0:
+            self._set_back()
+            return Sites(*plain)
+        self._has_extrapolated = True
+        # Keep the precisions positive, without changing the sites' pull at the mean.
+        precision = np.maximum(proposal[0], plain[0] / 10)
+        return Sites(precision, proposal[1] + (precision - proposal[0]) * last.mean)
+
+    def _accepts(self, before: Floats, after: Floats) -> bool:
+        has_grown = bool(after @ after > _ALLOWED_GROWTH**2 * (before @ before))
+        if self._has_extrapolated:
+            if has_grown:
+                self._set_back()
+            return not has_grown
+        # A residual may well grow on the way. Only one that turns round shows too long a step.
+        if after @ before < -0.5 * (before @ before) and self._step > _LEAST_STEP:
+            self._step /= 2
+            return not has_grown
+        self._step = min(1.1 * self._step, _MOST_STEP)
+        return True
+
+    def _set_back(self) -> None:
+        """Forget the earlier sweeps, and wait longer each time before extrapolating again."""
+        self.history = deque([self.history[-1]], maxlen=_HISTORY)
+        self._n_setbacks += 1
+        self._plain_steps_due = self._n_setbacks
+
+    def _extrapolate(self, plain: Floats) -> Floats:
+        """Take a damped step from the combination of past sites that has the least residual."""
+        *earlier, last = self.history
         differences = np.column_stack([last.standardise(s.change - last.change) for s in earlier])
         mixture = np.linalg.lstsq(differences, -last.residual, rcond=1e-8)[0]
-        offsets = np.array([s.sites + step * s.change - plain for s in earlier])
-        proposal = plain + np.tensordot(mixture, offsets, axes=1)
-    # Keep the precisions positive, without changing the sites' pull at the mean.
-    precision = np.maximum(proposal[0], plain[0] / 10)
-    return Sites(precision, proposal[1] + (precision - proposal[0]) * last.mean)
+        offsets = np.array([s.sites + self._step * s.change - plain for s in earlier])
+        return plain + np.tensordot(mixture, offsets, axes=1)

@@ -1,6 +1,7 @@
 """Laplace's method: the sites are the log likelihood's Taylor expansions at the posterior mode."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 
@@ -27,7 +28,8 @@ class Laplace:
         weights = latent = np.zeros(len(self.signs))
         if start is not None:
             weights, latent = self._climb(weights, latent, SitePosterior(prior, start))
-        for _ in range(_MAX_STEPS):
+        steps = itertools.count(1)
+        while True:
             _, slope, curvature = self.link.expand(self.signs * latent)
             # A Newton step leads to the mean of the posterior that these sites give.
             sites = Sites(curvature, curvature * latent + self.signs * slope)
@@ -35,10 +37,11 @@ class Laplace:
             change = np.abs(posterior.mean - latent) - _rounding_of_mean(posterior)
             converged = bool((change <= _TOLERANCE * (1 + np.abs(latent))).all())
             weights, latent = self._climb(weights, latent, posterior)
-            if converged:
-                break
-        log_evidence = self._log_posterior(weights, latent) - posterior.factor.log_determinant / 2
-        return Approximation(posterior, log_evidence, converged)
+            if converged or next(steps) == _MAX_STEPS:
+                volume = -posterior.factor.log_determinant / 2
+                log_evidence = self._log_posterior(weights, latent) + volume
+                return Approximation(posterior, log_evidence, converged)
+            del posterior  # so that two factors are never held
 
     def evidence_by_kernel(self, posterior: SitePosterior) -> _core.Gram:
         """Differentiate the log evidence by K (Rasmussen and Williams 2006, algorithm 5.1)."""
@@ -67,4 +70,6 @@ class Laplace:
 def _rounding_of_mean(posterior: SitePosterior) -> Floats:
     """Bound the rounding error of Kα, by |Kᵢⱼ|² ≤ KᵢᵢKⱼⱼ."""
     deviation = np.sqrt(posterior.prior.variance)
-    return np.asarray(np.finfo(np.float64).eps * (deviation @ np.abs(posterior.weights)) * deviation)
+    return np.asarray(
+        np.finfo(np.float64).eps * (deviation @ np.abs(posterior.weights)) * deviation
+    )

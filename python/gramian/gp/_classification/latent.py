@@ -129,7 +129,8 @@ class SampledLatent(Latent):
 
 
 def _unexplained(prior_variance: Floats, explained: Floats) -> Floats:
-    return np.maximum(prior_variance - np.einsum("ij,ij->i", explained, explained), 0)
+    variance: Floats = prior_variance - np.einsum("ij,ij->i", explained, explained)
+    return np.maximum(variance, 0)
 
 
 def _log_averages(link: Link, means: Floats, variance: Floats) -> Floats:

@@ -77,7 +77,7 @@ class Model:
     def _chunks(
         self, X: Matrix, threads: int, verbose: bool
     ) -> Iterator[tuple[Prior, _core.Gram, Floats]]:
-        """Yield the prior, the cross covariance and the prior variance of some queries at a time."""
+        """Yield the prior, and the cross covariance and prior variance of each chunk of queries."""
         prior = Prior(self.kernel, self.X, threads)
         work = 8 * self.X.shape[0] + _BYTES_PER_AVERAGE * self.latents[0].n_gaussians
         chunks = row_chunks(X, extra_bytes_per_row=work)

@@ -21,6 +21,10 @@ from gramian.kernels import Kernel
 _FAINT_SITE = 1e-7
 # A site with τᵢKᵢᵢ below this changes nothing, and its products would be slow denormal numbers.
 _ABSENT_SITE = 1e-30
+_NOT_A_COVARIANCE = (
+    "The kernel is not positive semi-definite on these rows, or its values are too large for "
+    "float64. Use another kernel, such as Matern, a smaller amplitude, or scaled features."
+)
 
 
 class Sites(NamedTuple):
@@ -39,6 +43,8 @@ class Prior:
         self.against = kernel._bind(X, threads)
         self.gram = self.against(None)
         self.variance = _core.diagonal(self.gram, threads=threads)
+        if self.variance.min() < 0:
+            raise np.linalg.LinAlgError(_NOT_A_COVARIANCE)
 
     def times(self, vectors: Floats) -> Floats:
         """Multiply K by a vector, or by each row of a matrix."""
@@ -55,12 +61,12 @@ class SitePosterior:
         self._strength = sites.precision * prior.variance
         self.root = np.sqrt(np.where(self._strength > _ABSENT_SITE, sites.precision, 0))
         balanced = _core.product_gram(prior.gram, outer(self.root))
-        self.factor, jitter = factorise(balanced, np.ones(len(self.root)), prior.threads)
-        if jitter:
-            raise np.linalg.LinAlgError(
-                "The kernel is not positive semi-definite on these rows, or its values are too "
-                "large for float64. Use another kernel, a smaller amplitude or scaled features."
-            )
+        try:
+            self.factor, jitter = factorise(balanced, np.ones(len(self.root)), prior.threads)
+        except np.linalg.LinAlgError as error:
+            raise np.linalg.LinAlgError(_NOT_A_COVARIANCE) from error
+        if jitter:  # which would mean that the I in B is lost in rounding
+            raise np.linalg.LinAlgError(_NOT_A_COVARIANCE)
 
     @cached_property
     def weights(self) -> Floats:
@@ -87,6 +93,8 @@ class SitePosterior:
         """The diagonal of Σ."""
         own_share = 1 - self.cavity_share
         is_faint = own_share < _FAINT_SITE
+        if own_share.min() < -_FAINT_SITE:
+            raise np.linalg.LinAlgError(_NOT_A_COVARIANCE)
         variance = own_share / np.where(is_faint, 1, self.sites.precision)
         faint = np.flatnonzero(is_faint)
         for chunk in row_chunks(self.prior.X[faint], extra_bytes_per_row=8 * len(variance)):
