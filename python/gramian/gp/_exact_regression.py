@@ -1,0 +1,229 @@
+"""The exact posterior of a regression, on one Cholesky factor.
+
+The targets are y = Hβ + f + ε, where f + ε has the covariance C = LLᵀ, and β has a flat prior
+(Rasmussen and Williams 2006, section 2.7). With the thin factorisation L⁻¹H = QR and G = L⁻ᵀQ,
+
+    β = R⁻¹QᵀL⁻¹y,    P = C⁻¹ − GGᵀ,    α = Py = C⁻¹(y − Hβ).
+
+A query with the kernel values k and the basis values h has v = L⁻¹k and u = R⁻ᵀh − Qᵀv. Its mean is
+kᵀα + hᵀβ, and its variance is k(x, x) − vᵀv + uᵀu, of which the last term is the doubt about β.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled
+from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
+from gramian.gp._observations import Observations
+from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
+from gramian.gp._trend import Trend
+from gramian.kernels._base import BoundKernel
+
+# A row whose leverage is this close to 1 is the only one to determine a part of the trend.
+_SOLE_LEVERAGE = 1 - 1e-10
+
+
+class _Solution(NamedTuple):
+    """All that is linear in the number of rows, named as above."""
+
+    alpha: NDArray[np.float64]
+    beta: NDArray[np.float64]
+    Q: NDArray[np.float64]
+    G: NDArray[np.float64]
+    R_inverse: NDArray[np.float64]
+    log_likelihood: float
+
+
+@dataclass(eq=False)
+class ExactPosterior(RegressionPosterior):
+    """The exact posterior. Means need only the solution; the rest needs the factor too."""
+
+    _solution: _Solution
+    _jitter: float
+    _factor: _core.Cholesky | None = None
+    _packed: BoundKernel | None = None
+
+    @classmethod
+    def given(
+        cls,
+        data: Observations,
+        trend: Trend,
+        hyperparameters: Hyperparameters,
+        threads: int,
+        *,
+        leading: _core.Cholesky | None = None,
+        jitter: float = 0.0,
+        verbose: bool = False,
+    ) -> Self:
+        """Condition on `data`. `leading` is the factor of its first rows, made with `jitter`."""
+        packed = hyperparameters.kernel._bind(data.X, threads)
+        diagonal = data.row_noise + (hyperparameters.noise + jitter)
+        with _factorisation_bar(verbose=verbose) as progress:
+            factor, added = factorise(
+                packed(None), diagonal, threads, leading=leading, progress=progress
+            )
+        solution = _solve(factor, trend.basis(data.X), data.Y - trend.level, threads)
+        return cls(data, trend, hyperparameters, solution, jitter + added, factor, packed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_factor": None, "_packed": None}
+
+    @property
+    def log_likelihood(self) -> float:
+        return self._solution.log_likelihood
+
+    @property
+    def jitter(self) -> float:
+        return self._jitter
+
+    def log_likelihood_gradient(self, threads: int) -> NDArray[np.float64]:
+        # ½ Σᵢⱼ Wᵢⱼ ∂Cᵢⱼ/∂θ, where W sums ααᵀ − P over the targets (their equation 5.9).
+        n_targets = self.data.Y.shape[1]
+        low_rank = np.hstack([self._solution.alpha, math.sqrt(n_targets) * self._solution.G])
+        inverse = self._cholesky(threads).inverse(threads=threads)
+        weights = _core.sum_gram(outer(low_rank), scaled(inverse, -n_targets))
+        gradient = contract(self.hyperparameters.kernel, self.data.X, weights, threads)
+        if self.hyperparameters.noise_bounds is not None:
+            trace = _core.diagonal(weights, threads=threads).sum()
+            gradient = np.append(gradient, self.hyperparameters.noise * trace)
+        return gradient / 2
+
+    def mean(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+        departure = _core.combine(self._cross(X, threads), self._solution.alpha.T, threads=threads)
+        return departure + self.trend.basis(X) @ self._solution.beta + self.trend.level
+
+    def variance(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+        V, U = self._projections(X, threads)
+        prior = _core.diagonal(self._prior(X, threads), threads=threads)
+        return np.maximum(prior - _squared_norms(V) + _squared_norms(U), 0)
+
+    def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
+        require_memory(
+            24 * len(X) * len(self.data),  # V, its Gram's copy, and the packed form of that
+            f"The joint distribution of {len(X):,} points given {len(self.data):,} rows",
+            "Pass fewer points, or use return_std=True, which treats them one by one.",
+        )
+        V, U = self._projections(X, threads)
+        covariance = _core.sum_gram(self._prior(X, threads), scaled(outer(V), -1))
+        return _core.sum_gram(covariance, outer(U)) if U.size else covariance
+
+    def mean_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+        kernel, ones = self.hyperparameters.kernel, np.ones(len(X))
+        departures = [
+            query_gradient(kernel, self.data.X, X, outer(alpha, ones), threads)
+            for alpha in self._solution.alpha.T
+        ]
+        slopes = self._solution.beta.T @ self.trend.basis_gradient(X.shape[1])
+        return np.stack(departures, axis=1) + slopes
+
+    def variance_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+        # ∂k(x, x) − 2 (C⁻¹k + Gu)ᵀ ∂k + 2 uᵀR⁻ᵀ ∂h, since Qᵀv is also Gᵀk.
+        kernel, solution = self.hyperparameters.kernel, self._solution
+        weights = self._cholesky(threads).solve(self._cross(X, threads), threads=threads)
+        U = (self.trend.basis(X) - weights @ self.trend.basis(self.data.X)) @ solution.R_inverse
+        weights += U @ solution.G.T
+        by_kernel = query_gradient(kernel, self.data.X, X, _core.stored_gram(weights.T), threads)
+        by_basis = U @ solution.R_inverse.T @ self.trend.basis_gradient(X.shape[1])
+        return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
+
+    def leave_one_out(self, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        # Their equation 5.12, with P for C⁻¹, which estimates β anew each time (Dubrule 1983).
+        leverage = _squared_norms(np.linalg.qr(self.trend.basis(self.data.X)).Q)
+        if leverage.max() > _SOLE_LEVERAGE:
+            raise ValueError(
+                f"Without row {leverage.argmax()}, the other rows don't determine the mean, so it "
+                "can't be left out. Add rows, or use a simpler mean."
+            )
+        precision = self._cholesky(threads).inverse_diagonal(threads=threads)
+        variance = 1 / (precision - _squared_norms(self._solution.G))
+        return self.data.Y - self._solution.alpha * variance[:, np.newaxis], variance
+
+    def with_rows(self, more: Observations, threads: int) -> Self:
+        data, leading = self.data.followed_by(more), self._cholesky(threads)
+        require_memory(
+            4 * (len(data) ** 2 - len(self.data) ** 2),
+            f"Adding {len(more):,} rows to the factor of {len(self.data):,}",
+            "Add fewer rows, or fit again on a subset.",
+        )
+        return self.given(
+            data, self.trend, self.hyperparameters, threads, leading=leading, jitter=self._jitter
+        )
+
+    def with_hyperparameters(self, hyperparameters: Hyperparameters, threads: int) -> Self:
+        return self.given(self.data, self.trend, hyperparameters, threads)
+
+    def release(self) -> None:
+        self._factor = None
+
+    def _cholesky(self, threads: int) -> _core.Cholesky:
+        factor = self._factor
+        if factor is None:
+            require_exact_memory(len(self.data), with_inverse=False)
+            diagonal = self.data.row_noise + (self.hyperparameters.noise + self._jitter)
+            factor = self._factor = factorise(self._cross(None, threads), diagonal, threads)[0]
+        return factor
+
+    def _cross(self, X: NDArray[Any] | None, threads: int) -> _core.Gram:
+        """Return the kernel between the training points and `X`, or themselves."""
+        if self._packed is None:
+            self._packed = self.hyperparameters.kernel._bind(self.data.X, threads)
+        return self._packed(X)
+
+    def _prior(self, X: NDArray[Any], threads: int) -> _core.Gram:
+        return self.hyperparameters.kernel._bind(X, threads)(None)
+
+    def _projections(
+        self, X: NDArray[Any], threads: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return each query's v and u, as rows."""
+        V = self._cholesky(threads).solve_lower(self._cross(X, threads), threads=threads)
+        return V, self.trend.basis(X) @ self._solution.R_inverse - V @ self._solution.Q
+
+
+def _solve(
+    factor: _core.Cholesky, H: NDArray[np.float64], Y: NDArray[np.float64], threads: int
+) -> _Solution:
+    """Estimate the trend by generalised least squares, and weigh what it leaves."""
+    (n_rows, n_terms), n_targets = H.shape, Y.shape[1]
+    whitened = factor.solve_lower(_core.stored_gram(np.hstack([H, Y])), threads=threads).T
+    Q, R = np.linalg.qr(whitened[:, :n_terms])
+    R_inverse = np.linalg.inv(R)
+    explained = Q.T @ whitened[:, n_terms:]
+    beta = R_inverse @ explained
+    right_sides = _core.stored_gram(np.hstack([H @ R_inverse, Y - H @ beta]))
+    G, alpha = np.hsplit(factor.solve(right_sides, threads=threads).T, [n_terms])
+
+    # The density of y's component orthogonal to H (Harville 1974). It is their equation 2.45 plus
+    # ½ log|HᵀH|, which makes it independent of the basis, and so of the units of X.
+    misfit = np.sum((whitened[:, n_terms:] - Q @ explained) ** 2)
+    trend_volume = np.log(np.abs(R.diagonal() / np.linalg.qr(H).R.diagonal())).sum()
+    volume = factor.log_determinant + 2 * trend_volume + (n_rows - n_terms) * math.log(2 * math.pi)
+    log_likelihood = float(-(misfit + n_targets * volume) / 2)
+    # Contiguous, as they are after pickling, so that both give the same bits.
+    alpha, G, Q = (np.ascontiguousarray(array) for array in (alpha, G, Q))
+    return _Solution(alpha, beta, Q, G, R_inverse, log_likelihood)
+
+
+@contextmanager
+def _factorisation_bar(*, verbose: bool) -> Iterator[Callable[[float, float], object] | None]:
+    if not verbose:
+        yield None
+        return
+    with tqdm(desc="Factorising", total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
+        yield lambda share_done, _gap: bar.update(round(100 * share_done) - bar.n)
+        bar.update(100 - bar.n)
+
+
+def _squared_norms(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))

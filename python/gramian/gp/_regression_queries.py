@@ -1,0 +1,128 @@
+"""Questions put to a regression's posterior, in bounded memory where the answer allows it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian._points import row_chunks
+from gramian._progress import with_row_bar
+from gramian.gp._algebra import factorise
+from gramian.gp._regression_model import RegressionPosterior
+from gramian.kernels import Kernel
+
+# A triangular solve reads the whole factor for each chunk, so it needs many queries to be fast.
+_LEAST_SOLVED_ROWS, _SOLVED_BYTES = 480, 32_000_000
+# A posterior covariance is a difference, whose rounding error follows the prior variance.
+_DRAW_NUGGETS = (1e-12, 1e-10, 1e-8, 1e-6)
+
+
+def means(
+    posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
+) -> NDArray[np.float64]:
+    """Return the latent means, of shape (queries, targets)."""
+    chunks = row_chunks(X, extra_bytes_per_row=8 * posterior.data.Y.shape[1])
+    rows = with_row_bar(chunks, "Means", len(X), verbose=verbose)
+    return np.concatenate([posterior.mean(_floats(X[chunk]), threads) for chunk in rows])
+
+
+def variances(
+    posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
+) -> NDArray[np.float64]:
+    """Return the latent variances, which all targets share."""
+    return _in_chunks(posterior.variance, posterior, X, threads, "Variances", verbose=verbose)
+
+
+def covariance(
+    posterior: RegressionPosterior, X: NDArray[Any], noise: float, threads: int
+) -> NDArray[np.float64]:
+    """Return the covariance of observations with this `noise`, exactly symmetric."""
+    require_memory(
+        8 * len(X) ** 2 * (1 + posterior.data.Y.shape[1]),
+        f"The covariance of {len(X):,} points",
+        "Use return_std=True, or pass fewer points.",
+    )
+    matrix = _core.matrix(posterior.covariance(_floats(X), threads), threads=threads)
+    matrix += matrix.T
+    matrix /= 2
+    np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0) + noise)
+    return matrix
+
+
+def gradients(
+    posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the gradients of the latent means, and of the deviation that all targets share."""
+
+    def deviation_gradient(points: NDArray[Any], threads: int) -> NDArray[np.float64]:
+        deviation = np.sqrt(posterior.variance(points, threads))[:, np.newaxis]
+        # Where the deviation is 0 it has a kink, and 0 is among its subgradients.
+        return posterior.variance_gradient(points, threads) / np.where(
+            deviation > 0, 2 * deviation, np.inf
+        )
+
+    return (
+        _in_chunks(posterior.mean_gradient, posterior, X, threads, "Means", verbose=verbose),
+        _in_chunks(deviation_gradient, posterior, X, threads, "Deviations", verbose=verbose),
+    )
+
+
+def centred_draws(
+    kernel: Kernel,
+    posterior: RegressionPosterior | None,
+    X: NDArray[Any],
+    shape: tuple[int, ...],
+    random: np.random.RandomState,
+    threads: int,
+) -> NDArray[np.float64]:
+    """Draw functions of mean 0 from `posterior` or else the prior, of shape (queries, *shape)."""
+    n_draws = int(np.prod(shape, dtype=object))
+    require_memory(
+        4 * len(X) ** 2 + 24 * len(X) * n_draws,
+        f"Drawing {n_draws:,} function(s) at {len(X):,} points",
+        "Pass fewer points, or draw fewer at a time.",
+    )
+    points = _floats(X)
+    prior = kernel._bind(points, threads)(None)
+    gram = prior if posterior is None else posterior.covariance(points, threads)
+    factor = _factorise_for_draws(gram, prior, threads)
+    # One row for each draw, so that more draws from one seed begin with the same ones.
+    normal = random.standard_normal((*shape[::-1], len(X))).reshape(n_draws, len(X))
+    draws = factor.multiply_lower(_core.stored_gram(normal.T), threads=threads)
+    return draws.reshape(*shape[::-1], len(X)).T
+
+
+def _factorise_for_draws(gram: _core.Gram, prior: _core.Gram, threads: int) -> _core.Cholesky:
+    """Factorise a covariance, which is singular for close points, with the least nugget."""
+    size = np.abs(_core.diagonal(prior, threads=threads))
+    *first, last = (np.maximum(share * size, np.finfo(np.float64).tiny) for share in _DRAW_NUGGETS)
+    for nugget in first:
+        with suppress(np.linalg.LinAlgError):
+            return factorise(gram, nugget, threads)[0]
+    return factorise(gram, last, threads)[0]
+
+
+def _in_chunks(
+    answer: Callable[[NDArray[Any], int], NDArray[np.float64]],
+    posterior: RegressionPosterior,
+    X: NDArray[Any],
+    threads: int,
+    title: str,
+    *,
+    verbose: bool,
+) -> NDArray[np.float64]:
+    """Ask for a few queries at a time, as each takes a number for every training row."""
+    step = max(_SOLVED_BYTES // (8 * (len(posterior.data) + X.shape[1])), _LEAST_SOLVED_ROWS)
+    chunks = (slice(start, min(start + step, len(X))) for start in range(0, len(X), step))
+    rows = with_row_bar(chunks, title, len(X), verbose=verbose)
+    return np.concatenate([answer(_floats(X[chunk]), threads) for chunk in rows])
+
+
+def _floats(X: NDArray[Any]) -> NDArray[np.float64]:
+    return np.asarray(X, dtype=np.float64)

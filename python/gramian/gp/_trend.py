@@ -1,0 +1,124 @@
+"""The prior mean of a regression: a combination h(x)ᵀβ of basis functions, with β unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian.gp._observations import Observations
+
+# Standardised columns that are closer than this to dependence leave a slope without digits.
+_RANK_TOLERANCE = 1e-8
+# A spread this small beside the values themselves is rounding.
+_ROUNDING = 16 * float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """The basis: a constant if `has_intercept`, then the columns `dims` of X, standardised.
+
+    Standardising, and taking `level` off the targets, save digits and change no result.
+    """
+
+    has_intercept: bool
+    dims: NDArray[np.intp]
+    centre: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    level: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, mean: str, mean_dims: Sequence[int] | None, data: Observations) -> Trend:
+        """Return the basis that `mean` names, or raise a ValueError if `data` leaves β open."""
+        dims = _check_dims(mean, mean_dims, data.X.shape[1])
+        columns = data.X[:, dims]
+        if len(data) <= len(dims):
+            raise ValueError(
+                f"A linear mean over {len(dims)} column(s) needs at least {len(dims) + 1} samples; "
+                f"got {len(data)} sample(s). Name fewer in mean_dims, or use mean='constant'."
+            )
+        spread = np.ptp(columns, axis=0)
+        level = np.zeros(data.Y.shape[1]) if mean == "zero" else np.median(data.Y, axis=0)
+        trend = cls(mean != "zero", dims, columns.mean(axis=0), np.where(spread, spread, 1), level)
+        if len(dims):
+            _refuse_dependent_columns(trend.basis(data.X), dims)
+        return trend
+
+    @property
+    def n_terms(self) -> int:
+        return self.has_intercept + len(self.dims)
+
+    def basis(self, X: NDArray[Any]) -> NDArray[np.float64]:
+        """Return H, whose rows are h(x)."""
+        ones = np.ones((len(X), int(self.has_intercept)))
+        return np.hstack([ones, (X[:, self.dims] - self.centre) / self.spread])
+
+    def basis_gradient(self, n_features: int) -> NDArray[np.float64]:
+        """Return ∂h/∂x, with one row for each basis function. It is the same everywhere."""
+        gradient = np.zeros((self.n_terms, n_features))
+        gradient[1 + np.arange(len(self.dims)), self.dims] = 1 / self.spread
+        return gradient
+
+    def within(self, data: Observations) -> Trend:
+        """Return the basis without the functions that a subset of the rows leaves undetermined."""
+        if not len(self.dims):
+            return self
+        kept = ~_is_dependent(self.basis(data.X))[1:]
+        return Trend(True, self.dims[kept], self.centre[kept], self.spread[kept], self.level)
+
+    def unexplained_variance(self, data: Observations) -> float:
+        """Return the mean square of the least-squares residuals, which sets the scale of a fit.
+
+        If the trend explains everything, the size of the targets stands in, and failing that, 1.
+        """
+        residuals = data.Y - self.level
+        if self.has_intercept:
+            directions = np.linalg.qr(self.basis(data.X)).Q
+            residuals -= directions @ (directions.T @ residuals)
+        variance, size = float(np.mean(residuals**2)), float(np.mean(data.Y**2))
+        return variance if variance > _ROUNDING**2 * size else size or 1.0
+
+
+def _check_dims(mean: str, mean_dims: Any, n_features: int) -> NDArray[np.intp]:
+    if mean_dims is None:
+        return np.arange(n_features if mean == "linear" else 0, dtype=np.intp)
+    if mean != "linear":
+        raise ValueError(
+            f"mean_dims chooses the columns of a linear mean, but mean={mean!r}. "
+            "Use mean='linear', or leave mean_dims out."
+        )
+    dims = mean_dims.tolist() if hasattr(mean_dims, "tolist") else mean_dims
+
+    def is_column(dim: Any) -> bool:
+        return (
+            not isinstance(dim, bool) and isinstance(dim, Integral) and 0 <= int(dim) < n_features
+        )
+
+    is_list = isinstance(dims, Sequence) and len(dims) > 0 and all(map(is_column, dims))
+    if not is_list or len(set(dims)) < len(dims):
+        raise ValueError(
+            f"mean_dims must list different column positions from 0 to {n_features - 1}, "
+            f"such as [0]; got {mean_dims!r}."
+        )
+    return np.array(dims, dtype=np.intp)
+
+
+def _is_dependent(basis: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Mark the columns that are combinations of earlier ones."""
+    pivots = np.zeros(basis.shape[1])
+    pivots[: min(basis.shape)] = np.abs(np.linalg.qr(basis).R.diagonal())
+    return np.asarray(pivots <= _RANK_TOLERANCE * np.linalg.norm(basis, axis=0))
+
+
+def _refuse_dependent_columns(basis: NDArray[np.float64], dims: NDArray[np.intp]) -> None:
+    is_dependent = _is_dependent(basis)[1:]
+    if is_dependent.any():
+        raise ValueError(
+            f"Column {dims[is_dependent.argmax()]} of X is constant, or a combination of earlier "
+            "columns, so the data don't determine its slope in a linear mean. Leave it out of "
+            "mean_dims."
+        )
