@@ -209,7 +209,7 @@ def test_running_out_of_iterations_warns(inference, monkeypatch):
 
 def test_only_a_verbose_fit_shows_progress(capsys):
     X, y = wavy(6)
-    model = fixed(RBF(), inference="sampling").set_params(optimize=True, n_draws=300).fit(X, y)
+    model = fixed(RBF(), inference="sampling").set_params(optimize=True, n_draws=1000).fit(X, y)
     assert not capsys.readouterr().err
     model.set_params(verbose=True).fit(X, y)
     shown = capsys.readouterr().err

@@ -102,6 +102,7 @@ class SitePosterior:
             cross = self.prior.against(self.prior.X[rows])
             explained = whiten(self.factor, self.root, cross, self.prior.threads)
             variance[rows] = self.prior.variance[rows] - np.einsum("ij,ij->i", explained, explained)
+            del explained  # or two chunks would be held
         return np.maximum(variance, np.finfo(np.float64).eps * self.prior.variance)
 
     def solve(self, vectors: Floats) -> Floats:
