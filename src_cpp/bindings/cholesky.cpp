@@ -56,16 +56,15 @@ HeldGram inverse(const Cholesky& factor, int threads) {
 }
 
 // The Python exception carries the row as its second argument.
-void bind_error(py::module_& module) {
-  static const py::handle kType =
+void bind_error(const py::module_& module) {
+  static const py::handle type =
       py::exception<NotPositiveDefinite>(module, "NotPositiveDefiniteError", PyExc_ValueError)
           .release();
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const NotPositiveDefinite& error) {
-      py::set_error(kType, py::make_tuple(error.what(), error.row()));
+      py::set_error(type, py::make_tuple(error.what(), error.row()));
     }
   });
 }

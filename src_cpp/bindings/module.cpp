@@ -14,7 +14,7 @@ extern "C" PYBIND11_EXPORT const char* gramian_instruction_set() { return GRAMIA
 GRAMIAN_MODULE(GRAMIAN_MODULE_NAME(GRAMIAN_ISA), module) {
   module.attr("instruction_set") = gramian_instruction_set();
   module.attr("eigen_version") = EIGEN_VERSION_STRING;
-#if defined(__clang__)
+#ifdef __clang__
   module.attr("compiler") = "Clang " __clang_version__;
 #elif defined(__GNUC__)
   module.attr("compiler") = "GCC " __VERSION__;

@@ -1,55 +1,13 @@
 #include "gram/resident_columns.hpp"
 
+#include "gram/round_plan.hpp"
+
 namespace gramian {
-
-// The rows of one round, by where their entries come from.
-template <class T>
-struct RoundPlan {
-  Expansion<T> direct;
-  std::vector<Index> rows_to_store;
-  std::vector<T*> stores;
-  std::vector<const T*> cached;  // includes the stores
-  std::vector<T> cached_weights;
-};
-
 namespace {
 
 // Storing an entry in memory that is touched for the first time costs about this much.
 constexpr double kMinCostToCache = 100;
 constexpr double kMaxShareComputedToSkip = 0.8;
-
-template <class T>
-RoundPlan<T> plan_round(const Expansion<T>& recurring, const Expansion<T>& passing,
-                        RowCache<T>* cache) {
-  RoundPlan<T> plan;
-  const auto read_if_cached = [&](const Expansion<T>& function, Expansion<T>& misses) {
-    for (Index r = 0; r < function.size(); ++r) {
-      if (const T* values = cache != nullptr ? cache->find(function.rows[r]) : nullptr) {
-        plan.cached.push_back(values);
-        plan.cached_weights.push_back(function.weights[r]);
-      } else {
-        misses.add(function.rows[r], function.weights[r]);
-      }
-    }
-  };
-  if (cache != nullptr) {
-    cache->start_round();
-  }
-  Expansion<T> candidates;
-  read_if_cached(passing, plan.direct);
-  read_if_cached(recurring, candidates);
-  for (Index r = 0; r < candidates.size(); ++r) {
-    if (T* store = cache != nullptr ? cache->admit(candidates.rows[r]) : nullptr) {
-      plan.rows_to_store.push_back(candidates.rows[r]);
-      plan.stores.push_back(store);
-      plan.cached.push_back(store);
-      plan.cached_weights.push_back(candidates.weights[r]);
-    } else {
-      plan.direct.add(candidates.rows[r], candidates.weights[r]);
-    }
-  }
-  return plan;
-}
 
 }  // namespace
 

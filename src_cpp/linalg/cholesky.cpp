@@ -63,8 +63,8 @@ class Factorisation {
   }
 
  private:
-  void await(Index band, Index column) {
-    while (finished_[band] <= column) {
+  void await(Index i, Index j) {
+    while (finished_[i] <= j) {
       pool_.checkpoint();
       std::this_thread::yield();
     }

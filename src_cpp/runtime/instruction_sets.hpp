@@ -14,7 +14,7 @@ namespace gramian {
 inline std::vector<std::string_view> supported_instruction_sets() {
   bool avx2 = false;
   bool avx512 = false;
-#if defined(_M_X64)
+#ifdef _M_X64
   const auto has = [](unsigned long long bits, unsigned long long all) {
     return (bits & all) == all;
   };

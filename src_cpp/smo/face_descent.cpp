@@ -77,7 +77,7 @@ void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double le
     const double curvature =
         std::max(dot(direction, image), least_curvature * dot(direction, direction));
     const double wanted = dot(residual, direction) / curvature;
-    if (!(wanted > 0 && wanted < kInfinity)) {
+    if (!std::isfinite(wanted) || wanted <= 0) {
       return;
     }
     const double step = advance(face, direction, wanted);

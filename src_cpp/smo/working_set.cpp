@@ -14,9 +14,7 @@ struct Nominee {
     member = other_key < key ? other_member : member;
     key = std::min(key, other_key);
   }
-  bool operator<(const Nominee& other) const {
-    return key < other.key || (key == other.key && member < other.member);
-  }
+  std::pair<double, Index> rank() const { return {key, member}; }
 };
 
 struct Nominees {
@@ -47,10 +45,10 @@ Nominees nominate(const ActiveSet& active, Range group, Index run_length, Thread
 double keep_worst(std::vector<Nominee>& nominees, Index count) {
   std::erase_if(nominees, [](const Nominee& nominee) { return nominee.key == kInfinity; });
   if (std::ssize(nominees) > count) {
-    std::nth_element(nominees.begin(), nominees.begin() + count, nominees.end());
+    std::ranges::nth_element(nominees, nominees.begin() + count, {}, &Nominee::rank);
     nominees.resize(count);
   }
-  std::sort(nominees.begin(), nominees.end());
+  std::ranges::sort(nominees, {}, &Nominee::rank);
   return nominees.empty() ? kInfinity : nominees.front().key;
 }
 
