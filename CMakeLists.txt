@@ -37,6 +37,9 @@ else()
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # GCC 12 warns of its own AVX-512 intrinsics
+    list(APPEND flags_avx512 -Wno-maybe-uninitialized -Wno-uninitialized)
+  endif()
 endif()
 
 find_package(Threads REQUIRED)

@@ -68,7 +68,7 @@ std::vector<std::int32_t> features_in_use(const CsrView& matrix, ThreadPool& poo
     }
     return a < b;
   });
-  features.erase(std::ranges::unique(features).begin(), features.end());
+  features.erase(std::unique(features.begin(), features.end()), features.end());
   return features;
 }
 

@@ -21,7 +21,8 @@ Iterate::Iterate(const TrainingSet& set, const Programme& programme) {
     renumbered[origin].point = points() - 1;
     origins_.push_back(origin);
   }
-  std::ranges::stable_partition(origins_, [&](Index i) { return renumbered[i].group == 0; });
+  std::stable_partition(origins_.begin(), origins_.end(),
+                        [&](Index i) { return renumbered[i].group == 0; });
   variables = gather(renumbered, origins_);
 
   weights.resize(rows.size());
