@@ -71,7 +71,7 @@ void bind_error(const py::module_& module) {
 
 }  // namespace
 
-void bind_cholesky(py::module_& module) {
+void bind_cholesky(const py::module_& module) {
   using py::literals::operator""_a;
   bind_error(module);
   py::class_<Cholesky>(module, "Cholesky", py::module_local())

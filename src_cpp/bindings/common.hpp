@@ -90,6 +90,6 @@ struct HeldGram {
 void bind_grams(py::module_& module);
 void bind_evaluation(py::module_& module);
 void bind_smo(py::module_& module);
-void bind_cholesky(py::module_& module);
+void bind_cholesky(const py::module_& module);
 
 }  // namespace gramian::bindings

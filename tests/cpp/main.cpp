@@ -30,6 +30,7 @@ constexpr std::array kTests{
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-const-correctness): the standard fixes the signature
 int main(int argc, char** argv) {
   const auto supported = gramian::supported_instruction_sets();
   if (argc > 1 && std::ranges::find(supported, std::string_view(argv[1])) == supported.end()) {
