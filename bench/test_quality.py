@@ -29,9 +29,13 @@ def test_accuracy_is_within_a_tenth_of_a_point_of_libsvm(runner, workload):
 
 
 @pytest.mark.parametrize("workload", workloads.HEADLINE)
-def test_headline_is_96_percent_accurate_in_under_2_gb(runner, workload):
-    assert score(accuracy, runner, workload, "gramian") >= 96
+def test_headline_fits_in_under_2_gb(runner, workload):
     assert runner.result(workload, "gramian").peak_mb < 2000
+
+
+@pytest.mark.parametrize("workload", workloads.HEADLINE)
+def test_headline_is_96_percent_accurate(runner, workload):
+    assert score(accuracy, runner, workload, "gramian") >= 96
 
 
 @pytest.mark.parametrize("workload", workloads.SVDD)
