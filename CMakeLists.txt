@@ -35,6 +35,8 @@ if(MSVC)
   set(flags_avx512 /arch:AVX512)
 else()
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
+  # GCC notes that SIMD types lose an aliasing attribute as template arguments, which is harmless.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-ignored-attributes>)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # GCC 12 warns of its own AVX-512 intrinsics

@@ -36,6 +36,11 @@ class Band {
   double* strip(Index s, Index column) { return &at(s * kStrip, column); }
   const double* strip(Index s, Index column) const { return &at(s * kStrip, column); }
 
+  // The strip after s, if there is one.
+  const double* next_strip(Index s, Index column) const {
+    return s + 1 < strips().end ? strip(s + 1, column) : nullptr;
+  }
+
  private:
   Index rows_;
   Range columns_;

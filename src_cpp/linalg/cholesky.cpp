@@ -83,7 +83,8 @@ class Factorisation {
         const Index width =
             number == column ? std::min((s + 1) * kStrip, tile.size()) : tile.size();
         multipliers.subtract_product({0, width}, {0, kBand}, band.strip(s, earlier * kBand),
-                                     band.strip(s, tile.begin));
+                                     band.strip(s, tile.begin),
+                                     band.next_strip(s, earlier * kBand));
       }
     }
     if (number == column) {

@@ -15,8 +15,24 @@ void Multipliers::take(const Band& band, Range columns) {
 void Multipliers::take_strip(const Band& band, Index s, Range columns) {
   const double* from = band.strip(s, columns.begin);
   double* to = &negated(s * kStrip, 0);
-  for (Index k = 0; k < columns.size(); ++k) {
+  constexpr Index kSide = kLanes<double>;
+  Index k = 0;
+  for (; k + kSide <= columns.size(); k += kSide) {
     GRAMIAN_UNROLL
+    for (Index top = 0; top < kStrip; top += kSide) {
+      Eigen::internal::PacketBlock<Packet<double>, kSide> square;
+      GRAMIAN_UNROLL
+      for (Index i = 0; i < kSide; ++i) {
+        square.packet[i] = Eigen::internal::pnegate(load(from + (k + i) * kStrip + top));
+      }
+      Eigen::internal::ptranspose(square);
+      GRAMIAN_UNROLL
+      for (Index i = 0; i < kSide; ++i) {
+        store(to + (top + i) * kStride + k, square.packet[i]);
+      }
+    }
+  }
+  for (; k < columns.size(); ++k) {
     for (Index r = 0; r < kStrip; ++r) {
       to[r * kStride + k] = -from[k * kStrip + r];
     }
@@ -33,16 +49,24 @@ void Multipliers::take_transposed(const Band& band, Range columns) {
   }
 }
 
-void Multipliers::subtract_product(Range rows, Range depth, const double* x, double* out) const {
+void Multipliers::subtract_product(Range rows, Range depth, const double* x, double* out,
+                                   const double* next_x) const {
   std::array<const double*, kBand> pointers;
   for (Index r = 0; r < rows.size(); ++r) {
     pointers[r] = values_.data() + (rows.begin + r) * kStride + depth.begin;
   }
   double* first = out + rows.begin * kStrip;
+  const double* ahead = next_x != nullptr ? next_x : first;
+  // A tile starts from 0 and joins `out` at its end, so that it never waits for memory.
   dense_tiles<double>(
       std::span(pointers).first(rows.size()), x + depth.begin * kStrip, depth.size(), MultiplyAdd(),
-      [first](Index r, Index c) { return load(first + r * kStrip + c); },
-      [first](Index r, Index c, Packet<double> sum) { store(first + r * kStrip + c, sum); });
+      [first, ahead](Index r, Index c) {
+        Eigen::internal::prefetch((c == 0 ? first : ahead) + r * kStrip);
+        return broadcast(0.0);
+      },
+      [first](Index r, Index c, Packet<double> sum) {
+        store(first + r * kStrip + c, padd(load(first + r * kStrip + c), sum));
+      });
 }
 
 void Multipliers::solve_lower(Index size, double* x) const {

@@ -18,7 +18,9 @@ class Multipliers {
   void take_strip(const Band& band, Index s, Range columns);
 
   // out(j) -= Σ_k M(j, k) x(k), for j in `rows` and k in `depth`. `x` and `out` point at column 0.
-  void subtract_product(Range rows, Range depth, const double* x, double* out) const;
+  // `next_x`, the next call's `x`, is fetched into the cache meanwhile.
+  void subtract_product(Range rows, Range depth, const double* x, double* out,
+                        const double* next_x = nullptr) const;
 
   // Solves M y = x in place, where M's leading square of this size is lower or upper triangular.
   void solve_lower(Index size, double* x) const;

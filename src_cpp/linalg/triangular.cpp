@@ -9,8 +9,15 @@ namespace {
 // vectors are taken to be 0 before that.
 class Passage {
  public:
-  Passage(const Cholesky& factor, Band& vectors, ThreadPool& pool)
-      : factor_(factor), vectors_(vectors), pool_(pool), first_(vectors.columns().begin / kBand) {}
+  // In a triangular band, row i's first i entries start as 0, and are not wanted in the result.
+  enum class Shape : std::uint8_t { kFull, kTriangular };
+
+  Passage(const Cholesky& factor, Band& vectors, Shape shape, ThreadPool& pool)
+      : factor_(factor),
+        vectors_(vectors),
+        shape_(shape),
+        pool_(pool),
+        first_(vectors.columns().begin / kBand) {}
 
   void solve_lower() {
     for (Index j = first_; j < factor_.bands(); ++j) {
@@ -53,8 +60,11 @@ class Passage {
     const Range from = factor_.range(k);
     const Range to = factor_.range(j);
     for (Index s = 0; s < vectors_.strips().end; ++s) {
-      multipliers_.subtract_product({0, to.size()}, {0, from.size()}, vectors_.strip(s, from.begin),
-                                    out.strip(s, to.begin));
+      const Index unused = shape_ == Shape::kTriangular ? s * kStrip : 0;
+      multipliers_.subtract_product({j == first_ ? unused : 0, to.size()},
+                                    {k == first_ ? unused : 0, from.size()},
+                                    vectors_.strip(s, from.begin), out.strip(s, to.begin),
+                                    vectors_.next_strip(s, from.begin));
     }
   }
 
@@ -67,6 +77,7 @@ class Passage {
 
   const Cholesky& factor_;
   Band& vectors_;
+  Shape shape_;
   ThreadPool& pool_;
   Index first_;
   Multipliers multipliers_;
@@ -82,7 +93,7 @@ void for_each_inverse_band(const Cholesky& factor, ThreadPool& pool,
     for (Index i = 0; i < rows.size(); ++i) {
       band.at(i, rows.begin + i) = 1;
     }
-    Passage(factor, band, pool).solve_lower();
+    Passage(factor, band, Passage::Shape::kTriangular, pool).solve_lower();
     use(number, band);
   });
 }
@@ -102,7 +113,7 @@ void apply_factor(const Cholesky& factor, FactorAction action, Index count,
   pool.for_each_piece(count, height, operations, [&](Range rows) {
     Band band(rows.size(), {0, n});
     source(band, {0, rows.size()}, rows.begin);
-    Passage passage(factor, band, pool);
+    Passage passage(factor, band, Passage::Shape::kFull, pool);
     double sign = 1;
     if (action == FactorAction::kMultiplyLower) {
       band = passage.negated_product();
@@ -140,7 +151,7 @@ std::vector<double> inverse_diagonal(const Cholesky& factor, ThreadPool& pool) {
 SymmetricInverse::SymmetricInverse(const Cholesky& factor, ThreadPool& pool)
     : bands_(factor.bands()) {
   for_each_inverse_band(factor, pool, [&](Index number, Band& band) {
-    Passage(factor, band, pool).solve_upper();
+    Passage(factor, band, Passage::Shape::kTriangular, pool).solve_upper();
     bands_[number] = std::make_shared<Band>(std::move(band));
   });
 }
