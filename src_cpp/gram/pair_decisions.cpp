@@ -7,12 +7,6 @@
 namespace gramian {
 namespace {
 
-struct Pair {
-  Index number;
-  Index first;
-  Index second;
-};
-
 // Calls use(pair, columns, values), for each panel of columns and then each pair in order.
 template <class Use>
 void for_each_decision(const Gram& gram, const PairModel& model, ThreadPool& pool, Use use) {
@@ -46,7 +40,7 @@ void for_each_decision(const Gram& gram, const PairModel& model, ThreadPool& poo
           add_terms(b, a);
           std::ranges::fill(values, model.intercept[number]);
           add_weighted_rows<double>(std::span(rows).first(terms), weights, 0, values);
-          use(Pair{number, a, b}, columns, values);
+          use(ClassPair{number, a, b}, columns, values);
         }
       }
     }
@@ -58,11 +52,12 @@ void for_each_decision(const Gram& gram, const PairModel& model, ThreadPool& poo
 void pair_decisions(const Gram& gram, const PairModel& model, std::span<double> out,
                     ThreadPool& pool) {
   const Index pairs = std::ssize(model.intercept);
-  for_each_decision(gram, model, pool, [&](Pair pair, Range columns, std::span<double> values) {
-    for (Index c = 0; c < columns.size(); ++c) {
-      out[(columns.begin + c) * pairs + pair.number] = values[c];
-    }
-  });
+  for_each_decision(gram, model, pool,
+                    [&](ClassPair pair, Range columns, std::span<double> values) {
+                      for (Index c = 0; c < columns.size(); ++c) {
+                        out[(columns.begin + c) * pairs + pair.number] = values[c];
+                      }
+                    });
   require_finite(out);
 }
 
@@ -71,14 +66,15 @@ void pair_votes(const Gram& gram, const PairModel& model, std::span<double> vote
   const Index classes = std::ssize(model.classes);
   std::ranges::fill(votes, 0.0);
   std::ranges::fill(confidences, 0.0);
-  for_each_decision(gram, model, pool, [&](Pair pair, Range columns, std::span<double> values) {
-    for (Index c = 0; c < columns.size(); ++c) {
-      const Index row = (columns.begin + c) * classes;
-      votes[row + (values[c] > 0 ? pair.first : pair.second)] += 1;
-      confidences[row + pair.first] += values[c];
-      confidences[row + pair.second] -= values[c];
-    }
-  });
+  for_each_decision(gram, model, pool,
+                    [&](ClassPair pair, Range columns, std::span<double> values) {
+                      for (Index c = 0; c < columns.size(); ++c) {
+                        const Index row = (columns.begin + c) * classes;
+                        votes[row + (values[c] > 0 ? pair.first : pair.second)] += 1;
+                        confidences[row + pair.first] += values[c];
+                        confidences[row + pair.second] -= values[c];
+                      }
+                    });
   require_finite(confidences);
 }
 

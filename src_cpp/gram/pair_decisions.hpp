@@ -12,6 +12,12 @@
 
 namespace gramian {
 
+struct ClassPair {
+  Index number;
+  Index first;
+  Index second;
+};
+
 struct PairModel {
   std::vector<Range> classes;         // each one's rows; together they cover the matrix
   std::span<const double> dual_coef;  // (classes - 1) × rows

@@ -106,7 +106,7 @@ void Sketch::squared_distances(Indices points, const Box& box, std::span<float> 
     for (Index b = 0; b < kBatch; ++b) {
       batch[b] = coordinates(points[std::min(first + b, count - 1)]);
     }
-    Packet<float> sums[kBatch] = {};  // NOLINT(*-c-arrays): std::array drops vector attributes
+    Packet<float> sums[kBatch] = {};  // std::array drops vector attributes
     for (Index k = 0; k < stride_; k += kLanes<float>) {
       const Packet<float> low = load(&box.low[k]);
       const Packet<float> high = load(&box.high[k]);

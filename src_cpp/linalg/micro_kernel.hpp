@@ -58,7 +58,7 @@ struct AddAbsoluteDifference {
 template <Index Rows, class T, class Step, class Start, class Finish>
 void dense_tile(const T* const* rows, Index first, const T* strip, Index depth, Step step,
                 Start& start, Finish& finish) {
-  Packet<T> tile[Rows][2];  // NOLINT(*-c-arrays): std::array would drop the vector attribute
+  Packet<T> tile[Rows][2];  // std::array would drop the vector attribute
   GRAMIAN_UNROLL
   for (Index r = 0; r < Rows; ++r) {
     tile[r][0] = start(first + r, 0);
@@ -109,7 +109,7 @@ GRAMIAN_HOT_LOOP void sparse_tiles(std::span<const SparseRow<T>> rows, const T* 
   constexpr Index kPackets = kSparseNR<T> / kLanes<T>;
   for (Index r = 0; r < std::ssize(rows); ++r) {
     const SparseRow<T> row = rows[r];
-    Packet<T> tile[kPackets];  // NOLINT(*-c-arrays): as above
+    Packet<T> tile[kPackets];  // as above
     GRAMIAN_UNROLL
     for (Index p = 0; p < kPackets; ++p) {
       tile[p] = start(r, p * kLanes<T>);

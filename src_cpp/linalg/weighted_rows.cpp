@@ -17,7 +17,7 @@ void add_weighted_rows(std::span<const T* const> rows, std::span<const T> weight
   for (Index top = 0; top < std::ssize(rows); top += kStreams) {
     const Index bottom = std::min(top + kStreams, std::ssize(rows));
     for (Index c = 0; c < count; c += kWidth) {
-      Packet<T> partial[kPackets] = {};  // NOLINT(*-c-arrays): std::array drops vector attributes
+      Packet<T> partial[kPackets] = {};  // std::array drops vector attributes
       for (Index r = top; r < bottom; ++r) {
         const Packet<T> weight = broadcast(weights[r]);
         GRAMIAN_UNROLL

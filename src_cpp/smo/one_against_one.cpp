@@ -3,14 +3,10 @@
 #include <cmath>
 #include <mutex>
 
+#include "gram/pair_decisions.hpp"
+
 namespace gramian {
 namespace {
-
-struct Pair {
-  Index number;
-  Index first;
-  Index second;
-};
 
 class PairSolver {
  public:
@@ -34,7 +30,7 @@ class PairSolver {
   // cache its whole matrix within its share of the cap, so the schedule doesn't change the result.
   PairSolutions run(const Settings& settings) {
     const double share = static_cast<double>(settings.savings.cache_bytes) / pool_.threads();
-    std::vector<Pair> small;
+    std::vector<ClassPair> small;
     double entries = 0;
     Index number = 0;
     for (Index a = 0; a < task_.classes; ++a) {
@@ -55,12 +51,12 @@ class PairSolver {
   }
 
  private:
-  Index position(Pair pair, Index point) const {
+  Index position(ClassPair pair, Index point) const {
     const Index row = task_.labels[point] == pair.first ? pair.second - 1 : pair.first;
     return row * std::ssize(task_.labels) + point;
   }
 
-  Programme formulate(Pair pair, Indices points) const {
+  Programme formulate(ClassPair pair, Indices points) const {
     Programme programme;
     for (const Index point : points) {
       const bool is_positive = task_.labels[point] == pair.first;
@@ -91,7 +87,7 @@ class PairSolver {
     return programme;
   }
 
-  void solve_pair(Pair pair, const Settings& settings) {
+  void solve_pair(ClassPair pair, const Settings& settings) {
     const std::vector<Index>& positives = members_[pair.first];
     const std::vector<Index>& negatives = members_[pair.second];
     Solution solution;
