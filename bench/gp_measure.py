@@ -32,6 +32,7 @@ class GPResult:
     log_likelihood: float | None = None
     gradient: list[float] | None = None
     outputs: list[float] | None = None
+    deviations: list[float] | None = None
 
 
 def measure_gp(

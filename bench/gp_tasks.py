@@ -4,23 +4,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
+from bench import gp_large_tasks
 from bench.datasets import Rows
-
-
-@dataclass(frozen=True)
-class Job:
-    """``run`` is timed, after an untimed ``reset``. ``describe`` turns its value into findings."""
-
-    run: Callable[[], Any]
-    describe: Callable[[Any], dict[str, Any]]
-    reset: Callable[[], object] = lambda: None
+from bench.gp_job import Job
 
 
 def prepare(task: str, library: str, train: Rows, test: Rows, params: dict[str, Any]) -> Job:
@@ -201,4 +193,5 @@ _TASKS: dict[tuple[str, str], Callable[..., Job]] = {
     ("learning", "scikit-learn"): _sklearn_learning,
     ("subset_then_all", "gramian"): _our_subset_then_all,
     ("classification", "gramian"): _our_classification,
+    **gp_large_tasks.TASKS,
 }

@@ -14,6 +14,7 @@ LIBRARIES = {
     "SciPy": "scipy",
     "scikit-learn": "scikit-learn",
     "GPyTorch": "gpytorch",
+    "GPBoost": "gpboost",
 }
 
 
@@ -44,6 +45,20 @@ def _usps(inference: str, log_length: float, log_deviation: float) -> Workload:
     return Workload("usps_3v5", {"inference": inference, **kernel}, "GaussianProcessClassifier")
 
 
+def _modis(**params: Any) -> Workload:
+    estimator = "GaussianProcessRegressor"
+    return Workload(
+        "heaton_satellite", params, estimator, keep_target_units=True, max_test_rows=None
+    )
+
+
+def _vecchia_on_10_000(dataset: str) -> Workload:
+    params = {"nu": 2.5, "per_feature": True, "mean": "constant", "n_neighbors": 30}
+    estimator = "GaussianProcessRegressor"
+    return Workload(dataset, params, estimator, scaling="standard", max_train_rows=10_000)
+
+
+_EXPONENTIAL = {"nu": 0.5, "per_feature": False, "mean": "linear", "n_neighbors": 30}
 _FIXED = {"length_scale": 1.5, "noise": 0.01}
 
 ALL = {
@@ -55,6 +70,9 @@ ALL = {
     "gp_full": GPWorkload("subset_then_all", _kin40k(None, subset_rows=3_000)),
     "usps_laplace": GPWorkload("classification", _usps("laplace", 2.75, 2.27)),
     "usps_ep": GPWorkload("classification", _usps("ep", 2.55, 3.96)),
+    "vecchia_modis": GPWorkload("vecchia", _modis(**_EXPONENTIAL), ("GPBoost",)),
+    "vecchia_protein": GPWorkload("vecchia", _vecchia_on_10_000("protein"), ("GPBoost",)),
+    "vecchia_kin40k": GPWorkload("vecchia", _vecchia_on_10_000("kin40k"), ("GPBoost",)),
 }
 
 PUBLISHED = {"usps_laplace": Published(-99, 22), "usps_ep": Published(-90, 19)}

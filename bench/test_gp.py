@@ -31,7 +31,8 @@ def both(runner, workload, peer):
 def test_task(benchmark, runner, workload, library):
     result = runner.gp_result(workload, library)
     benchmark.group = workload
-    benchmark.extra_info = {key: value for key, value in vars(result).items() if key != "outputs"}
+    per_row = ("outputs", "deviations")
+    benchmark.extra_info = {key: value for key, value in vars(result).items() if key not in per_row}
     benchmark.pedantic(CLOCK.advance, args=(result.fit_seconds,))
     assert result.stopped or np.isfinite(result.log_likelihood or result.log_determinant)
 

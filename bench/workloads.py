@@ -21,6 +21,7 @@ class Workload:
     estimator: str = "SVC"
     train_on_test_file: bool = False
     positive_label: int | None = None
+    keep_target_units: bool = False
     scaling: Literal["range", "standard"] | None = None
     max_train_rows: int | None = None
     max_test_rows: int | None = 5000
@@ -35,7 +36,7 @@ class Workload:
             )
         if self.estimator == "SVDD":
             train = train[train.y == 0]
-        if self.estimator in ("SVR", "GaussianProcessRegressor"):
+        if self.estimator in ("SVR", "GaussianProcessRegressor") and not self.keep_target_units:
             mean, std = train.y.mean(), train.y.std()
             train, test = (Rows(r.X, (r.y.astype(float) - mean) / std) for r in (train, test))
         if self.scaling:
