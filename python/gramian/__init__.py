@@ -19,22 +19,39 @@ __all__ = [
     "SVR",
     "GaussianProcessClassifier",
     "GaussianProcessRegressor",
+    "KernelPCA",
+    "KernelRidge",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
     "build_info",
+    "io",
     "kernels",
     "linalg",
+    "load",
+    "rkhs",
+    "rl",
+    "save",
 ]
 
-_SUBMODULES = ("gp", "kernels", "linalg", "svm")
-_MODULE_OF = dict.fromkeys(
-    ("SVC", "SVCCV", "SVDD", "SVR", "NuSVR", "OneClassSVM", "NuSVC"), "gramian.svm"
-) | dict.fromkeys(("GaussianProcessClassifier", "GaussianProcessRegressor"), "gramian.gp")
+# `plot` is not in __all__, since ``import *`` must work without matplotlib.
+_SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm")
+_NAMES_IN = {
+    "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
+    "gramian.io._saving": ("load", "save"),
+    "gramian.rkhs._pca": ("KernelPCA",),
+    "gramian.rkhs._ridge": ("KernelRidge",),
+    "gramian.svm": ("SVC", "SVCCV", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM"),
+}
+_MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
 
 if typing.TYPE_CHECKING:
-    from gramian import kernels, linalg
+    from gramian import io, kernels, linalg, rkhs, rl
+    from gramian import plot as plot  # noqa: PLC0414
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
+    from gramian.io._saving import load, save
+    from gramian.rkhs._pca import KernelPCA
+    from gramian.rkhs._ridge import KernelRidge
     from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.

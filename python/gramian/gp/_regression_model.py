@@ -48,6 +48,24 @@ class Hyperparameters:
         return replace(self, kernel=kernel, noise=float(np.exp(theta[-1])))
 
 
+@dataclass(frozen=True)
+class FitSettings:
+    """What every method of inference is told about a fit.
+
+    The search starts from `previous`, an earlier fit's θ, or else from `initial`. `seed` decides
+    orderings and subsets, and `random_state` the restarts.
+    """
+
+    initial: Hyperparameters
+    searches: bool
+    previous: NDArray[np.float64] | None
+    n_restarts: int
+    random_state: Any
+    seed: int
+    threads: int
+    verbose: bool
+
+
 @dataclass(eq=False)
 class RegressionPosterior(abc.ABC):
     """The distribution of the noise-free function, trend included, given the data.
