@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gramian import _core
+from gramian._callable_kernel import callable_gram
 from gramian._memory import require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
@@ -17,7 +18,6 @@ from gramian._threads import thread_count
 from gramian._validation import PROPER_SHARE, count_samples, is_sparse
 from gramian.kernels import RBF, Kernel, Linear
 from gramian.kernels._stationary import StationaryKernel
-from gramian.svm._callable_kernel import callable_gram
 from gramian.svm._detector import BaseDetector
 from gramian.svm._rbf_mixture import RBFMixture
 

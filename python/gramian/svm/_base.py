@@ -16,13 +16,13 @@ from sklearn.utils import Tags
 
 from gramian import _core
 from gramian import _validation as rules
+from gramian._callable_kernel import KernelFunction, callable_gram
 from gramian._estimator import KernelEstimator
 from gramian._memory import memory_budget, require_memory
 from gramian._progress import gap_bar
 from gramian._threads import thread_count
 from gramian._validation import Rule, check_parameters, check_sample_weight, count_samples
 from gramian.kernels import Kernel
-from gramian.svm._callable_kernel import KernelFunction, callable_gram
 from gramian.svm._model import SupportVectorModel, check_input
 from gramian.svm._named_kernels import KERNEL_NAMES, named_kernel
 from gramian.svm._stops import warn_unless_converged

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from gramian import _core
-from gramian.svm._callable_kernel import take
+from gramian._callable_kernel import take
 from gramian.svm._classes import count_pairs
 from gramian.svm._pairs import PairProblem, opponents, pair_numbers
 from gramian.svm._platt import fit_sigmoids

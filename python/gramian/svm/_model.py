@@ -13,13 +13,13 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from gramian import _core
+from gramian._callable_kernel import KernelFunction, callable_gram, check_samples, take
 from gramian._memory import require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
 from gramian._validation import check_features, count_samples, is_sparse
 from gramian.kernels import Kernel, Linear
-from gramian.svm._callable_kernel import KernelFunction, callable_gram, check_samples, take
 from gramian.svm._packing import freeze, packed
 
 FittedKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gramian._callable_kernel import KernelFunction
 from gramian._validation import SHARE, Rule, staged
 from gramian.kernels import Kernel
-from gramian.svm._callable_kernel import KernelFunction
 from gramian.svm._detector import BaseDetector
 from gramian.svm._packing import forget
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._callable_kernel import KernelFunction
 from gramian._validation import POSITIVE_OR_INFINITE, Rule
 from gramian.kernels import Kernel
-from gramian.svm._callable_kernel import KernelFunction
 from gramian.svm._classifier import BaseClassifier
 from gramian.svm._pairs import PairFit, PairProblem, name_pair
 

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from gramian import _core
 from gramian import _validation as rules
+from gramian._callable_kernel import KernelFunction
 from gramian._threads import thread_count
 from gramian._validation import Rule, is_sparse, staged
 from gramian.kernels import Kernel, Linear
 from gramian.svm._ball import BallModel
 from gramian.svm._bandwidth import MEAN_CRITERIA, kernel_and_gamma
-from gramian.svm._callable_kernel import KernelFunction
 from gramian.svm._detector import Boundary
 from gramian.svm._packing import forget
 
