@@ -1,0 +1,194 @@
+"""The container of a saved model: a ZIP of one JSON document and the arrays that it names.
+
+It turns a tree of dicts, lists, plain values and arrays into a file and back, and knows nothing of
+estimators or scikit-learn. docs/saving.md is the specification.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import os
+import sys
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+import gramian
+from gramian._memory import require_memory
+from gramian.io._atomic import atomic_write
+from gramian.io._saved_records import Record
+
+VERSION = 1
+SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file
+
+_DOCUMENT = "model.json"
+_NUMBER_TYPES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+
+
+def is_storable(dtype: np.dtype[Any]) -> bool:
+    """Whether arrays of this type mean the same on every machine, and hold no objects."""
+    return dtype.str[1:] in _NUMBER_TYPES or (dtype.kind == "U" and dtype.itemsize > 0)
+
+
+def write_archive(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
+    """Write a tree of fields, atomically. Equal trees give equal bytes."""
+    arrays: dict[str, NDArray[Any]] = {}
+    header = {"format": "gramian", "version": VERSION, "written_by": gramian.__version__}
+    document = json.dumps(_to_json(header | fields, (), arrays), indent=1, allow_nan=False)
+    with atomic_write(path) as file, zipfile.ZipFile(_Stream(file), "w") as archive:
+        archive.writestr(_entry(_DOCUMENT, len(document)), document)
+        for name, array in arrays.items():
+            with archive.open(_entry(name, array.nbytes), "w") as member:
+                little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
+                npy.write_array(member, little_endian, version=(1, 0), allow_pickle=False)
+
+
+@contextmanager
+def read_archive(path: str | os.PathLike[str]) -> Iterator[Record]:
+    """Yield the fields of a file. A ValueError, from here or from the block, names the file."""
+    try:
+        with Path(path).open("rb") as file:
+            members = _read_members(file)
+        yield _parse(members)
+    except (ValueError, RecursionError) as error:
+        reason = "Its fields are nested too deeply." if type(error) is RecursionError else error
+        raise ValueError(f"Can't load {os.fspath(path)!r}. {reason}") from error
+
+
+class _Stream:
+    """Hides `seek`, so that a file, a pipe and a device all get the same bytes."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.write, self.flush, self.close = file.write, file.flush, file.close
+
+
+def _entry(name: str, size: int) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)  # dated 1980, whenever it is written
+    entry.file_size = size  # from which zipfile decides on 64-bit sizes
+    entry.external_attr = 0o644 << 16
+    return entry
+
+
+def _to_json(value: Any, place: tuple[str, ...], arrays: dict[str, NDArray[Any]]) -> Any:
+    """Replace what JSON can't hold. An array moves to `arrays`, named after its place."""
+    if isinstance(value, dict):
+        return {key: _to_json(each, (*place, key), arrays) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_to_json(each, (*place, str(i)), arrays) for i, each in enumerate(value)]
+    if isinstance(value, np.ndarray):
+        name = "/".join(place) + ".npy"
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    return value
+
+
+def _damaged(detail: object) -> ValueError:
+    return ValueError(f"It is cut short or damaged ({detail}). Copy it or save the model again.")
+
+
+def _not_ours() -> ValueError:
+    return ValueError(
+        "It was not written by gramian.save. Open a libsvm model with "
+        "gramian.io.read_libsvm_model, and a pickle that you trust with joblib.load."
+    )
+
+
+def _read_members(file: BinaryIO) -> dict[str, bytes]:
+    """Read every member and check its CRC, in no more memory than the file's size."""
+    start = file.read(len(SIGNATURE))
+    if start != SIGNATURE:
+        raise _damaged(f"{len(start)} bytes long") if SIGNATURE.startswith(start) else _not_ours()
+    if not file.seekable():
+        file = io.BytesIO(start + file.read())
+    size = file.seek(0, os.SEEK_END)
+    require_memory(2 * size, "Loading this model", "Free some memory, or use a larger machine.")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
+            if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
+                raise zipfile.BadZipFile("a member is compressed, which the format doesn't allow")
+            if sum(max(entry.file_size, entry.compress_size) for entry in entries) > size:
+                raise zipfile.BadZipFile("its members claim more bytes than it has")
+            if len({entry.filename for entry in entries}) < len(entries):
+                raise zipfile.BadZipFile("two members have one name")
+            return {entry.filename: archive.read(entry) for entry in entries}
+    except Exception as error:  # zipfile has a different one for each field that can be wrong
+        raise _damaged(error) from error
+
+
+def _parse(members: dict[str, bytes]) -> Record:
+    if _DOCUMENT not in members:
+        raise _not_ours()
+    try:
+        document = json.loads(members.pop(_DOCUMENT), object_pairs_hook=_without_repeats)
+    except ValueError as error:
+        raise _damaged(f"{_DOCUMENT}: {error}") from error
+    if not isinstance(document, dict) or document.pop("format", None) != "gramian":
+        raise _not_ours()
+    # Before anything else, as a later version may change all the rest.
+    header = Record({key: document.pop(key, None) for key in ("version", "written_by")})
+    if (version := header.integer("version", low=1)) > VERSION:
+        raise ValueError(
+            f"It has format version {version}, which is newer than gramian {gramian.__version__} "
+            f"can read (up to {VERSION}). Upgrade gramian."
+        )
+    header.text("written_by")
+    fields = {key: _from_json(value, members) for key, value in document.items()}
+    if members:
+        raise _damaged(f"no field names the member {next(iter(members))!r}")
+    return Record(fields)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("an object repeats a key")
+    return fields
+
+
+def _from_json(value: Any, members: dict[str, bytes]) -> Any:
+    """Undo `_to_json`. Each member is used up, so that none is in memory twice."""
+    match value:
+        case {"array": str(name)} if len(value) == 1:
+            if name not in members:
+                raise _damaged(f"the array {name!r} is missing")
+            return _parse_array(name, members.pop(name))
+        case {"float": "inf" | "-inf" | "nan" as text} if len(value) == 1:
+            return float(text)
+        case dict():
+            return {key: _from_json(each, members) for key, each in value.items()}
+        case list():
+            return [_from_json(each, members) for each in value]
+    return value
+
+
+def _parse_array(name: str, content: bytes) -> NDArray[Any]:
+    """Read a .npy member. NumPy's own reader would allocate whatever the header claims."""
+    stream = io.BytesIO(content)
+    try:
+        if npy.read_magic(stream) != (1, 0):
+            raise ValueError("it is not version 1.0 of .npy")
+        shape, by_columns, dtype = npy.read_array_header_1_0(stream)
+        if not is_storable(dtype):
+            raise ValueError(f"the type {dtype} is not allowed")
+        data = memoryview(content)[stream.tell() :]
+        if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(data):
+            raise ValueError(f"{len(data)} bytes don't make the shape {shape} of {dtype}")
+        array = np.frombuffer(data, dtype).astype(dtype.newbyteorder("="))
+        # Python would take these for a valid string and a valid boolean.
+        if dtype.kind == "U" and (array.view(np.uint32) > sys.maxunicode).any():
+            raise ValueError("its text is not Unicode")
+        if dtype.kind == "b" and (array.view(np.uint8) > 1).any():
+            raise ValueError("its booleans are not 0 or 1")
+        return array.reshape(shape, order="F" if by_columns else "C")
+    except Exception as error:  # the header is parsed as a literal, which fails in many ways
+        raise _damaged(f"{name}: {error}") from error

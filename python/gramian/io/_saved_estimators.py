@@ -1,0 +1,137 @@
+"""What the fields of all estimators share: a name, parameters, feature names, and a state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from gramian._threads import thread_count
+from gramian._validation import Rule, check_parameters
+from gramian.io._saved_kernels import USE_JOBLIB
+from gramian.io._saved_records import Fields, Record
+from gramian.io._saved_values import describe_value, restore_value
+
+_ROUTED_METHODS = (
+    "fit",
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+    "decision_function",
+    "score",
+    "transform",
+    "inverse_transform",
+)
+
+
+class Schema(NamedTuple):
+    """How one class of estimator is saved.
+
+    `describe` returns a fitted one's state, and `restore` gives it to a new one. `rules` are those
+    by which its ``fit`` checks parameters.
+    """
+
+    kind: type
+    describe: Callable[[Any], Fields]
+    restore: Callable[[Any, Record], None]
+    rules: Mapping[str, Rule]
+
+
+Schemas = Mapping[str, Schema]
+
+
+def describe_estimator(model: Any, schemas: Schemas) -> Fields:
+    """Return the fields of an estimator of one of these classes, fitted or not."""
+    name = next((name for name, each in schemas.items() if type(model) is each.kind), None)
+    if name is None:
+        kind = type(model)
+        raise ValueError(
+            f"The file can hold gramian's own estimators ({', '.join(schemas)}), but not a "
+            f"{kind.__module__}.{kind.__qualname__}. {USE_JOBLIB}"
+        )
+    parameters = {
+        parameter: _describe_parameter(parameter, value, schemas)
+        for parameter, value in model.get_params(deep=False).items()
+    }
+    names = vars(model).get("feature_names_in_")
+    return {
+        "estimator": name,
+        "parameters": parameters,
+        "metadata_requests": _describe_requests(model),
+        "feature_names": None if names is None else list(names),
+        "state": schemas[name].describe(model) if is_fitted(model) else None,
+    }
+
+
+def restore_estimator(record: Record, schemas: Schemas) -> Any:
+    """Return the estimator that `describe_estimator` gave these fields for."""
+    schema = schemas[record.text("estimator", schemas)]
+    fields = record.record("parameters")
+    # A release that adds a parameter must say here what it is in the files that came before.
+    parameters = {
+        name: _restore_parameter(fields, name, schemas) for name in schema.kind().get_params()
+    }
+    model = schema.kind(**parameters)
+    check_parameters(model, schema.rules)
+    thread_count(parameters.get("n_threads"))
+    _restore_requests(model, record.record("metadata_requests"))
+    if record.has("state"):
+        schema.restore(model, record.record("state"))
+    if record.has("feature_names"):
+        n_features = vars(model).get("n_features_in_")
+        record.require(n_features, "feature_names", "null")
+        model.feature_names_in_ = np.array(record.texts("feature_names", n_features), object)
+    return model
+
+
+def is_fitted(model: Any) -> bool:
+    """Ask scikit-learn, which answers with an exception."""
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _describe_parameter(name: str, value: Any, schemas: Schemas) -> Any:
+    if name == "estimator" and value is not None:
+        return describe_estimator(value, schemas)
+    return describe_value(value, name)
+
+
+def _restore_parameter(fields: Record, name: str, schemas: Schemas) -> Any:
+    if name == "estimator" and fields.has(name):
+        return restore_estimator(fields.record(name), {"SVC": schemas["SVC"]})
+    return restore_value(fields, name)
+
+
+def _describe_requests(model: Any) -> Fields:
+    """List what ``set_fit_request`` and its like have been told."""
+    routing = model.get_metadata_routing()
+    return {
+        method: [[name, alias] for name, alias in sorted(requests.items())]
+        for method in _ROUTED_METHODS
+        if (
+            requests := {
+                k: v for k, v in getattr(routing, method).requests.items() if v is not None
+            }
+        )
+    }
+
+
+def _restore_requests(model: Any, record: Record) -> None:
+    for method in set(record.names()).intersection(_ROUTED_METHODS):
+        known, pairs = (
+            getattr(model.get_metadata_routing(), method).requests,
+            record.sequence(method),
+        )
+        for position in pairs.names():
+            pair = pairs.sequence(position, 2)
+            name, alias = pair.text("0", known), pair.take("1")
+            pair.require(isinstance(alias, bool | str), "1", "true, false or a name")
+            with config_context(enable_metadata_routing=True):
+                getattr(model, f"set_{method}_request")(**{name: alias})

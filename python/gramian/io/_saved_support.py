@@ -1,0 +1,58 @@
+"""The sums Σᵢ aᵢ k(xᵢ, x) of a saved support vector machine. Free of scikit-learn."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian._points import Matrix
+from gramian.io._saved_kernels import describe_kernel, restore_kernel
+from gramian.io._saved_records import Fields, Record, describe_points, floats, integers
+from gramian.kernels import Kernel
+
+_MOST_ROWS = 2**31  # `support_` has 32 bits
+
+
+class Support(NamedTuple):
+    """A kernel, the support vectors (None if it is precomputed), and scikit-learn's ``dual_coef_``.
+
+    `rows` are the vectors' positions among the `n_training_rows` of the fit.
+    """
+
+    kernel: Kernel | Literal["precomputed"]
+    vectors: Matrix | None
+    coefficients: NDArray[np.float64]
+    rows: NDArray[np.integer]
+    n_training_rows: int
+    n_features: int
+
+
+def describe_support(support: Support) -> Fields:
+    """Return the fields of the sums."""
+    kernel = support.kernel
+    return {
+        "kernel": kernel if isinstance(kernel, str) else describe_kernel(kernel),
+        "n_features": int(support.n_features),
+        "n_training_rows": int(support.n_training_rows),
+        "support_rows": integers(support.rows),
+        "support_vectors": None if support.vectors is None else describe_points(support.vectors),
+        "coefficients": floats(support.coefficients),
+    }
+
+
+def restore_support(state: Record, n_sums: int = 1) -> Support:
+    """Read the fields of `describe_support`, with `n_sums` rows of coefficients."""
+    n_features = state.integer("n_features", low=1)
+    n_rows = state.integer("n_training_rows", high=_MOST_ROWS)
+    rows = state.positions("support_rows", None, among=n_rows)
+    coefficients = state.floats("coefficients", (n_sums, len(rows)))
+    if isinstance(state.take("kernel"), str):
+        state.text("kernel", ["precomputed"])
+        state.require(n_features == n_rows, "n_features", "n_training_rows, when precomputed")
+        state.require(not state.has("support_vectors"), "support_vectors", "null when precomputed")
+        return Support("precomputed", None, coefficients, rows, n_rows, n_features)
+    kernel = restore_kernel(state.record("kernel"), n_features)
+    vectors = state.points("support_vectors", len(rows), n_features)
+    return Support(kernel, vectors, coefficients, rows, n_rows, n_features)

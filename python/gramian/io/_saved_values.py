@@ -1,0 +1,201 @@
+"""The values of an estimator's parameters, which come back with the type that they had.
+
+Only the classes listed here are ever built, by name. A file can't ask for any other.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.gaussian_process import kernels as sklearn_kernels
+
+from gramian.io._archive import is_storable
+from gramian.io._saved_kernels import USE_JOBLIB, describe_kernel, restore_kernel
+from gramian.io._saved_records import Fields, Record
+from gramian.kernels import Kernel
+
+
+def _bounded(*names: str) -> tuple[str, ...]:
+    return (*names, *(f"{name}_bounds" for name in names))
+
+
+_SHUFFLED = ("n_splits", "shuffle", "random_state")
+_REPEATED = ("n_splits", "n_repeats", "random_state")
+_DRAWN = ("n_splits", "test_size", "train_size", "random_state")
+# The arguments of each of scikit-learn's classes, whose constructors do nothing but keep them.
+SPLITTERS = {
+    "KFold": _SHUFFLED,
+    "StratifiedKFold": _SHUFFLED,
+    "GroupKFold": _SHUFFLED,
+    "StratifiedGroupKFold": _SHUFFLED,
+    "RepeatedKFold": _REPEATED,
+    "RepeatedStratifiedKFold": _REPEATED,
+    "ShuffleSplit": _DRAWN,
+    "StratifiedShuffleSplit": _DRAWN,
+    "GroupShuffleSplit": _DRAWN,
+    "TimeSeriesSplit": ("n_splits", "max_train_size", "test_size", "gap"),
+    "LeaveOneOut": (),
+    "LeaveOneGroupOut": (),
+    "LeavePOut": ("p",),
+    "LeavePGroupsOut": ("n_groups",),
+    "PredefinedSplit": ("test_fold",),
+}
+SKLEARN_KERNELS = {
+    "ConstantKernel": _bounded("constant_value"),
+    "WhiteKernel": _bounded("noise_level"),
+    "RBF": _bounded("length_scale"),
+    "Matern": (*_bounded("length_scale"), "nu"),
+    "RationalQuadratic": _bounded("length_scale", "alpha"),
+    "ExpSineSquared": _bounded("length_scale", "periodicity"),
+    "DotProduct": _bounded("sigma_0"),
+    "PairwiseKernel": (*_bounded("gamma"), "metric", "pairwise_kernels_kwargs"),
+    "Sum": ("k1", "k2"),
+    "Product": ("k1", "k2"),
+    "Exponentiation": ("kernel", "exponent"),
+}
+_FOREIGN = {
+    "splitter": (model_selection, SPLITTERS),
+    "sklearn_kernel": (sklearn_kernels, SKLEARN_KERNELS),
+}
+_PLAIN = (type(None), bool, int, float, str)
+_COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set}
+_TWISTER_WORDS = 624
+_ADVICE = {
+    "kernel": "Or use a kernel from gramian.kernels.",
+    "cv": "Or use a number, a list of (train, test) or one of scikit-learn's own splitters.",
+    "scoring": "Or name the metrics, as in scoring='f1_macro', or save best_estimator_ alone.",
+    "refit": "Or save best_estimator_ alone.",
+    "estimator": "Or, to save a search, tune a plain SVC on features that are already prepared.",
+}
+
+
+def describe_value(value: Any, parameter: str) -> Any:
+    """Return the field for a value of this parameter, or refuse the value."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is list:
+        return [describe_value(each, parameter) for each in value]
+    if kind in _COLLECTIONS.values():
+        items = sorted(value, key=repr) if kind is set else list(value)
+        return {"type": kind.__name__, "items": describe_value(items, parameter)}
+    if isinstance(value, Mapping):
+        items = [list(item) for item in value.items()]
+        return {"type": "dict", "items": describe_value(items, parameter)}
+    if kind is range:
+        return {"type": "range", "start": value.start, "stop": value.stop, "step": value.step}
+    fields = _describe_numpy(value, parameter) or _describe_object(value, parameter)
+    if fields is None:
+        what = "code" if callable(value) else f"a {kind.__name__}"
+        advice = _ADVICE.get(parameter, "Or set it to plain numbers, strings, lists or arrays.")
+        raise ValueError(
+            f"The parameter {parameter} holds {reprlib.repr(value)}, and the file has no place "
+            f"for {what}. {USE_JOBLIB} {advice}"
+        )
+    return fields
+
+
+def _describe_numpy(value: Any, parameter: str) -> Fields | None:
+    if isinstance(value, np.generic) and is_storable(np.asarray(value).dtype):
+        return {"type": "scalar", "value": np.array([value])}
+    if type(value) is np.ndarray and is_storable(value.dtype):
+        return {"type": "ndarray", "value": value}
+    if type(value) is np.ndarray and value.dtype == object and value.ndim == 1:
+        return {"type": "object_vector", "items": describe_value(value.tolist(), parameter)}
+    if type(value) is np.random.RandomState:
+        state = value.get_state(legacy=False)
+        if state["bit_generator"] == "MT19937":
+            return {
+                "type": "random_state",
+                "words": state["state"]["key"],
+                "position": int(state["state"]["pos"]),
+                "spare_normal": float(state["gauss"]) if state["has_gauss"] else None,
+            }
+    return None
+
+
+def _describe_object(value: Any, parameter: str) -> Fields | None:
+    if isinstance(value, Kernel):
+        return {"type": "kernel", "value": describe_kernel(value)}
+    name = type(value).__name__
+    for tag, (module, classes) in _FOREIGN.items():
+        if name in classes and type(value) is getattr(module, name):
+            held = vars(value) | getattr(value, "cvargs", {})  # where repeated folds keep n_splits
+            arguments = {each: describe_value(held[each], parameter) for each in classes[name]}
+            return {"type": tag, "name": name, "arguments": arguments}
+    return None
+
+
+def restore_value(parent: Record, name: str) -> Any:
+    """Return the value that `describe_value` gave as this field."""
+    field = parent.take(name)
+    if isinstance(field, _PLAIN):
+        return field
+    if isinstance(field, list):
+        items = parent.sequence(name)
+        return [restore_value(items, position) for position in items.names()]
+    record = parent.record(name)
+    kind = record.text("type", _READERS)
+    try:
+        return _READERS[kind](record, kind)
+    except (TypeError, OverflowError) as error:  # such as a list for a key
+        parent.require(False, name, f"a valid {kind} ({error})")
+
+
+def _restore_collection(record: Record, kind: str) -> Any:
+    record.require(isinstance(record.take("items"), list), "items", "a list")
+    items = restore_value(record, "items")
+    if kind == "object_vector":
+        return np.fromiter(items, object, len(items))
+    if kind != "dict":
+        return _COLLECTIONS[kind](items)
+    are_pairs = all(isinstance(item, list) and len(item) == 2 for item in items)
+    record.require(are_pairs and len(dict(items)) == len(items), "items", "pairs, one for each key")
+    return dict(items)
+
+
+def _restore_range(record: Record, _kind: str) -> range:
+    start, stop, step = (record.integer(end, low=-(2**63)) for end in ("start", "stop", "step"))
+    record.require(step, "step", "other than 0")
+    return range(start, stop, step)
+
+
+def _restore_array(record: Record, _kind: str) -> Any:
+    record.require(isinstance(record.take("value"), np.ndarray), "value", "an array")
+    return record.take("value")
+
+
+def _restore_random_state(record: Record, _kind: str) -> np.random.RandomState:
+    words = record.array("words", (_TWISTER_WORDS,), np.uint32)
+    # From nothing but zeros, it would draw zeros for ever, and a normal draw would never end.
+    record.require(words[1:].any(), "words", "not all 0")
+    position = record.integer("position", high=_TWISTER_WORDS)  # NumPy takes it on trust
+    spare = record.number("spare_normal") if record.has("spare_normal") else None
+    random = np.random.RandomState(0)
+    random.set_state(("MT19937", words, position, int(spare is not None), spare or 0.0))
+    return random
+
+
+def _restore_foreign(record: Record, kind: str) -> Any:
+    module, classes = _FOREIGN[kind]
+    name, arguments = record.text("name", classes), record.record("arguments")
+    return getattr(module, name)(**{each: restore_value(arguments, each) for each in classes[name]})
+
+
+_READERS = {
+    "tuple": _restore_collection,
+    "set": _restore_collection,
+    "dict": _restore_collection,
+    "object_vector": _restore_collection,
+    "range": _restore_range,
+    "scalar": lambda record, _kind: record.array("value", (1,))[0],
+    "ndarray": _restore_array,
+    "random_state": _restore_random_state,
+    "kernel": lambda record, _kind: restore_kernel(record.record("value")),
+    "splitter": _restore_foreign,
+    "sklearn_kernel": _restore_foreign,
+}
