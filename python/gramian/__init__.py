@@ -34,7 +34,7 @@ __all__ = [
     "save",
 ]
 
-# `plot` is not in __all__, since ``import *`` must work without matplotlib.
+# `plot` is not in __all__, or __dir__, since ``import *`` and help must work without matplotlib.
 _SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm")
 _NAMES_IN = {
     "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
@@ -64,4 +64,4 @@ else:
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *_SUBMODULES, "__version__"})
+    return sorted({*__all__, *_SUBMODULES, "__version__"} - {"plot"})

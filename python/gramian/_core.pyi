@@ -108,6 +108,12 @@ def diagonal(gram: Gram, *, threads: int) -> _Floats: ...
 def combine(gram: Gram, weights: ArrayLike, *, threads: int) -> _Floats:
     """Return ``(weights @ gram).T``, of shape (columns, m), for weights of shape (m, rows)."""
 
+def cross_product(left: Gram, right: Gram | None = None, *, threads: int) -> _Floats:
+    """Return ``left.T @ right`` at the speed of a matrix product, streaming over their rows.
+
+    Without `right` it is ``left.T @ left``, exactly symmetric, at half the cost.
+    """
+
 def pair_decisions(
     gram: Gram, dual_coef: ArrayLike, n_support: ArrayLike, intercept: ArrayLike, *, threads: int
 ) -> _Floats:
@@ -266,3 +272,100 @@ class Cholesky:
         """Of A⁻¹, at the cost of one factorisation and in little memory."""
     def inverse(self, *, threads: int) -> Gram:
         """A⁻¹, at the cost of two factorisations and in another 4n² bytes."""
+
+@final
+class NeighbourIndex:
+    """Exact nearest neighbours, by Euclidean distance, among the leading rows of `points`.
+
+    A result has one row for each query, which holds -1 where the neighbours run out.
+    """
+
+    def __init__(self, points: ArrayLike, *, threads: int) -> None: ...
+    @property
+    def order(self) -> _Indices:
+        """All rows, in an order in which consecutive ones are close together."""
+    def predecessors(
+        self, queries: ArrayLike, limits: ArrayLike, count: int, *, threads: int
+    ) -> _Indices:
+        """Find the nearest to each query among the rows before its limit, nearest first."""
+    def around(
+        self,
+        queries: ArrayLike,
+        quotas: list[tuple[int, int]],
+        excluded: ArrayLike,
+        *,
+        threads: int,
+    ) -> _Indices:
+        """Fill each quota (limit, count) in turn with the nearest rows that are not yet taken.
+
+        `excluded` holds, for each query, a row that it must not get, or -1.
+        """
+
+@final
+class Formula:
+    """A kernel on the rows of a table, as a sum of terms that are products of factors.
+
+    A slot is the position in θ of a free parameter's logarithm.
+    """
+
+    def __init__(self, n_columns: int, n_slots: int) -> None: ...
+    def add_factor(
+        self,
+        family: str,
+        *,
+        columns: list[int],
+        scale: list[float],
+        tangents: list[tuple[int, int, float, int]],
+        gamma: float = 1.0,
+        coef0: float = 0.0,
+        degree: int = 1,
+        alpha: float = 1.0,
+        gamma_slot: int | None = None,
+        coef0_slot: int | None = None,
+        alpha_slot: int | None = None,
+    ) -> None:
+        """Add a family of `KernelGram`, whose features are these columns.
+
+        A tangent (feature, column, rate, slot) says that the derivative of that feature of a
+        distance, by θ[slot], is `rate` times that column.
+        """
+    def add_term(self, amplitude: float, factors: list[int], slots: list[int]) -> None:
+        """Add a product of factors. The amplitude is proportional to exp(θ[slot]) for each slot."""
+
+@final
+class Neighbourhoods:
+    """Targets, each conditioned on the rows of `points` in its row of `neighbours` that aren't -1.
+
+    The methods raise `NotPositiveDefiniteError`, which names the target.
+    """
+
+    def __init__(
+        self,
+        formula: Formula,
+        points: ArrayLike,
+        noise: ArrayLike,
+        targets: ArrayLike,
+        target_noise: ArrayLike,
+        neighbours: ArrayLike,
+    ) -> None: ...
+    def vecchia_sums(
+        self,
+        values: ArrayLike,
+        target_values: ArrayLike,
+        *,
+        n_basis: int,
+        weights: ArrayLike,
+        differentiate: bool,
+        threads: int,
+    ) -> tuple[_Floats, _Floats, _Floats]:
+        """Return weighted sums over the targets: log variances, moments and Fisher information.
+
+        With z a target's values, whitened by its neighbours', the moments are the first `n_basis`
+        rows of zzᵀ, and then its diagonal. Along their first axis, the first two results hold the
+        sum and then, if asked, its derivatives by each slot and by a variance added to all points.
+        """
+    def krige(self, values: ArrayLike, *, threads: int) -> tuple[_Floats, _Floats, _Floats]:
+        """Return the neighbours' weights C⁻¹k, the variances that they leave, and C⁻¹ `values`.
+
+        The last has the shape (targets, columns of `values`, neighbours).
+        """

@@ -10,6 +10,7 @@
 
 #include "gram/gram.hpp"
 #include "runtime/progress.hpp"
+#include "runtime/table.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace gramian::bindings {
@@ -40,6 +41,11 @@ inline void require(bool condition, const char* message) {
 
 inline bool has_shape(const py::array& array, std::initializer_list<Index> shape) {
   return std::ranges::equal(std::span(array.shape(), array.ndim()), shape);
+}
+
+inline Table table_of(const Array<double>& array) {
+  require(array.ndim() == 2, "A matrix must have two dimensions.");
+  return {array.data(), array.shape(0), array.shape(1)};
 }
 
 // A share in a Python object, which any thread may drop.
@@ -91,5 +97,7 @@ void bind_grams(py::module_& module);
 void bind_evaluation(py::module_& module);
 void bind_smo(py::module_& module);
 void bind_cholesky(const py::module_& module);
+void bind_neighbours(const py::module_& module);
+void bind_vecchia(const py::module_& module);
 
 }  // namespace gramian::bindings

@@ -1,5 +1,6 @@
 // Reading a Gram matrix out: whole, or as the values of a model.
 #include "bindings/common.hpp"
+#include "gp/cross_product.hpp"
 #include "gram/evaluate.hpp"
 #include "gram/pair_decisions.hpp"
 
@@ -28,6 +29,14 @@ Array<double> combine(const HeldGram& held, const Array<double>& weights, int th
                   [&](std::span<double> out, ThreadPool& pool) {
                     combine_rows(gram, view(weights), weights.shape(0), out, pool);
                   });
+}
+
+Array<double> crossed(const HeldGram& left, const HeldGram* right, int threads) {
+  const Gram& a = *left.gram;
+  const Gram& b = right != nullptr ? *right->gram : a;
+  require(a.rows() == b.rows(), "A cross product needs two matrices with the same rows.");
+  return computed(a.columns(), b.columns(), threads,
+                  [&](std::span<double> out, ThreadPool& pool) { cross_product(a, b, out, pool); });
 }
 
 PairModel pair_model(const Gram& gram, const Array<double>& dual_coef,
@@ -76,6 +85,8 @@ void bind_evaluation(py::module_& module) {
   module.def("matrix", &matrix, "gram"_a, py::kw_only(), "threads"_a);
   module.def("diagonal", &diagonal, "gram"_a, py::kw_only(), "threads"_a);
   module.def("combine", &combine, "gram"_a, "weights"_a, py::kw_only(), "threads"_a);
+  module.def("cross_product", &crossed, "left"_a, "right"_a = py::none(), py::kw_only(),
+             "threads"_a);
   module.def("pair_decisions", &decisions, "gram"_a, "dual_coef"_a, "n_support"_a, "intercept"_a,
              py::kw_only(), "threads"_a);
   module.def("pair_votes", &votes, "gram"_a, "dual_coef"_a, "n_support"_a, "intercept"_a,

@@ -25,4 +25,6 @@ GRAMIAN_MODULE(GRAMIAN_MODULE_NAME(GRAMIAN_ISA), module) {
   gramian::bindings::bind_evaluation(module);
   gramian::bindings::bind_smo(module);
   gramian::bindings::bind_cholesky(module);
+  gramian::bindings::bind_neighbours(module);
+  gramian::bindings::bind_vecchia(module);
 }

@@ -1,6 +1,8 @@
 #include "gram/evaluate.hpp"
 
 #include "gram/column_group.hpp"
+#include "linalg/micro_kernel.hpp"
+#include "runtime/table.hpp"
 
 namespace gramian {
 namespace {
@@ -10,6 +12,43 @@ void for_each_group(const Gram& gram, Index rows, Index columns, ThreadPool& poo
   const double operations = gram.operations(static_cast<double>(rows * columns));
   pool.for_each_piece(columns, group_width(gram, columns), operations, task);
 }
+
+// The weighted sums of rows for many functions at once, as a matrix product on the micro-kernel.
+class ManySums {
+ public:
+  ManySums(Table weights, Index width)
+      : weights_(weights), width_(width), sums_(round_up(width, kWidth) * weights.rows) {}
+
+  void add(Range rows, std::span<double* const> tile) {
+    std::vector<const double*> functions(weights_.rows);
+    for (Index f = 0; f < weights_.rows; ++f) {
+      functions[f] = weights_[f] + rows.begin;
+    }
+    Buffer<double> strip(rows.size() * kWidth);
+    for (Index left = 0; left < width_; left += kWidth) {
+      for (Index r = 0; r < rows.size(); ++r) {
+        store(&strip[r * kWidth], load(tile[r] + left));
+        store(&strip[r * kWidth + kLanes<double>], load(tile[r] + left + kLanes<double>));
+      }
+      double* sums = &sums_[left * weights_.rows];
+      dense_tiles<double>(
+          functions, strip.data(), rows.size(), MultiplyAdd(),
+          [sums](Index f, Index c) { return load(sums + f * kWidth + c); },
+          [sums](Index f, Index c, Packet<double> sum) { store(sums + f * kWidth + c, sum); });
+    }
+  }
+
+  double at(Index function, Index column) const {
+    return sums_[(column / kWidth * weights_.rows + function) * kWidth + column % kWidth];
+  }
+
+ private:
+  static constexpr Index kWidth = kNR<double>;
+
+  Table weights_;
+  Index width_;
+  std::vector<double> sums_;  // strip by strip
+};
 
 }  // namespace
 
@@ -91,20 +130,13 @@ void combine_rows(const Gram& gram, std::span<const double> weights, Index m, st
     const Expansion<double> function{indices_of({0, gram.rows()}),
                                      {weights.begin(), weights.end()}};
     add_values(gram, function, indices_of({0, gram.columns()}), {}, out, pool);
-  } else {
-    for_each_group(gram, gram.rows(), gram.columns(), pool, [&](Range columns) {
-      const Index width = columns.size();
-      std::vector<double> sums(m * width);
-      for_each_tile(
-          gram, {0, gram.rows()}, columns, pool, [&](Range rows, std::span<double* const> tile) {
-            for (Index f = 0; f < m; ++f) {
-              add_weighted_rows<double>(tile,
-                                        weights.subspan(f * gram.rows() + rows.begin, rows.size()),
-                                        0, std::span(sums).subspan(f * width, width));
-            }
-          });
-      for (Index i = 0; i < m * width; ++i) {
-        out[(columns.begin + i % width) * m + i / width] = sums[i];
+  } else if (m > 1) {
+    for_each_group(gram, gram.rows() * (1 + m / 16), gram.columns(), pool, [&](Range columns) {
+      ManySums sums({weights.data(), m, gram.rows()}, columns.size());
+      for_each_tile(gram, {0, gram.rows()}, columns, pool,
+                    [&](Range rows, std::span<double* const> tile) { sums.add(rows, tile); });
+      for (Index i = 0; i < m * columns.size(); ++i) {
+        out[columns.begin * m + i] = sums.at(i % m, i / m);
       }
     });
   }

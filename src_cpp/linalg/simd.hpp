@@ -32,6 +32,7 @@ using Eigen::internal::pmadd;
 using Eigen::internal::pmax;
 using Eigen::internal::pmin;
 using Eigen::internal::pmul;
+using Eigen::internal::pnmadd;
 using Eigen::internal::predux;
 using Eigen::internal::pselect;
 using Eigen::internal::psqrt;
