@@ -1,0 +1,156 @@
+"""The features that inducing points give, and their stream over many rows.
+
+For the inducing points Z, with k(Z, Z) = LLᵀ, a point has the features φ(x) = L⁻¹k(Z, x). The prior
+is then f(x) = φ(x)ᵀv + e(x), where v is standard normal and the remainder e has the variance
+r(x) = k(x, x) − φᵀφ. The data inform v alone, so e keeps its prior.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian._pivoting import kernel_submatrix, pivoted_cholesky
+from gramian._progress import with_row_bar
+from gramian.gp._algebra import factorise
+from gramian.kernels import Kernel
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# Of each inducing variance, since points chosen for one kernel can be redundant for the next.
+# It makes the inducing values slightly noisy, under which the bounds still hold.
+NUGGET = 1e-12
+_CANDIDATES_PER_POINT, _LEAST_CANDIDATES = 10, 4000
+_CHUNK_ENTRIES, _MOST_CHUNK_ROWS = 2_000_000, 8000
+_KEPT_ROWS_PER_POINT, _MOST_KEPT_ENTRIES = 32, 32_000_000
+_WORKING_SQUARES, _WORKING_CHUNKS = 12, 5
+# A remainder below minus this share of the prior variance is not rounding.
+_NEGATIVE_REMAINDER = 1e-4
+
+
+def candidates(X: Floats, n_inducing: int, seed: int) -> Floats:
+    """Return the subsample of `X` from which inducing points are chosen."""
+    size = max(_CANDIDATES_PER_POINT * n_inducing, _LEAST_CANDIDATES)
+    if len(X) <= size:
+        return X
+    return X[np.random.default_rng(seed).choice(len(X), size, replace=False)]
+
+
+def choose_points(kernel: Kernel, pool: Floats, n_inducing: int, seed: int, threads: int) -> Floats:
+    """Pick rows of `pool` by randomly pivoted Cholesky: fewer than asked, if they explain it."""
+    submatrix = kernel_submatrix(kernel, pool, threads)
+    try:
+        _core.diagonal(submatrix(None, None), threads=threads)
+    except ValueError as overflow:  # from which a search can step back
+        raise np.linalg.LinAlgError(*overflow.args) from None
+    pivots = pivoted_cholesky(submatrix, n_inducing, np.random.default_rng(seed), threads).pivots
+    # Without a pivot the kernel has no variance, which the basis reports.
+    return pool[pivots] if len(pivots) else pool[:1].copy()
+
+
+def require_inducing_memory(
+    n_rows: int, n_inducing: int, *, per_row: int, n_squares: int = 0
+) -> None:
+    """Raise a MemoryError unless a fit has room, with these further numbers and m × m matrices."""
+    m = min(n_inducing, n_rows)
+    choosing = m * min(max(_CANDIDATES_PER_POINT * m, _LEAST_CANDIDATES), n_rows)
+    streaming = min(n_rows, _kept_rows(m) + _WORKING_CHUNKS * _chunk_rows(m)) * m
+    entries = max(choosing, streaming) + (_WORKING_SQUARES + n_squares) * m**2 + per_row * n_rows
+    require_memory(
+        8 * entries,
+        f"A Gaussian process with {m:,} inducing points on {n_rows:,} rows",
+        "Use a smaller n_inducing, or a subset of the rows.",
+    )
+
+
+def product(left: Floats, right: Floats, threads: int) -> Floats:
+    """Return ``left @ right``, on the core's threads."""
+    return _core.combine(_core.stored_gram(left.T), right.T, threads=threads)
+
+
+def squared_norms(rows: Floats) -> Floats:
+    """Return that of each row."""
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+class Basis:
+    """A kernel and its inducing points."""
+
+    def __init__(self, kernel: Kernel, points: Floats, threads: int) -> None:
+        self.kernel, self.points, self.threads = kernel, points, threads
+        self.against = kernel._bind(points, threads)
+        gram = self.against(None)
+        self._factor = factorise(gram, NUGGET * np.abs(self._prior_variance(points)), threads)[0]
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """L⁻¹."""
+        identity = _core.stored_gram(np.eye(len(self)))
+        return self._factor.solve_lower(identity, threads=self.threads).T
+
+    def expand(self, X: NDArray[Any]) -> tuple[Floats, Floats]:
+        """Return each point's features φ, as a row, and its remainder r."""
+        features = self._factor.solve_lower(self.against(X), threads=self.threads)
+        prior = self._prior_variance(X)
+        remainder = prior - squared_norms(features)
+        if np.any(remainder < -_NEGATIVE_REMAINDER * np.abs(prior)):
+            raise np.linalg.LinAlgError(
+                "The kernel is not positive semi-definite on these points, as happens with Sigmoid "
+                "and with a negative coef0. Use another kernel, such as Matern."
+            )
+        return features, np.maximum(remainder, 0)
+
+    def kernel_weights(self, coefficients: Floats) -> Floats:
+        """Turn columns of coefficients of φ(x) into those of k(Z, x)."""
+        return product(self.whitener.T, coefficients, self.threads)
+
+    def _prior_variance(self, X: NDArray[Any]) -> Floats:
+        try:
+            return _core.diagonal(self.kernel._bind(X, self.threads)(None), threads=self.threads)
+        except ValueError as overflow:
+            raise np.linalg.LinAlgError(*overflow.args) from None
+
+
+class Chunk(NamedTuple):
+    """Some consecutive rows, with their φ and r. Readers must not write to them."""
+
+    rows: slice
+    features: Floats
+    remainder: Floats
+
+
+class Stream:
+    """The features of `X`, chunk by chunk. If it will be `reread`, O(m) rows of them are kept."""
+
+    def __init__(
+        self, basis: Basis, X: NDArray[Any], *, reread: bool = False, verbose: bool = False
+    ) -> None:
+        self.basis, self.X = basis, X
+        self._verbose = verbose
+        self._kept: dict[int, Chunk] = {}
+        self._n_kept_rows = _kept_rows(len(basis)) if reread else 0
+
+    def __iter__(self) -> Iterator[Chunk]:
+        n_rows, step = len(self.X), _chunk_rows(len(self.basis))
+        slices = (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+        for rows in with_row_bar(slices, "Inducing features", n_rows, verbose=self._verbose):
+            chunk = self._kept.get(rows.start) or Chunk(rows, *self.basis.expand(self.X[rows]))
+            if rows.stop <= self._n_kept_rows:
+                self._kept[rows.start] = chunk
+            yield chunk
+
+
+def _chunk_rows(n_points: int) -> int:
+    # No fewer than m, since each chunk reads whole m × m matrices.
+    return max(min(_CHUNK_ENTRIES // n_points, _MOST_CHUNK_ROWS), n_points)
+
+
+def _kept_rows(n_points: int) -> int:
+    return min(max(_KEPT_ROWS_PER_POINT * n_points, 32_000), _MOST_KEPT_ENTRIES // n_points)

@@ -1,0 +1,130 @@
+"""Titsias's (2009) variational bound on a regression's likelihood, and its gradient.
+
+With the noise variances σᵢ² = 1/τᵢ and the remainders rᵢ of the inducing points, it is
+
+    log N(y | Hβ, ΦΦᵀ + diag σ²) − ½ Σᵢ τᵢrᵢ,
+
+with β integrated out as in the exact method. The first term is the evidence of a Bayesian linear
+regression on ψ = (φ, h), which needs only the moments of (ψ, y).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gramian import _core
+from gramian.gp._inducing.basis import Basis, Floats, Stream, product, squared_norms
+from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
+from gramian.gp._observations import Observations
+from gramian.gp._regression_model import Hyperparameters
+from gramian.gp._trend import Trend
+
+
+class Sums(NamedTuple):
+    """All that the bound needs of some rows. Those of further rows are added to them."""
+
+    moments: Floats  # Σ τ zzᵀ, for z = (φ, h, y)
+    remainder: float  # Σ r
+    penalty: float  # Σ (τr + log σ²)
+
+    def plus(self, more: Sums) -> Sums:
+        """Return the sums over both sets of rows."""
+        return Sums(
+            self.moments + more.moments,
+            self.remainder + more.remainder,
+            self.penalty + more.penalty,
+        )
+
+
+class Solution(NamedTuple):
+    """The mean a of the weights of ψ, with a column for each target, and the bound."""
+
+    means: Floats
+    bound: float
+
+
+class Rows(NamedTuple):
+    """A chunk of observations: their x, ψ, r, y less the trend's level, and τ."""
+
+    X: Floats
+    vectors: Floats
+    remainder: Floats
+    Y: Floats
+    precision: Floats
+
+
+class Design:
+    """Observations as a basis and a trend see them. `noise` adds to each row's own."""
+
+    def __init__(
+        self,
+        basis: Basis,
+        data: Observations,
+        trend: Trend,
+        noise: float,
+        *,
+        reread: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        self.basis, self.data, self.trend, self._noise = basis, data, trend, noise
+        self._stream = Stream(basis, data.X, reread=reread, verbose=verbose)
+
+    def __iter__(self) -> Iterator[Rows]:
+        for rows, features, remainder in self._stream:
+            X, Y = self.data.X[rows], self.data.Y[rows] - self.trend.level
+            vectors = np.hstack([features, self.trend.basis(X)])
+            yield Rows(X, vectors, remainder, Y, 1 / (self.data.row_noise[rows] + self._noise))
+
+    def sums(self) -> Sums:
+        """Pass over the rows, in 2nm² operations."""
+        size = len(self.basis) + self.trend.n_terms + self.data.Y.shape[1]
+        total = Sums(np.zeros((size, size)), 0.0, 0.0)
+        for _, vectors, remainder, Y, precision in self:
+            moments = weighted_moments(np.hstack([vectors, Y]), precision, self.basis.threads)
+            penalty = np.sum(precision * remainder - np.log(precision))
+            total = total.plus(Sums(moments, float(remainder.sum()), float(penalty)))
+        return total
+
+    def factorise(self, sums: Sums) -> _core.Cholesky:
+        """Return the factor of the weights' precision."""
+        size = len(self.basis) + self.trend.n_terms
+        return factorise_precision(sums.moments[:size, :size], len(self.basis), self.basis.threads)
+
+    def solve(self, sums: Sums, factor: _core.Cholesky) -> Solution:
+        """Return the posterior mean, and the bound summed over the targets."""
+        size, n_targets = factor.size, self.data.Y.shape[1]
+        pulls = sums.moments[:size, size:]
+        means = factor.solve(_core.stored_gram(pulls), threads=self.basis.threads).T
+        misfit = max(np.trace(sums.moments[size:, size:]) - np.sum(pulls * means), 0.0)
+        # As in the exact method, log|HᵀH| makes the result independent of the trend's basis.
+        R = np.linalg.qr(self.trend.basis(self.data.X)).R
+        volume = factor.log_determinant - 2 * np.log(np.abs(R.diagonal())).sum() + sums.penalty
+        volume += (len(self.data) - self.trend.n_terms) * math.log(2 * math.pi)
+        return Solution(np.ascontiguousarray(means), float(-(misfit + n_targets * volume) / 2))
+
+    def gradient(
+        self, sums: Sums, factor: _core.Cholesky, means: Floats, at: Hyperparameters
+    ) -> Floats:
+        """Differentiate the bound by θ, in a second pass. The inducing points stay as they are."""
+        m, threads, n_targets = len(self.basis), self.basis.threads, means.shape[1]
+        by_kernel = KernelGradient(
+            self.basis, sums.moments[: factor.size, : factor.size], factor, means
+        )
+        by_noise = 0.0
+        for X, vectors, remainder, Y, precision in self:
+            slopes = (Y - product(vectors, means, threads)) * precision[:, np.newaxis]
+            gains = by_kernel.add(X, vectors, slopes, precision)
+            # ψᵀSψ, without another product of size m²: the gains times k(Z, x) are φᵀφ − ψᵀS'φ.
+            cross = _core.matrix(self.basis.against(X), threads=threads)
+            doubt = squared_norms(vectors[:, :m]) - np.einsum("ij,ji->i", gains, cross)
+            by_trend = np.einsum("ij,kj->ik", vectors, by_kernel.covariance[m:])
+            doubt += np.einsum("ik,ik->i", by_trend, vectors[:, m:])
+            by_variance = precision * (precision * (remainder + doubt) - 1)
+            by_noise += float(np.sum(slopes**2) + n_targets * by_variance.sum()) / 2
+        if at.noise_bounds is None:
+            return by_kernel.total
+        return np.append(by_kernel.total, at.noise * by_noise)

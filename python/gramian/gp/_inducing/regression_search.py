@@ -1,0 +1,92 @@
+"""The hyperparameters of a regression on inducing points."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian.gp._inducing.basis import Basis, Floats, Stream, candidates, choose_points
+from gramian.gp._inducing.regression_bound import Design
+from gramian.gp._inducing.search import BoundSearch, subsets
+from gramian.gp._observations import Observations
+from gramian.gp._optimiser import Objective
+from gramian.gp._regression_model import FitSettings, Hyperparameters
+from gramian.gp._regression_search import LikelihoodSearch
+from gramian.gp._trend import Trend
+
+_LEAST_NOISE_SHARE = 0.1
+
+
+def learn(
+    data: Observations, trend: Trend, settings: FitSettings, n_inducing: int
+) -> Hyperparameters:
+    """Return the hyperparameters that maximise the bound, or where it can't guide, a likelihood."""
+    initial, threads, seed = settings.initial, settings.threads, settings.seed
+    if len(data) <= n_inducing:  # where the bound is the exact likelihood
+        return _learn_exactly(data, trend, settings)
+    pool = candidates(data.X, n_inducing, seed)
+    start = initial.theta if settings.previous is None else settings.previous
+    n_restarts = settings.n_restarts
+
+    if initial.noise_bounds is None:
+        # The bound can't pass a larger remainder off as noise, if that is fixed. It would shrink
+        # the amplitude to hide it, and the predictions would claim an accuracy that they lack.
+        subset = data[next(subsets(len(data), seed))]
+        found = _learn_exactly(subset, trend.within(subset), settings)
+        points = choose_points(found.kernel, pool, n_inducing, seed, threads)
+        remainder = mean_remainder(Basis(found.kernel, points, threads), pool)
+        if remainder >= found.noise + data.row_noise.min():
+            return found
+        start, n_restarts = found.theta, 0
+
+    def bound_on(rows: NDArray[np.intp], n_points: int, theta: Floats) -> Objective:
+        subset = data[rows]
+        subset_trend = trend.within(subset)
+        points = choose_points(initial.at(theta).kernel, pool, n_points, seed, threads)
+        return lambda trial: _bound(subset, subset_trend, initial.at(trial), points, threads)
+
+    n_in_kernel = len(start) - (initial.noise_bounds is not None)
+    search = BoundSearch(
+        bound_on, initial.bounds, n_in_kernel, len(data), n_inducing, seed, settings.verbose
+    )
+    return initial.at(search.run(start, n_restarts, settings.random_state))
+
+
+def without_remainder(learned: Hyperparameters, remainder: float) -> Hyperparameters:
+    """Take the mean `remainder` out of a learned noise, since predictions count it already.
+
+    The bound's noise is the mean squared error plus the remainder, and a predicted variance is
+    the noise plus the remainder. So for the variance to match the error, it must go twice.
+    """
+    if learned.noise_bounds is None:
+        return learned
+    floor = max(_LEAST_NOISE_SHARE * learned.noise, learned.noise_bounds[0])
+    return replace(learned, noise=max(learned.noise - 2 * remainder, floor))
+
+
+def mean_remainder(basis: Basis, X: Floats) -> float:
+    """Return the prior variance on `X` that the inducing points leave unexplained."""
+    return sum(float(chunk.remainder.sum()) for chunk in Stream(basis, X)) / len(X)
+
+
+def _learn_exactly(data: Observations, trend: Trend, settings: FitSettings) -> Hyperparameters:
+    return LikelihoodSearch(settings.initial, settings.threads, settings.verbose).run(
+        data,
+        trend,
+        previous=settings.previous,
+        n_restarts=settings.n_restarts,
+        random_state=settings.random_state,
+    )
+
+
+def _bound(
+    data: Observations, trend: Trend, hyperparameters: Hyperparameters, points: Floats, threads: int
+) -> tuple[float, Floats]:
+    basis = Basis(hyperparameters.kernel, points, threads)
+    design = Design(basis, data, trend, hyperparameters.noise, reread=True)
+    sums = design.sums()
+    factor = design.factorise(sums)
+    means, bound = design.solve(sums, factor)
+    return bound, design.gradient(sums, factor, means, hyperparameters)
