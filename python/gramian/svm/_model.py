@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +23,15 @@ from gramian._validation import check_features, count_samples, is_sparse
 from gramian.kernels import Kernel, Linear
 from gramian.svm._packing import freeze, packed
 
+if TYPE_CHECKING:
+    from gramian.rkhs._function import Function, Functions
+
 FittedKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]
 
 # Charging each row for the support vectors too cuts the work into about a second for each step of
 # the progress bar.
 _VECTORS_PER_BYTE = 32
+_BYTES_PER_FUNCTION = 500
 
 
 class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
@@ -46,6 +51,37 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
     def coef_(self) -> Any:
         """The weights of the features, one read-only row for each problem. Linear kernel only."""
         return self._feature_weights("coef_")
+
+    @property
+    def function_(self) -> Function | Functions:
+        """``Σ dual_coef_[i] k(support_vectors_[i], ·)`` as a `gramian.rkhs.Function`.
+
+        The intercept is left out. For SVDD it is the centre of the ball. With more than two
+        classes, it is a tuple with one function for each pair, in the order of `intercept_`.
+        """
+        from gramian.rkhs._function import Function, Functions  # noqa: PLC0415 (seldom needed)
+
+        self._check_fitted()
+        kernel = self._fitted_kernel
+        if isinstance(kernel, str):
+            raise AttributeError("function_ needs the kernel itself, not kernel='precomputed'.")
+        self._check_agreement()
+        vectors = self.support_vectors_ if isinstance(kernel, Kernel) else self._support_samples
+        if self.dual_coef_.shape[0] == 1:
+            return Function(kernel, vectors, self._dense_dual_coef()[0])
+        weights = self._coefficients_by_problem()
+        weights.eliminate_zeros()
+        n_pairs = weights.shape[0]
+        require_memory(
+            12 * getattr(vectors, "size", 0) * weights.nnz // max(len(self.support_), 1)
+            + _BYTES_PER_FUNCTION * n_pairs,
+            f"The functions of {n_pairs:,} pairs of classes",
+            "Use decision_function, which doesn't need them.",
+        )
+        return Functions(
+            Function(kernel, take(vectors, weights.indices[start:stop]), weights.data[start:stop])
+            for start, stop in itertools.pairwise(weights.indptr)
+        )
 
     def _feature_weights(self, name: str) -> Any:
         """Return ``Σ dual_coef_[i] support_vectors_[i]`` for each problem, as attribute `name`."""

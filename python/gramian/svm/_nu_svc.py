@@ -52,7 +52,7 @@ class NuSVC(BaseClassifier):
         The certificate of the dual above, before the division by ρ.
     classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
         As in `SVC`.
-    probA_, probB_, n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
+    function_, probA_, probB_, n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
         As in `SVC`.
 
     Examples

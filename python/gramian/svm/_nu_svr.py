@@ -38,7 +38,7 @@ class NuSVR(BaseRegressor):
 
     Attributes
     ----------
-    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, function_
         As in `SVR`.
     kkt_gap_, dual_objective_, n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
         As in `SVR`.

@@ -51,7 +51,7 @@ class OneClassSVM(BaseDetector):
         As in `SVC`.
     n_iter_ : int
         The number of updates of two coefficients.
-    support_vectors_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
+    function_, support_vectors_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
         As in `SVC`.
 
     Examples

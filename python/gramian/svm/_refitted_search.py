@@ -12,6 +12,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from gramian.svm._folds import final_step
 from gramian.svm._svc import SVC
 
 
@@ -82,6 +83,11 @@ class RefittedSearch(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     def feature_names_in_(self) -> NDArray[Any]:
         """Their names, if they had any."""
         return np.asarray(self._best().feature_names_in_)
+
+    @property
+    def function_(self) -> Any:
+        """That of the refitted `SVC`. In a pipeline, it takes the transformed features."""
+        return final_step(self._best()).function_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

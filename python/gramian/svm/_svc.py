@@ -89,6 +89,8 @@ class SVC(BaseClassifier):
         The normal w of each separating plane, for the linear kernel.
     probA_, probB_ : ndarray of shape (n_pairs,)
         Each pair's sigmoid, as `predict_proba` describes it. Empty unless `probability` is set.
+    function_ : Function, or tuple of one for each pair
+        The decision function without its intercept, as a `gramian.rkhs.Function`.
     margin_ : ndarray of shape (n_pairs,)
         1/‖w‖: the distance in feature space from the boundary to a decision value of ±1.
     kkt_gap_ : ndarray of shape (n_pairs,)

@@ -70,6 +70,8 @@ class SVCCV(RefittedSearch):
         Their row in `cv_results_`.
     best_estimator_ : SVC or Pipeline
         The refitted model, which serves `predict` and the other methods.
+    function_ : Function, or tuple of one for each pair
+        That of its `SVC`.
     refit_time_ : float
         The seconds that its fit took.
     scorer_ : callable or dict

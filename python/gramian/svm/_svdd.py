@@ -64,6 +64,8 @@ class SVDD(BallModel):
         The score below which a sample is an outlier: −R², until `calibrate` moves it.
     center_ : ndarray of shape (n_features,)
         The centre, for the linear kernel.
+    function_ : Function
+        The centre, for any kernel but a precomputed one, as a `gramian.rkhs.Function`.
     gamma_ : float or None
         The value that `gamma` stood for, or None if the kernel makes no use of it.
     support_ : ndarray of shape (n_vectors,)
