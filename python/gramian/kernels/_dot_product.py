@@ -8,6 +8,8 @@ import numpy as np
 
 from gramian import _core
 from gramian.kernels._elementary import FamilyKernel, Floats
+from gramian.kernels._inputs import MatrixLike, check_points
+from gramian.kernels._monomials import weighted_monomials
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -81,6 +83,42 @@ class Polynomial(_DotProductKernel):
     coef0: float = 1.0
 
     _hyperparameters = ("gamma", "coef0")
+
+    def feature_map(self, X: MatrixLike) -> Floats:
+        """Compute the explicit features φ, for which ``φ(x)·φ(y) = k(x, y)``.
+
+        There is one for each monomial of the n active columns, weighted by the root of its
+        coefficient in the multinomial theorem: C(n + degree, degree) of them. If `coef0` is 0, only
+        the C(n + degree − 1, degree) of full degree remain. Their order is that of scikit-learn's
+        ``PolynomialFeatures``: 1, a, b, a², ab, b².
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_monomials)
+
+        Raises
+        ------
+        MemoryError
+            If the features would not fit in the available memory.
+
+        Examples
+        --------
+        >>> from gramian.kernels import Polynomial
+        >>> Polynomial(degree=2, coef0=0).feature_map([[1, 2]]).round(4)
+        array([[1.    , 2.8284, 4.    ]])
+        """
+        if self.coef0 < 0:
+            raise ValueError(
+                f"With coef0={self.coef0} the kernel is not positive semi-definite, so it has no "
+                "real features. Use a coef0 of at least 0."
+            )
+        points = check_points(X, "X")
+        self._check_width(points.shape[1])
+        return weighted_monomials(self._active(points), self.degree, self.gamma, self.coef0)
 
     def _family(self) -> dict[str, Any]:
         shape = {"degree": self.degree, "gamma": self.gamma, "coef0": self.coef0}

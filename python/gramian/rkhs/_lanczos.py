@@ -1,0 +1,109 @@
+"""Block Lanczos with full orthogonalisation and thick restarts. Vectors are rows.
+
+Each step takes the best approximations within a basis (Rayleigh-Ritz), and extends the basis by the
+residuals of those that have not converged. A kernel entry costs the same however many vectors it
+multiplies, which is why blocks pay. They also find every copy of a repeated eigenvalue.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian._pivoting import Floats
+from gramian.rkhs._kernel_matrix import KernelMatrix
+
+_SPARE_VECTORS = 4
+_BLOCKS_IN_BASIS = 8
+_BLOCKS_KEPT = 3
+# A unit vector adds nothing to a basis if its squared distance from it is below this.
+_DEPENDENT = 1e-12
+
+
+def basis_size(count: int) -> int:
+    """Return the most vectors that are held in the search for `count` eigenpairs."""
+    return _BLOCKS_IN_BASIS * (count + _SPARE_VECTORS)
+
+
+def lanczos(
+    matrix: KernelMatrix,
+    count: int,
+    centred: bool,
+    tol: float,
+    noise: float,
+    random: np.random.RandomState,
+) -> Iterator[tuple[Floats, Floats, float]]:
+    """Yield the `count` largest values, their vectors, and the worst ‖Kv − λv‖/λ, down to `tol`.
+
+    A residual within `noise`, the rounding of a product with K, counts as 0.
+    """
+    n_rows, threads = matrix.size, matrix.threads
+    width, capacity = count + _SPARE_VECTORS, basis_size(count)
+    require_memory(
+        8 * n_rows * (2 * capacity + 8 * width),
+        f"The search for {count:,} eigenvectors of {n_rows:,} rows",
+        "Ask for fewer components, or use fewer rows.",
+    )
+    basis, images = np.empty((2, capacity, n_rows))
+    projected, size = np.zeros((capacity, capacity)), 0
+    block = random.standard_normal((width, n_rows))
+
+    while len(block := _orthonormalise(block, basis[:size], threads)):
+        new = slice(size, size := size + len(block))
+        basis[new] = block
+        images[new] = _centre(matrix.times(_centre(block))) if centred else matrix.times(block)
+        projected[new, :size] = _inner(images[new], basis[:size], threads)
+        values, mixtures = linalg.eigh(projected[:size, :size], lower=True, driver="evd")
+        values, mixtures = values[::-1], mixtures.T[::-1]
+
+        vectors = _mix(mixtures[:width], basis[:size], threads)
+        block = _mix(mixtures[:width], images[:size], threads) - values[:width, None] * vectors
+        scale = max(float(np.abs(values).max()), np.finfo(np.float64).tiny)
+        block /= scale
+        lengths = np.linalg.norm(block, axis=1)
+        floor = max(noise / scale, 64 * np.finfo(np.float64).eps)
+        errors = np.where(lengths > floor, lengths, 0) / (np.abs(values[:width]) / scale + floor)
+        worst = float(errors[:count].max())
+        yield values[:count], vectors[:count], worst
+        if worst <= tol:
+            return
+        block = block[errors > tol]
+
+        if size + len(block) > capacity:
+            kept = _BLOCKS_KEPT * width
+            basis[:kept] = _mix(mixtures[:kept], basis[:size], threads)
+            images[:kept] = _mix(mixtures[:kept], images[:size], threads)
+            projected[:kept, :kept], size = np.diag(values[:kept]), kept
+
+
+def _orthonormalise(block: Floats, basis: Floats, threads: int) -> Floats:
+    """Return an orthonormal basis of what `block` adds to `basis` (Stathopoulos and Wu 2002)."""
+    block = block / np.linalg.norm(block, axis=1, keepdims=True)
+    for _ in range(2):  # the second pass removes the rounding of the first
+        if len(basis):
+            block = block - _mix(_inner(block, basis, threads), basis, threads)
+        squares, mixtures = linalg.eigh(_inner(block, block, threads), driver="evd")
+        is_new = squares > _DEPENDENT
+        if not is_new.any():
+            return block[:0]
+        block = _mix((mixtures[:, is_new] / np.sqrt(squares[is_new])).T, block, threads)
+    return block
+
+
+def _centre(vectors: Floats) -> Floats:
+    centred: Floats = vectors - vectors.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _inner(A: Floats, B: Floats, threads: int) -> Floats:
+    """Return ABᵀ."""
+    return _core.cross_product(_core.stored_gram(A.T), _core.stored_gram(B.T), threads=threads)
+
+
+def _mix(weights: Floats, vectors: Floats, threads: int) -> Floats:
+    """Return weights @ vectors."""
+    return _core.combine(_core.stored_gram(vectors), weights, threads=threads).T
