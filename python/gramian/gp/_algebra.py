@@ -11,7 +11,7 @@ from gramian import _core
 from gramian._memory import require_memory
 
 # As shares of the mean prior variance. Any more would change the model, not just its rounding.
-_JITTERS = (1e-10, 1e-8, 1e-6)
+JITTERS = (1e-10, 1e-8, 1e-6)
 # The diagonal tiles of a factor are stored whole, and the solves need working panels.
 _OVERHEAD_BYTES_PER_ROW = 4000
 
@@ -29,6 +29,11 @@ def outer(U: ArrayLike, V: ArrayLike | None = None) -> _core.Gram:
 def _as_columns(values: ArrayLike) -> NDArray[np.float64]:
     array = np.array(values, dtype=np.float64)  # a copy, since the Gram goes on reading it
     return array[:, np.newaxis] if array.ndim == 1 else array
+
+
+def squared_norms(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the squared length of each row."""
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def scaled(gram: _core.Gram, factor: float) -> _core.Gram:
@@ -59,7 +64,7 @@ def factorise(
     # A pivot is its diagonal entry less a sum of up to n squares, each of them rounded.
     rounding = 16 * math.sqrt(n_rows) * np.finfo(np.float64).eps * (variances + added)
 
-    for jitter in (0.0, *(size * share for share in _JITTERS)):
+    for jitter in (0.0, *(size * share for share in JITTERS)):
         if jitter and leading is not None:
             require_exact_memory(n_rows, with_inverse=False)  # the caller counted only new rows
         try:
@@ -78,10 +83,11 @@ def factorise(
             return factor, jitter
         row = int(is_lost.argmax())
         del factor  # or the next attempt would hold two
-    raise np.linalg.LinAlgError(_explain_failure(row, variances[row] + added[row], jitter))
+    raise np.linalg.LinAlgError(explain_indefinite(row, variances[row] + added[row], jitter))
 
 
-def _explain_failure(row: int, variance: float, jitter: float) -> str:
+def explain_indefinite(row: int, variance: float, jitter: float) -> str:
+    """Return why no jitter mends this row, whose diagonal entry is `variance`."""
     if variance <= 0:
         return (
             f"The covariance matrix is not positive definite: row {row} has the variance "
@@ -109,10 +115,13 @@ def warn_of_jitter(jitter: float) -> None:
 def require_exact_memory(n_rows: int, *, with_inverse: bool) -> None:
     """Raise a MemoryError unless the factor fits, and the inverse that gradients need if asked."""
     triangle = 4 * n_rows**2 + _OVERHEAD_BYTES_PER_ROW * n_rows
-    alternative = "Use a subset of the rows: half as many take a quarter of the memory."
+    alternative = (
+        "Use method='inducing' or, for a regression, method='vecchia', whose memory is linear in "
+        "the rows. Or use a subset of the rows: half as many take a quarter of the memory."
+    )
     if with_inverse:
-        alternative = (
-            "Learn the hyperparameters on a subset of the rows, then pass that model's kernel_ "
+        alternative += (
+            " You can also learn the hyperparameters on a subset, then pass that model's kernel_ "
             "with optimize=False, which takes half the memory."
         )
     require_memory(

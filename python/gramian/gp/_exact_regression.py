@@ -23,15 +23,12 @@ from tqdm import tqdm
 
 from gramian import _core
 from gramian._memory import require_memory
-from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled
+from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled, squared_norms
 from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
 from gramian.kernels._base import BoundKernel
-
-# A row whose leverage is this close to 1 is the only one to determine a part of the trend.
-_SOLE_LEVERAGE = 1 - 1e-10
 
 
 class _Solution(NamedTuple):
@@ -106,7 +103,7 @@ class ExactPosterior(RegressionPosterior):
     def variance(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
         V, U = self._projections(X, threads)
         prior = _core.diagonal(self._prior(X, threads), threads=threads)
-        return np.maximum(prior - _squared_norms(V) + _squared_norms(U), 0)
+        return np.maximum(prior - squared_norms(V) + squared_norms(U), 0)
 
     def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
         require_memory(
@@ -137,16 +134,14 @@ class ExactPosterior(RegressionPosterior):
         by_basis = U @ solution.R_inverse.T @ self.trend.basis_gradient(X.shape[1])
         return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
 
+    def expansion(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        return self.data.X, self._solution.alpha
+
     def leave_one_out(self, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         # Their equation 5.12, with P for C⁻¹, which estimates β anew each time (Dubrule 1983).
-        leverage = _squared_norms(np.linalg.qr(self.trend.basis(self.data.X)).Q)
-        if leverage.max() > _SOLE_LEVERAGE:
-            raise ValueError(
-                f"Without row {leverage.argmax()}, the other rows don't determine the mean, so it "
-                "can't be left out. Add rows, or use a simpler mean."
-            )
+        self.trend.require_no_sole_row(self.data.X)
         precision = self._cholesky(threads).inverse_diagonal(threads=threads)
-        variance = 1 / (precision - _squared_norms(self._solution.G))
+        variance = 1 / (precision - squared_norms(self._solution.G))
         return self.data.Y - self._solution.alpha * variance[:, np.newaxis], variance
 
     def with_rows(self, more: Observations, threads: int) -> Self:
@@ -223,7 +218,3 @@ def _factorisation_bar(*, verbose: bool) -> Iterator[Callable[[float, float], ob
     with tqdm(desc="Factorising", total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
         yield lambda share_done, _gap: bar.update(round(100 * share_done) - bar.n)
         bar.update(100 - bar.n)
-
-
-def _squared_norms(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))

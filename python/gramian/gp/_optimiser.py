@@ -1,9 +1,10 @@
 """Maximisation of a log likelihood over a box of log-parameters, by L-BFGS-B with restarts."""
 
+import copy
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,7 +44,6 @@ def maximise(
     first = np.clip(np.asarray(start, dtype=np.float64), box[:, 0], box[:, 1])
     if np.all(box[:, 0] == box[:, 1]):
         return first
-    climbs, failures = [], []
     with tqdm(desc=title, unit=" evaluations", disable=not verbose) as bar:
 
         def counted(theta: _Floats) -> tuple[float, _Floats]:
@@ -57,22 +57,56 @@ def maximise(
             bar.update()
             return value, gradient
 
-        for point in _starts(first, box, n_restarts, random_state):
-            try:
-                climbs.append(_Climb(counted, point, box).run())
-            except np.linalg.LinAlgError as error:
-                failures.append(error.with_traceback(None))  # whose frames may hold a factor
-    if not climbs:
-        raise failures[0]
-    best = max(climbs, key=lambda climb: climb.value)
-    if best.was_cut_short:
-        warnings.warn(
-            "The search for hyperparameters ended while the likelihood was still rising. Fit again "
-            "with warm_start=True, or give the kernel better starting values or fewer free ones.",
-            ConvergenceWarning,
-            stacklevel=3,
+        best = best_of_starts(
+            lambda point: _Climb(counted, point, box).run(), first, box, n_restarts, random_state
         )
+    if best.was_cut_short:
+        warn_of_unfinished_search()
     return best.theta
+
+
+class _Valued(Protocol):
+    @property
+    def value(self) -> float: ...
+
+
+_Result = TypeVar("_Result", bound=_Valued)
+
+
+def best_of_starts(
+    climb: Callable[[_Floats], _Result],
+    start: _Floats,
+    box: _Floats,
+    n_restarts: int,
+    random_state: Any,
+) -> _Result:
+    """Climb from `start` and from random points. Pass a `LinAlgError` on only if all of them fail."""
+    results, failures = [], []
+    for point in _starts(np.clip(start, *box.T), box, n_restarts, random_state):
+        try:
+            results.append(climb(point))
+        except np.linalg.LinAlgError as error:
+            failures.append(error.with_traceback(None))  # whose frames may hold a factor
+    if not results:
+        raise failures[0]
+    return max(results, key=lambda result: result.value)
+
+
+def warn_of_unfinished_search() -> None:
+    """Tell the user that the hyperparameters are not yet the best."""
+    warnings.warn(
+        "The search for hyperparameters ended while the likelihood was still rising. Fit again "
+        "with warm_start=True, or give the kernel better starting values or fewer free ones.",
+        ConvergenceWarning,
+        stacklevel=4,
+    )
+
+
+def fixed_seed(random_state: Any) -> int:
+    """Return the seed of an approximation, which is 0 for None. The restarts' stream is untouched."""
+    if random_state is None:
+        return 0
+    return int(copy.deepcopy(check_random_state(random_state)).randint(2**31 - 1))
 
 
 def _starts(first: _Floats, box: _Floats, n_restarts: int, random_state: Any) -> Iterator[_Floats]:

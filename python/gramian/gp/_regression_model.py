@@ -88,6 +88,11 @@ class RegressionPosterior(abc.ABC):
     def jitter(self) -> float:
         """What had to be added to the noise to make the covariance positive definite."""
 
+    @property
+    def numbers_per_query(self) -> int:
+        """How many numbers a variance or a gradient holds for each query while it is computed."""
+        return len(self.data)
+
     @abc.abstractmethod
     def log_likelihood_gradient(self, threads: int) -> NDArray[np.float64]:
         """Differentiate `log_likelihood` by θ."""
@@ -100,6 +105,12 @@ class RegressionPosterior(abc.ABC):
     def variance(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
         """Return each query's variance, which is never negative."""
 
+    def mean_and_variance(
+        self, X: NDArray[Any], threads: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return both, sharing any work that they have in common."""
+        return self.mean(X, threads), self.variance(X, threads)
+
     @abc.abstractmethod
     def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
         """Return the covariance between the queries, unevaluated."""
@@ -111,6 +122,10 @@ class RegressionPosterior(abc.ABC):
     @abc.abstractmethod
     def variance_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
         """Differentiate `variance` by the query, with shape (queries, features)."""
+
+    def expansion(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+        """Return the centres and each target's coefficients, if f's mean is one sum of kernels."""
+        return None
 
     @abc.abstractmethod
     def leave_one_out(self, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -17,6 +17,7 @@ from gramian.gp import _regression_queries as queries
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Matern
+from gramian.rkhs._function import Function, functions
 
 _Floats: TypeAlias = NDArray[np.float64]
 
@@ -28,6 +29,20 @@ class RegressionPredictor(KernelEstimator):
     verbose: bool
     _posterior: RegressionPosterior
     _target_shape: tuple[int, ...]
+
+    @property
+    def function_(self) -> Function | tuple[Function, ...]:
+        """The posterior mean of f, as an element of the kernel's Hilbert space."""
+        check_is_fitted(self)
+        expansion = self._posterior.expansion()
+        if expansion is None:
+            raise AttributeError(
+                "function_ needs a mean that is one sum of kernels, but under method='vecchia' "
+                "each prediction has its own neighbours. Use method='exact' or 'inducing'."
+            )
+        centres, coefficients = expansion
+        kernel = self._posterior.hyperparameters.kernel
+        return functions(kernel, centres, coefficients.reshape(len(centres), *self._target_shape))
 
     def predict(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
@@ -143,13 +158,15 @@ class RegressionPredictor(KernelEstimator):
             )
         threads = thread_count(self.n_threads)
         if return_cov:
-            spread = queries.covariance(self._posterior, X, noise, threads)
-        elif return_std:
-            variance = queries.variances(self._posterior, X, threads, verbose=bool(self.verbose))
-            spread = np.sqrt(variance + noise)
-        else:
+            covariance = queries.covariance(self._posterior, X, noise, threads)
+            return self._means(X, threads), self._for_each_target(covariance)
+        if not return_std:
             return self._means(X, threads)
-        return self._means(X, threads), self._for_each_target(spread)
+        means, variances = queries.means_and_variances(
+            self._posterior, X, threads, verbose=bool(self.verbose)
+        )
+        deviations = np.sqrt(variances + noise)
+        return means.reshape(len(X), *self._target_shape), self._for_each_target(deviations)
 
     def _means(self, X: NDArray[Any], threads: int) -> _Floats:
         means = queries.means(self._posterior, X, threads, verbose=bool(self.verbose))

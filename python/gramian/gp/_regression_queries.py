@@ -32,11 +32,16 @@ def means(
     return np.concatenate([posterior.mean(_floats(X[chunk]), threads) for chunk in rows])
 
 
-def variances(
+def means_and_variances(
     posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
-) -> NDArray[np.float64]:
-    """Return the latent variances, which all targets share."""
-    return _in_chunks(posterior.variance, posterior, X, threads, "Variances", verbose=verbose)
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the latent means, and the variances, which all targets share."""
+
+    def both(points: NDArray[Any], threads: int) -> NDArray[np.float64]:
+        return np.column_stack(posterior.mean_and_variance(points, threads))
+
+    table = _in_chunks(both, posterior, X, threads, "Variances", verbose=verbose)
+    return table[:, :-1].copy(), table[:, -1].copy()
 
 
 def covariance(
@@ -117,8 +122,9 @@ def _in_chunks(
     *,
     verbose: bool,
 ) -> NDArray[np.float64]:
-    """Ask for a few queries at a time, as each takes a number for every training row."""
-    step = max(_SOLVED_BYTES // (8 * (len(posterior.data) + X.shape[1])), _LEAST_SOLVED_ROWS)
+    """Ask for a few queries at a time, as each may take a number for every training row."""
+    numbers = posterior.numbers_per_query + X.shape[1]
+    step = max(_SOLVED_BYTES // (8 * numbers), _LEAST_SOLVED_ROWS)
     chunks = (slice(start, min(start + step, len(X))) for start in range(0, len(X), step))
     rows = with_row_bar(chunks, title, len(X), verbose=verbose)
     return np.concatenate([answer(_floats(X[chunk]), threads) for chunk in rows])

@@ -14,21 +14,27 @@ from gramian import _validation as rules
 from gramian._threads import thread_count
 from gramian._validation import check_features, check_parameters, staged
 from gramian.gp._algebra import require_exact_memory, warn_of_jitter
-from gramian.gp._exact_regression import ExactPosterior
 from gramian.gp._observations import Observations, check_magnitude, check_targets
-from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
+from gramian.gp._optimiser import fixed_seed
+from gramian.gp._regression_methods import METHOD_NAMES, Methods
+from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._regression_predictor import RegressionPredictor
-from gramian.gp._regression_search import LikelihoodSearch, starting_hyperparameters
+from gramian.gp._regression_search import starting_hyperparameters
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
+from gramian.gp._vecchia.regression import Sizes
 
 _Floats: TypeAlias = NDArray[np.float64]
 
+_PREDICTION_NEIGHBORS_PER_NEIGHBOR = 5
 _RULES = {
     "noise": rules.NONE | rules.NON_NEGATIVE,
     "mean": rules.one_of("zero", "constant", "linear"),
     "optimize": rules.BOOLEAN,
-    "method": rules.one_of("auto", "exact"),
+    "method": rules.one_of("auto", "exact", "vecchia", "inducing"),
+    "n_neighbors": rules.integer(1),
+    "n_prediction_neighbors": rules.NONE | rules.integer(1),
+    "n_inducing": rules.integer(1),
     "n_restarts_optimizer": rules.integer(0),
     "warm_start": rules.BOOLEAN,
     "random_state": rules.RANDOM_STATE,
@@ -56,16 +62,27 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         its uncertainty.
     optimize : bool, default=True
         Whether to learn the free hyperparameters, by maximising `log_marginal_likelihood`.
-    method : {"auto", "exact"}, default="auto"
-        Both are exact. For n rows, that takes 4n² bytes, and twice as many while optimising.
+    method : {"auto", "exact", "vecchia", "inducing"}, default="auto"
+        For n rows, "exact" takes 4n² bytes, and twice as many while optimising. The others are
+        approximations whose time and memory are linear in n: "vecchia" conditions each point on
+        its neighbours, and "inducing" summarises the function by its values at a few points.
+        "auto" is exact up to 10,000 rows, and beyond that takes the approximation that predicts
+        held-out rows better.
     mean_dims : sequence of int, optional
         The columns over which the mean is linear. By default, all.
+    n_neighbors : int, default=30
+        The number of rows on which "vecchia" conditions each term of the likelihood.
+    n_prediction_neighbors : int, optional
+        The number from which it predicts. By default, five times `n_neighbors`.
+    n_inducing : int, default=1000
+        The most points that "inducing" uses.
     n_restarts_optimizer : int, default=0
         The number of further searches, from random starts. The most likely result is kept.
     warm_start : bool, default=False
         Whether to search from the last fit's hyperparameters, if `kernel` and `noise` are the same.
     random_state : int or RandomState, optional
-        Seeds the restarts. Nothing else in a fit is random.
+        Seeds the restarts, and the random choices of the approximations. With None, those choices
+        are the same in every fit.
     n_threads : int, optional
         By default, every available CPU.
     verbose : bool, default=False
@@ -78,9 +95,11 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
     noise_ : float
         The variance of ε, without the per-row noise that was passed to `fit`.
     method_ : str
-        ``"exact"``.
+        ``"exact"``, ``"vecchia"`` or ``"inducing"``.
     log_marginal_likelihood_value_ : float
         At `kernel_` and `noise_`.
+    function_ : Function, or a tuple with one for each target
+        The posterior mean of f, without h(x)ᵀβ. Not with "vecchia".
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if `X` had string column names.
@@ -106,6 +125,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         method: str = "auto",
         *,
         mean_dims: Sequence[int] | None = None,
+        n_neighbors: int = 30,
+        n_prediction_neighbors: int | None = None,
+        n_inducing: int = 1000,
         n_restarts_optimizer: int = 0,
         warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
@@ -118,6 +140,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         self.optimize = optimize
         self.method = method
         self.mean_dims = mean_dims
+        self.n_neighbors = n_neighbors
+        self.n_prediction_neighbors = n_prediction_neighbors
+        self.n_inducing = n_inducing
         self.n_restarts_optimizer = n_restarts_optimizer
         self.warm_start = warm_start
         self.random_state = random_state
@@ -154,19 +179,20 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             trend = Trend.of(self.mean, self.mean_dims, data)
             if hasattr(self, "_posterior"):
                 self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
-            hyperparameters = draft._learn(data, trend, threads)
-            posterior = ExactPosterior.given(
-                data, trend, hyperparameters, threads, verbose=bool(self.verbose)
-            )
+            predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
+            sizes = Sizes(int(self.n_neighbors), int(self.n_prediction_neighbors or predicting))
+            settings = draft._settings(data, trend, threads)
+            posterior = Methods(sizes, int(self.n_inducing)).fit(self.method, data, trend, settings)
             warn_of_jitter(posterior.jitter)
             draft._target_shape = targets.shape[1:]
             draft._adopt(posterior)
         return self
 
     def update(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
-        """Add observations in O(n²) each, keeping `kernel_` and `noise_`.
+        """Add observations, keeping `kernel_`, `noise_` and `method_`.
 
-        The result is that of a fit on all the rows with those hyperparameters, β included.
+        The result is that of a fit on all the rows with those hyperparameters, β included. The
+        exact method takes O(n²) a row, and "vecchia" one pass over all the rows for each call.
 
         Parameters
         ----------
@@ -204,6 +230,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
 
             −½ (rᵀC⁻¹r + log|C| + log|HᵀC⁻¹H| − log|HᵀH| + (n − p) log 2π)
 
+        The method "vecchia" gives its approximation of this, and "inducing" its lower bound. Both
+        keep the fit's neighbours or points at every `theta`.
+
         Parameters
         ----------
         theta : array-like, optional
@@ -223,7 +252,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             hyperparameters = posterior.hyperparameters
             if theta is not None:
                 hyperparameters = hyperparameters.at(_check_theta(theta, hyperparameters))
-            require_exact_memory(len(posterior.data), with_inverse=bool(eval_gradient))
+            if self.method_ == "exact":
+                require_exact_memory(len(posterior.data), with_inverse=bool(eval_gradient))
             if theta is not None:
                 posterior = posterior.with_hyperparameters(hyperparameters, threads)
                 warn_of_jitter(posterior.jitter)
@@ -231,28 +261,26 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
         return posterior.log_likelihood
 
-    def _learn(self, data: Observations, trend: Trend, threads: int) -> Hyperparameters:
+    def _settings(self, data: Observations, trend: Trend, threads: int) -> FitSettings:
         variance = trend.unexplained_variance(data)
         optimize = bool(self.optimize)
         initial = starting_hyperparameters(
             self.kernel, self.noise, data, variance, optimize=optimize
         )
-        searches = optimize and initial.theta.size > 0
-        require_exact_memory(len(data), with_inverse=searches)
-
         # What decides the meaning of θ, which a warm start carries over.
         n_features = data.X.shape[1]
         layout = (convert_kernel(self.kernel, n_features), self.noise, optimize, n_features)
         is_warm = self.warm_start and getattr(self, "_layout", None) == layout
         self._layout = layout
-        if not searches:
-            return initial
-        return LikelihoodSearch(initial, threads, bool(self.verbose)).run(
-            data,
-            trend,
+        return FitSettings(
+            initial,
+            searches=optimize and initial.theta.size > 0,
             previous=self._posterior.hyperparameters.theta if is_warm else None,
             n_restarts=self.n_restarts_optimizer,
             random_state=self.random_state,
+            seed=fixed_seed(self.random_state),
+            threads=threads,
+            verbose=bool(self.verbose),
         )
 
     def _adopt(self, posterior: RegressionPosterior) -> None:
@@ -260,7 +288,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             _posterior=posterior,
             kernel_=posterior.hyperparameters.kernel,
             noise_=posterior.hyperparameters.noise,
-            method_="exact",
+            method_=METHOD_NAMES[type(posterior)],
             log_marginal_likelihood_value_=posterior.log_likelihood,
         )
 

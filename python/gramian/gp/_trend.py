@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gramian.gp._algebra import squared_norms
 from gramian.gp._observations import Observations
 
 # Standardised columns that are closer than this to dependence leave a slope without digits.
 _RANK_TOLERANCE = 1e-8
 # A spread this small beside the values themselves is rounding.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
+# A row whose leverage is this close to 1 is the only one to determine a part of the trend.
+_SOLE_LEVERAGE = 1 - 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,15 @@ class Trend:
             return self
         kept = ~_is_dependent(self.basis(data.X))[1:]
         return Trend(True, self.dims[kept], self.centre[kept], self.spread[kept], self.level)
+
+    def require_no_sole_row(self, X: NDArray[np.float64]) -> None:
+        """Raise a ValueError if β is open without one of the rows, which so can't be left out."""
+        leverage = squared_norms(np.linalg.qr(self.basis(X)).Q)
+        if leverage.max() > _SOLE_LEVERAGE:
+            raise ValueError(
+                f"Without row {leverage.argmax()}, the other rows don't determine the mean, so it "
+                "can't be left out. Add rows, or use a simpler mean."
+            )
 
     def unexplained_variance(self, data: Observations) -> float:
         """Return the mean square of the least-squares residuals, which sets the scale of a fit.

@@ -1,0 +1,87 @@
+"""The three methods of inference for a regression, and the rule by which "auto" chooses one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gramian.gp import _regression_queries as queries
+from gramian.gp._algebra import require_exact_memory
+from gramian.gp._exact_regression import ExactPosterior
+from gramian.gp._inducing.regression import InducingPosterior, fit_inducing
+from gramian.gp._observations import Observations
+from gramian.gp._regression_model import FitSettings, RegressionPosterior
+from gramian.gp._regression_search import LikelihoodSearch
+from gramian.gp._trend import Trend
+from gramian.gp._vecchia.regression import Sizes, VecchiaPosterior, fit_vecchia
+
+MOST_EXACT_ROWS = 10_000
+_HELD_OUT_ROWS = 2000
+# With more rows than this, inducing points gain little: their number is what limits them.
+_TRIAL_ROWS_PER_INDUCING_POINT = 20
+
+METHOD_NAMES = {ExactPosterior: "exact", VecchiaPosterior: "vecchia", InducingPosterior: "inducing"}
+
+
+@dataclass(frozen=True)
+class Methods:
+    """Fits by any method, with the sizes that the approximations take."""
+
+    sizes: Sizes
+    n_inducing: int
+
+    def fit(
+        self, method: str, data: Observations, trend: Trend, settings: FitSettings
+    ) -> RegressionPosterior:
+        """Return the posterior, with the hyperparameters that the method finds best."""
+        if method == "auto":
+            method = "exact"
+            if len(data) > MOST_EXACT_ROWS:
+                method, settings = self._choose(data, trend, settings)
+        if method == "vecchia":
+            return fit_vecchia(data, trend, settings, self.sizes)
+        if method == "inducing":
+            return fit_inducing(data, trend, settings, self.n_inducing)
+        return _fit_exact(data, trend, settings)
+
+    def _choose(
+        self, data: Observations, trend: Trend, settings: FitSettings
+    ) -> tuple[str, FitSettings]:
+        """Return the approximation that predicts held-out rows better, and a start for it."""
+        rows = np.random.default_rng(settings.seed).permutation(len(data))
+        n_held_out = min(_HELD_OUT_ROWS, len(data) // 10)
+        held_out, many = data[rows[:n_held_out]], data[rows[n_held_out:]]
+        fewer = data[rows[n_held_out:][: _TRIAL_ROWS_PER_INDUCING_POINT * self.n_inducing]]
+        trials = [
+            fit_vecchia(many, trend.within(many), settings, self.sizes, roughly=True),
+            fit_inducing(fewer, trend.within(fewer), settings, self.n_inducing),
+        ]
+        best = max(trials, key=lambda trial: _log_density(trial, held_out, settings.threads))
+        start = replace(settings, previous=best.hyperparameters.theta, n_restarts=0)
+        return METHOD_NAMES[type(best)], start
+
+
+def _fit_exact(data: Observations, trend: Trend, settings: FitSettings) -> ExactPosterior:
+    require_exact_memory(len(data), with_inverse=settings.searches)
+    hyperparameters = settings.initial
+    if settings.searches:
+        hyperparameters = LikelihoodSearch(hyperparameters, settings.threads, settings.verbose).run(
+            data,
+            trend,
+            previous=settings.previous,
+            n_restarts=settings.n_restarts,
+            random_state=settings.random_state,
+        )
+    return ExactPosterior.given(
+        data, trend, hyperparameters, settings.threads, verbose=settings.verbose
+    )
+
+
+def _log_density(posterior: RegressionPosterior, held_out: Observations, threads: int) -> float:
+    """Return the mean log predictive density of the rows, but for a constant."""
+    means, variances = queries.means_and_variances(posterior, held_out.X, threads, verbose=False)
+    variances += held_out.row_noise + (posterior.hyperparameters.noise + posterior.jitter)
+    variances = np.maximum(variances, np.finfo(np.float64).tiny)[:, np.newaxis]
+    with np.errstate(over="ignore"):
+        return -float(np.mean((held_out.Y - means) ** 2 / variances + np.log(variances))) / 2

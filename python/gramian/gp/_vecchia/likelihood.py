@@ -1,0 +1,113 @@
+"""Vecchia's restricted likelihood, with its gradient and Fisher information.
+
+Each term whitens one row of the basis H and the targets Y, given its neighbours. With A the sum of
+the whitened rows' outer products, generalised least squares gives β = A_HH⁻¹ A_HY, and for t targets
+
+    −2 log L = tr(A_YY − A_YH β) + t (Σ log variances + log|A_HH| − log|HᵀH| + (n − p) log 2π).
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gramian import _core
+from gramian.gp._algebra import JITTERS, explain_indefinite
+from gramian.gp._data_scales import typical_variance
+from gramian.gp._observations import Observations
+from gramian.gp._regression_model import Hyperparameters
+from gramian.gp._trend import Trend
+from gramian.gp._vecchia.formula import Floats, KernelFormula
+from gramian.gp._vecchia.neighbours import Rows, Terms
+
+
+class Evaluation(NamedTuple):
+    """The likelihood at some θ. The covariance of β is ``beta_spread @ beta_spread.T``."""
+
+    value: float
+    gradient: Floats
+    information: Floats
+    beta: Floats
+    beta_spread: Floats
+    jitter: float
+
+
+class Likelihood:
+    """The likelihood of `data`, whose rows are taken in this `order`."""
+
+    def __init__(self, data: Observations, trend: Trend, order: Rows) -> None:
+        self._order = order
+        ordered = data[order]
+        self.X, self._row_noise = ordered.X, ordered.row_noise
+        # An orthonormal basis, and targets without their least-squares fit, keep A's digits.
+        Q, R = np.linalg.qr(trend.basis(self.X))
+        Y = ordered.Y - trend.level
+        self._from_orthonormal, self._least_squares = np.linalg.inv(R), Q.T @ Y
+        self._values = np.hstack([Q, Y - Q @ self._least_squares])
+
+    def evaluate(
+        self, hyperparameters: Hyperparameters, terms: Terms, threads: int, *, differentiate: bool
+    ) -> Evaluation:
+        """Sum the terms, with the least jitter that lets them, or raise a `LinAlgError`."""
+        (log_variances, moments, information), jitter = self._sums(
+            hyperparameters, terms, threads, differentiate
+        )
+        p, n_targets = self._least_squares.shape
+        A_HH, A_HY, A_YY = moments[:, :p, :p], moments[:, :p, p:], moments[:, p, p:].sum(axis=1)
+        spread = np.linalg.inv(np.linalg.cholesky(A_HH[0])).T
+        covariance = spread @ spread.T
+        beta = covariance @ A_HY[0]
+        # At the best β this is the misfit, and its layers after the first are the derivatives.
+        misfit = A_YY - 2 * np.tensordot(A_HY, beta) + np.tensordot(A_HH, beta @ beta.T)
+        volume = log_variances + np.tensordot(A_HH, covariance)
+        volume[0] = log_variances[0] - 2 * np.log(spread.diagonal()).sum()
+        volume[0] += (len(self.X) - p) * math.log(2 * math.pi)
+        layers = -(misfit + n_targets * volume) / 2
+        if not np.isfinite(layers).all():
+            raise np.linalg.LinAlgError(
+                "The likelihood overflows. Rescale the data, or start the kernel's parameters "
+                "nearer to the data's scale."
+            )
+
+        # The core's last parameter is the noise itself, where θ has its logarithm, if it is free.
+        to_theta = np.eye(len(information))
+        to_theta[-1:] *= hyperparameters.noise
+        to_theta = to_theta[: len(hyperparameters.theta)]
+        return Evaluation(
+            float(layers[0]),
+            to_theta @ layers[1:],
+            n_targets * to_theta @ information @ to_theta.T,
+            self._from_orthonormal @ (self._least_squares + beta),
+            self._from_orthonormal @ spread,
+            jitter,
+        )
+
+    def _sums(
+        self, hyperparameters: Hyperparameters, terms: Terms, threads: int, differentiate: bool
+    ) -> tuple[tuple[Floats, Floats, Floats], float]:
+        kernel, rows = hyperparameters.kernel, terms.rows
+        formula = KernelFormula(kernel, self.X[0])
+        table = formula.table(self.X)
+        for share in (0.0, *JITTERS):
+            try:
+                jitter = share and share * typical_variance(kernel, self.X)
+                noise = self._row_noise + (hyperparameters.noise + jitter)
+                blocks = _core.Neighbourhoods(
+                    formula.core, table, noise, table[rows], noise[rows], terms.neighbours
+                )
+                return blocks.vecchia_sums(
+                    self._values,
+                    self._values[rows],
+                    n_basis=len(self._least_squares),
+                    weights=terms.weights,
+                    differentiate=differentiate,
+                    threads=threads,
+                ), jitter
+            except _core.NotPositiveDefiniteError as error:
+                row = rows[error.args[1]]
+            except ValueError as overflow:
+                raise np.linalg.LinAlgError(*overflow.args) from None
+        variance = kernel.diag(self.X[row : row + 1])[0] + noise[row]
+        raise np.linalg.LinAlgError(explain_indefinite(self._order[row], variance, jitter))

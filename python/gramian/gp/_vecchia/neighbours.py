@@ -1,0 +1,123 @@
+"""Who depends on whom: nearness as a kernel sees it, and the neighbours that follow from it.
+
+The training points are in random order, so any number of leading rows is a thinned-out copy of all.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian.gp._data_scales import typical_variance
+from gramian.gp._vecchia.formula import Floats, KernelFormula
+from gramian.kernels import Kernel
+from gramian.kernels._stationary import StationaryKernel
+
+Rows: TypeAlias = NDArray[np.intp]
+
+_SAMPLE = 256
+# A prediction takes this share of its neighbours from copies of the data, each this much thinner.
+_DISTANT_SHARE, _THINNING, _MOST_COPIES = 0.5, 4, 5
+
+
+class Terms(NamedTuple):
+    """Some of the likelihood's terms: each one's row, its weight, and the rows it depends on."""
+
+    rows: Rows
+    weights: Floats
+    neighbours: Rows
+
+
+class Metric:
+    """Coordinates in which the Euclidean distance ranks neighbours.
+
+    A squared distance is the sum of those of the kernel's stationary factors, each in its own
+    length scales, and weighted by the variance of the terms that it is in. To second order, that is
+    how the kernel falls off. With no such factor, it is the plain distance in the active columns.
+    """
+
+    def __init__(self, kernel: Kernel, X: Floats) -> None:
+        self._formula = formula = KernelFormula(kernel, X[0])
+        origin = formula.table(X[:1])[0]
+        sizes = np.array([typical_variance(each.kernel, X[:_SAMPLE]) for each in formula.factors])
+        variances = np.zeros(len(sizes))
+        for term in formula.terms:
+            variances[term.factors] += term.amplitude * sizes[term.factors].prod()
+        decays = [isinstance(factor.kernel, StationaryKernel) for factor in formula.factors]
+        weights = np.zeros(len(origin))
+        for factor, variance, is_decaying in zip(formula.factors, variances, decays, strict=True):
+            if is_decaying or not any(decays):
+                own = math.sqrt(variance / variances.max()) * factor.scale
+                weights[factor.columns] = np.hypot(weights[factor.columns], own)
+        if not weights.any():
+            weights[0] = 1
+        self._columns = np.flatnonzero(weights)
+        # One length scale becomes a power of two, which keeps the ties of a grid as they are.
+        largest = weights.max()
+        self._weights = np.ldexp(weights[self._columns] / largest, math.frexp(largest)[1])
+        self._origin = origin[self._columns]
+
+    def __call__(self, X: Floats) -> Floats:
+        """Return the coordinates of these points."""
+        return (self._formula.table(X)[:, self._columns] - self._origin) * self._weights
+
+
+class Neighbours:
+    """The search among the training points `X`, in the metric of one kernel."""
+
+    def __init__(self, kernel: Kernel, X: Floats, threads: int) -> None:
+        self.metric = Metric(kernel, X)
+        self._X = X
+        self._index = _core.NeighbourIndex(self.metric(X), threads=threads)
+
+    def terms(self, count: int, threads: int, per_doubling: int | None = None) -> Terms:
+        """Give rows their `count` nearest predecessors: all rows, or a weighted subset of them.
+
+        Only early rows have distant predecessors, and so know about long ranges. A subset takes the
+        first `per_doubling` rows whole, and as many again each time the number of rows doubles.
+        """
+        n_rows = len(self._X)
+        weights = np.ones(n_rows)
+        start = per_doubling or n_rows
+        while start < n_rows:
+            doubling = weights[start : 2 * start]
+            doubling[per_doubling:] = 0
+            doubling *= len(doubling) / doubling.sum()
+            start *= 2
+        order = self._index.order  # in which consecutive terms read the same memory
+        rows = order[weights[order] > 0]
+        queries, count = self.metric(self._X[rows]), min(count, n_rows - 1)
+        return Terms(
+            rows, weights[rows], self._index.predecessors(queries, rows, count, threads=threads)
+        )
+
+    def around(self, X: Floats, count: int, threads: int, excluded: Rows | None = None) -> Rows:
+        """Return `count` rows from which to predict each query, without its `excluded` one.
+
+        Inside a gap, the nearest rows all lie on one short stretch of its edge. The nearest in the
+        thinned-out copies lie all round it.
+        """
+        n_rows = len(self._X)
+        count = min(count, n_rows - (excluded is not None))
+        limits = [n_rows // _THINNING**level for level in range(_MOST_COPIES, 0, -1)]
+        limits = [limit for limit in limits if 2 * limit >= count and limit > 1]
+        each = int(_DISTANT_SHARE * count / max(len(limits), 1))
+        quotas = [*((limit, each) for limit in limits), (n_rows, count - each * len(limits))]
+        excluded = np.full(len(X), -1) if excluded is None else excluded
+        return self._index.around(self.metric(X), quotas, excluded, threads=threads)
+
+    def drift(self, terms: Terms, kernel: Kernel) -> float:
+        """Return how unevenly `kernel` would stretch the terms' distances, as a relative spread."""
+        step = -(-len(terms.rows) // _SAMPLE)
+        rows, neighbours = terms.rows[::step], terms.neighbours[::step]
+        ends = np.repeat(rows, neighbours.shape[1]), neighbours.ravel()
+        old, new = (
+            np.linalg.norm(metric(self._X[ends[0]]) - metric(self._X[ends[1]]), axis=1)
+            for metric in (self.metric, Metric(kernel, self._X))
+        )
+        is_apart = (old > 0) & (new > 0) & (ends[1] >= 0)
+        return float(np.std(np.log(new[is_apart] / old[is_apart]))) if is_apart.any() else 0.0

@@ -1,0 +1,239 @@
+"""The posterior of a regression under Vecchia's approximation.
+
+A query's weights b act on its neighbours' residuals r = y − Hβ. With g = h − Hᵀb, the part of its
+basis values that they don't reproduce, its mean is hᵀβ + bᵀr, and its variance is what the
+neighbours leave plus gᵀ Cov(β) g. With every row as a neighbour, these are the exact formulas.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian._points import row_chunks
+from gramian.gp._algebra import outer, squared_norms
+from gramian.gp._derivatives import diagonal_gradient, query_gradient
+from gramian.gp._observations import Observations
+from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
+from gramian.gp._trend import Trend
+from gramian.gp._vecchia.formula import Floats, KernelFormula
+from gramian.gp._vecchia.kriging import Kriged, Kriging, compact
+from gramian.gp._vecchia.likelihood import Evaluation, Likelihood
+from gramian.gp._vecchia.neighbours import Neighbours, Rows, Terms
+from gramian.gp._vecchia.search import VecchiaSearch
+from gramian.kernels import Kernel
+
+
+class Sizes(NamedTuple):
+    """The numbers of neighbours of a term of the likelihood, and of a prediction."""
+
+    fitting: int
+    predicting: int
+
+
+def fit_vecchia(
+    data: Observations, trend: Trend, settings: FitSettings, sizes: Sizes, *, roughly: bool = False
+) -> VecchiaPosterior:
+    """Learn the hyperparameters if asked to, and `roughly` if only for a trial, and condition."""
+    hyperparameters, threads = settings.initial, settings.threads
+    _require_vecchia_memory(data, hyperparameters.kernel, sizes, threads)
+    order = np.random.default_rng(settings.seed).permutation(len(data))
+    if settings.searches:
+        search = VecchiaSearch(Likelihood(data, trend, order), settings, sizes.fitting)
+        hyperparameters = search.run(roughly=roughly)
+    return VecchiaPosterior.given(data, trend, hyperparameters, sizes, order, threads)
+
+
+class _Moments(NamedTuple):
+    """The queries' weights, their means, and their gᵀ Cov(β)^½."""
+
+    kriged: Kriged
+    means: Floats
+    doubts: Floats
+
+
+@dataclass(eq=False)
+class VecchiaPosterior(RegressionPosterior):
+    """The posterior for the rows in this `order`. Cov(β) is ``beta_spread @ beta_spread.T``.
+
+    The likelihood's neighbours are those of `metric_kernel`, so that it is smooth in θ.
+    """
+
+    sizes: Sizes
+    order: Rows
+    metric_kernel: Kernel
+    beta: Floats
+    beta_spread: Floats
+    _log_likelihood: float
+    _jitter: float
+    _terms: Terms | None = None
+    _predictor: tuple[Kriging, Floats, Floats] | None = None
+
+    @classmethod
+    def given(
+        cls,
+        data: Observations,
+        trend: Trend,
+        hyperparameters: Hyperparameters,
+        sizes: Sizes,
+        order: Rows,
+        threads: int,
+    ) -> Self:
+        """Condition on `data`, with neighbours in the metric of these hyperparameters."""
+        unknown = np.empty(0), np.empty(0), np.nan, 0.0
+        draft = cls(data, trend, hyperparameters, sizes, order, hyperparameters.kernel, *unknown)
+        return replace(draft.with_hyperparameters(hyperparameters, threads), _terms=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_terms": None, "_predictor": None}
+
+    @property
+    def log_likelihood(self) -> float:
+        return self._log_likelihood
+
+    @property
+    def jitter(self) -> float:
+        return self._jitter
+
+    @property
+    def numbers_per_query(self) -> int:
+        return min(self.sizes.predicting, len(self.data)) * (2 + sum(self.beta.shape))
+
+    def log_likelihood_gradient(self, threads: int) -> Floats:
+        return self._evaluate(self.hyperparameters, threads, differentiate=True).gradient
+
+    def mean(self, X: NDArray[Any], threads: int) -> Floats:
+        chunks = row_chunks(X, extra_bytes_per_row=8 * self.numbers_per_query)
+        return np.concatenate([self._moments(X[chunk], threads).means for chunk in chunks])
+
+    def variance(self, X: NDArray[Any], threads: int) -> Floats:
+        return self.mean_and_variance(X, threads)[1]
+
+    def mean_and_variance(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
+        kriged, means, doubts = self._moments(X, threads)
+        return means, kriged.variances + squared_norms(doubts)
+
+    def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
+        require_memory(
+            8 * len(X) * (len(X) + 8 * self.numbers_per_query) + 1000 * len(self.data),
+            f"The joint distribution of {len(X):,} points",
+            "Pass fewer points, or use return_std=True, which treats them one by one.",
+        )
+        kriged, _, doubts = self._moments(X, threads)
+        kriging = self._parts(threads)[0]
+        errors = kriging.error_covariance(X, kriged.matrix(len(self.data)), threads)
+        return _core.sum_gram(_core.stored_gram(errors), outer(doubts))
+
+    def mean_gradient(self, X: NDArray[Any], threads: int) -> Floats:
+        kriging, _, residuals = self._parts(threads)
+        kriged = kriging(X, threads, values=residuals)
+        departures = [
+            self._by_queries(X, kriged, weights, threads)
+            for weights in kriged.solutions.swapaxes(0, 1)
+        ]
+        return np.stack(departures, axis=1) + self.beta.T @ self.trend.basis_gradient(X.shape[1])
+
+    def variance_gradient(self, X: NDArray[Any], threads: int) -> Floats:
+        # ∂k(x, x) − 2 (b + C⁻¹Hw)ᵀ ∂k + 2 wᵀ∂h, where w = Cov(β) g.
+        kriged, _, doubts = self._moments(X, threads, values=self._parts(threads)[1])
+        w = doubts @ self.beta_spread.T
+        weights = kriged.weights + np.einsum("qp,qpm->qm", w, kriged.solutions)
+        by_basis = w @ self.trend.basis_gradient(X.shape[1])
+        by_kernel = self._by_queries(X, kriged, weights, threads)
+        return diagonal_gradient(self.hyperparameters.kernel, X) + 2 * (by_basis - by_kernel)
+
+    def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
+        # β moves when a row leaves, which raises the error and its variance by the same factor.
+        self.trend.require_no_sole_row(self.data.X)
+        kriging, Y = self._parts(threads)[0], self.data.Y
+        means, variances = np.empty_like(Y), np.empty(len(Y))
+        for chunk in row_chunks(kriging.X, extra_bytes_per_row=8 * self.numbers_per_query):
+            places, rows = np.arange(chunk.start, chunk.stop), self.order[chunk]
+            kriged, mean, doubts = self._moments(kriging.X[chunk], threads, excluded=places)
+            variance = kriged.variances + kriging.noise[chunk]
+            leverage = squared_norms(doubts) / np.maximum(variance, np.finfo(np.float64).tiny)
+            growth = 1 / np.maximum(1 - leverage, np.finfo(np.float64).eps)
+            means[rows] = Y[rows] - (Y[rows] - mean) * growth[:, np.newaxis]
+            variances[rows] = variance * growth
+        return means, variances
+
+    def with_rows(self, more: Observations, threads: int) -> Self:
+        # New rows go to random places, so that the leading rows remain a thinned-out copy of all.
+        data, n_old = self.data.followed_by(more), len(self.data)
+        _require_vecchia_memory(data, self.hyperparameters.kernel, self.sizes, threads)
+        random = np.random.default_rng(n_old)
+        places = random.integers(n_old + 1, size=len(more))
+        order = np.insert(self.order, places, n_old + random.permutation(len(more)))
+        return self.given(data, self.trend, self.hyperparameters, self.sizes, order, threads)
+
+    def with_hyperparameters(self, hyperparameters: Hyperparameters, threads: int) -> Self:
+        found = self._evaluate(hyperparameters, threads, differentiate=False)
+        return replace(
+            self,
+            hyperparameters=hyperparameters,
+            beta=found.beta,
+            beta_spread=found.beta_spread,
+            _log_likelihood=found.value,
+            _jitter=found.jitter,
+            _predictor=None,
+        )
+
+    def release(self) -> None:
+        self._terms = self._predictor = None
+
+    def _evaluate(self, at: Hyperparameters, threads: int, *, differentiate: bool) -> Evaluation:
+        likelihood, terms = Likelihood(self.data, self.trend, self.order), self._terms
+        if terms is None:
+            neighbours = Neighbours(self.metric_kernel, likelihood.X, threads)
+            terms = self._terms = neighbours.terms(self.sizes.fitting, threads)
+        return likelihood.evaluate(at, terms, threads, differentiate=differentiate)
+
+    def _parts(self, threads: int) -> tuple[Kriging, Floats, Floats]:
+        """Return the predictor, H and the residuals, with the rows in their order."""
+        parts = self._predictor
+        if parts is None:
+            data, learned = self.data[self.order], self.hyperparameters
+            noise = data.row_noise + (learned.noise + self._jitter)
+            kriging = Kriging(learned.kernel, data.X, noise, self.sizes.predicting, threads)
+            H = self.trend.basis(data.X)
+            parts = self._predictor = kriging, H, data.Y - self.trend.level - H @ self.beta
+        return parts
+
+    def _moments(self, X: Floats, threads: int, **options: Any) -> _Moments:
+        kriging, H, residuals = self._parts(threads)
+        kriged, h = kriging(X, threads, **options), self.trend.basis(X)
+        B = kriged.matrix(len(H))
+        means = B @ residuals + h @ self.beta + self.trend.level
+        return _Moments(kriged, means, (h - B @ H) @ self.beta_spread)
+
+    def _by_queries(self, X: Floats, kriged: Kriged, weights: Floats, threads: int) -> Floats:
+        """Return Σⱼ weights[q, j] ∂k(xⱼ, x_q)/∂x_q, over each query's neighbours."""
+        kriging, gradient = self._parts(threads)[0], np.empty_like(X)
+        matrix = kriged.matrix(len(kriging.X), weights)
+        for group in kriging.groups(X, threads):
+            rows, own = compact(matrix[group])
+            gradient[group] = query_gradient(
+                self.hyperparameters.kernel,
+                kriging.X[rows],
+                X[group],
+                _core.stored_gram(own.toarray().T),
+                threads,
+            )
+        return gradient
+
+
+def _require_vecchia_memory(data: Observations, kernel: Kernel, sizes: Sizes, threads: int) -> None:
+    fitting, largest = min(sizes.fitting, len(data)), min(max(sizes), len(data))
+    # Each thread has a few triangles for each factor of the kernel, in up to 8 lanes.
+    triangles = 3 + 2 * len(KernelFormula(kernel, data.X[0]).factors)
+    per_row = 2 * fitting + 8 * data.X.shape[1] + 4 * data.Y.shape[1] + 16
+    require_memory(
+        8 * per_row * len(data) + 32 * threads * triangles * largest**2,
+        f"A Vecchia fit on {len(data):,} rows with up to {largest:,} neighbours",
+        "Use fewer neighbours, or a subset of the rows.",
+    )

@@ -1,0 +1,87 @@
+"""The most likely hyperparameters: first on a subset of the terms, and then on all of them.
+
+The neighbours stay as they are during a climb, so that the likelihood is smooth, and are found again
+whenever the climb has changed the metric.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search
+from gramian.gp._regression_model import FitSettings, Hyperparameters
+from gramian.gp._vecchia.formula import Floats
+from gramian.gp._vecchia.likelihood import Evaluation, Likelihood
+from gramian.gp._vecchia.neighbours import Neighbours, Terms
+from gramian.gp._vecchia.scoring import score
+
+_TERMS_PER_DOUBLING, _ROWS_WORTH_A_SUBSET = 1000, 8000
+# A climb ends when a step promises less than this much log likelihood, in all and for each row.
+_TOLERANCE, _TOLERANCE_PER_ROW, _SUBSET_LENIENCE = 1e-4, 1e-6, 10
+_TOLERATED_DRIFT = 0.1
+_MOST_ROUNDS, _STEPS_PER_ROUND = 8, 25
+
+
+@dataclass(frozen=True)
+class _Summit:
+    theta: Floats
+    value: float
+    is_level: bool
+
+
+@dataclass(frozen=True)
+class VecchiaSearch:
+    """Maximises `likelihood` over the free parameters of ``settings.initial``."""
+
+    likelihood: Likelihood
+    settings: FitSettings
+    n_neighbors: int
+
+    def run(self, *, roughly: bool = False) -> Hyperparameters:
+        """Return the best hyperparameters, or `roughly` those that are best on the subset."""
+        settings, initial = self.settings, self.settings.initial
+        subset = _TERMS_PER_DOUBLING if len(self.likelihood.X) >= _ROWS_WORTH_A_SUBSET else None
+        summit = best_of_starts(
+            lambda start: self._climb(start, subset),
+            initial.theta if settings.previous is None else settings.previous,
+            initial.bounds,
+            settings.n_restarts,
+            settings.random_state,
+        )
+        if subset is not None and not roughly:
+            summit = self._climb(summit.theta, None)
+        if not (summit.is_level or roughly):
+            warn_of_unfinished_search()
+        return initial.at(summit.theta)
+
+    def _climb(self, theta: Floats, per_doubling: int | None) -> _Summit:
+        initial, threads, X = self.settings.initial, self.settings.threads, self.likelihood.X
+        tolerance = _TOLERANCE + _TOLERANCE_PER_ROW * len(X)
+        tolerance *= 1 if per_doubling is None else _SUBSET_LENIENCE
+        title = f"Hyperparameters on {'all' if per_doubling is None else 'some'} of the terms"
+        terms: Terms
+        with tqdm(desc=title, unit=" passes", disable=not self.settings.verbose) as bar:
+
+            def evaluate(point: Floats) -> Evaluation:
+                found = self.likelihood.evaluate(
+                    initial.at(point), terms, threads, differentiate=True
+                )
+                bar.set_postfix_str(f"log likelihood {found.value:.6g}", refresh=False)
+                bar.update()
+                return found
+
+            has_drifted = True
+            for _ in range(_MOST_ROUNDS):
+                if has_drifted:
+                    neighbours = Neighbours(initial.at(theta).kernel, X, threads)
+                    terms = neighbours.terms(self.n_neighbors, threads, per_doubling)
+                theta, value, is_level = score(
+                    evaluate, theta, initial.bounds, tolerance=tolerance, max_steps=_STEPS_PER_ROUND
+                )
+                has_drifted = neighbours.drift(terms, initial.at(theta).kernel) > _TOLERATED_DRIFT
+                if is_level and not has_drifted:
+                    break
+        return _Summit(np.asarray(theta), value, is_level)
