@@ -369,3 +369,15 @@ class Neighbourhoods:
 
         The last has the shape (targets, columns of `values`, neighbours).
         """
+
+largest_feature_index: int
+
+def parse_rows(
+    text: str, n_leading: int
+) -> tuple[_Floats, _Floats, NDArray[np.int32], _Indices, _Indices, tuple[int, str, bool] | None]:
+    """Parse lines of `n_leading` numbers and then ``index:value`` features, without the GIL.
+
+    Return the leading numbers (flat), the features as canonical CSR's data, indices and indptr, and
+    each row's line, counted from 0. Last comes None or, instead of all that, the first fault: its
+    line, its word (empty if a number is lacking or an index repeated), and whether it is leading.
+    """

@@ -99,5 +99,6 @@ void bind_smo(py::module_& module);
 void bind_cholesky(const py::module_& module);
 void bind_neighbours(const py::module_& module);
 void bind_vecchia(const py::module_& module);
+void bind_io(py::module_& module);
 
 }  // namespace gramian::bindings

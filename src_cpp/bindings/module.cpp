@@ -27,4 +27,5 @@ GRAMIAN_MODULE(GRAMIAN_MODULE_NAME(GRAMIAN_ISA), module) {
   gramian::bindings::bind_cholesky(module);
   gramian::bindings::bind_neighbours(module);
   gramian::bindings::bind_vecchia(module);
+  gramian::bindings::bind_io(module);
 }
