@@ -1,0 +1,118 @@
+"""The linear maps of ``gramian scale``, and svm-scale's file of them.
+
+The file has an optional section for the targets (``y``, the limits, their range) and then one for
+the features (``x``, the limits, and ``index least greatest`` for each feature that varies).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian import _core
+from gramian.io._libsvm_text import CSR, as_text, fault_at, name_of, open_bytes, parse_numbers
+
+_Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """For some sorted indices, the values that become `lower` and `upper`."""
+
+    lower: float
+    upper: float
+    indices: NDArray[np.intp]
+    least: _Floats
+    greatest: _Floats
+
+    def apply(self, values: _Floats, which: Any) -> _Floats:
+        """Map each value by the range at its position in `which`."""
+        least, greatest = self.least[which], self.greatest[which]
+        with np.errstate(all="ignore"):
+            span = greatest - least
+            mapped = self.lower + (self.upper - self.lower) * (values - least) / span
+        mapped = np.select([values == least, values == greatest], [self.lower, self.upper], mapped)
+        if not (np.isfinite(mapped).all() and np.isfinite(span).all()):
+            raise ValueError(
+                "Scaling gives a value that is not finite: a range is too wide for a float64, or "
+                "the targets had only one value when it was saved. Check the extreme values."
+            )
+        return mapped
+
+
+class Scaling(NamedTuple):
+    """The ranges of the features and, if it is scaled, of the target."""
+
+    features: Ranges
+    target: Ranges | None
+
+
+def find_ranges(X: CSR, lower: float, upper: float) -> Ranges:
+    """Return the ranges of the columns that vary. An entry that is left out counts as 0."""
+    indices = np.unique(X.indices).astype(np.intp)
+    which = np.searchsorted(indices, X.indices)
+    has_zero = np.bincount(which, minlength=len(indices)) < X.shape[0]
+    least, greatest = np.where(has_zero, 0, np.inf), np.where(has_zero, 0, -np.inf)
+    np.minimum.at(least, which, X.data)
+    np.maximum.at(greatest, which, X.data)
+    return _varying(lower, upper, indices, least, greatest)
+
+
+def target_range(y: _Floats, lower: float, upper: float) -> Ranges:
+    """Return the range of the targets, even if they are all the same."""
+    ends = y if len(y) else np.zeros(1)
+    return Ranges(
+        lower, upper, np.zeros(1, np.intp), np.array([ends.min()]), np.array([ends.max()])
+    )
+
+
+def _varying(
+    lower: float, upper: float, indices: NDArray[np.intp], least: _Floats, greatest: _Floats
+) -> Ranges:
+    varies = least != greatest
+    return Ranges(lower, upper, indices[varies], least[varies], greatest[varies])
+
+
+def format_scaling(scaling: Scaling) -> Iterator[str]:
+    """Yield the text of a range file."""
+    x, y = scaling
+    if y:
+        yield f"y\n{y.lower:.17g} {y.upper:.17g}\n{y.least[0]:.17g} {y.greatest[0]:.17g}\n"
+    yield f"x\n{x.lower:.17g} {x.upper:.17g}\n"
+    table = np.column_stack([x.indices, x.least, x.greatest])
+    yield "%d %.17g %.17g\n" * len(table) % tuple(table.ravel().tolist())
+
+
+def read_scaling(path: str) -> Scaling:
+    """Read a range file."""
+    with open_bytes(path) as file, as_text(file) as text:
+        lines = [(number, line.strip()) for number, line in enumerate(text, 1) if line.strip()]
+
+    def numbers(position: int, layout: str) -> list[float]:
+        if position >= len(lines):
+            raise ValueError(f"{name_of(path)} is cut short. Write it again with gramian scale -s.")
+        number, line = lines[position]
+        values = parse_numbers(line)
+        if values is None or len(values) != len(layout.split()) or values[-2] > values[-1]:
+            raise fault_at(path, number, f"a range file must have these numbers here: {layout}.")
+        return list(values.tolist())
+
+    target, start = None, 0
+    if lines and lines[0][1] == "y":
+        lower, upper = numbers(1, "lower upper")
+        target, start = target_range(np.array(numbers(2, "least greatest")), lower, upper), 3
+    if start < len(lines) and lines[start][1] != "x":
+        raise fault_at(path, lines[start][0], "a range file, as -s writes it, must have x here.")
+    lower, upper = numbers(start + 1, "lower upper")
+    rows = [numbers(position, "index least greatest") for position in range(start + 2, len(lines))]
+    indices, least, greatest = np.reshape(rows, (-1, 3)).T
+    is_valid = (indices % 1 == 0) & (indices <= _core.largest_feature_index)
+    is_valid &= indices > np.append(-1, indices[:-1])
+    if not is_valid.all():
+        line = lines[start + 2 + is_valid.argmin()][0]
+        raise fault_at(path, line, "the indices must be whole numbers, each above the last.")
+    return Scaling(_varying(lower, upper, indices.astype(np.intp), least, greatest), target)

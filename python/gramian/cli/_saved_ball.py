@@ -1,0 +1,41 @@
+"""Predictions from an SVDD in our own format, which ``-s 5`` writes unless the kernel is RBF."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian import _core
+from gramian._threads import thread_count
+from gramian.io._archive import read_archive
+from gramian.io._libsvm_model import bind_any_width
+from gramian.io._libsvm_text import CSR, widened
+from gramian.io._saved_support import restore_support
+
+
+class BallPredictor:
+    """The labels of `SVDD.predict`, without scikit-learn."""
+
+    def __init__(self, path: str) -> None:
+        with read_archive(path) as record:
+            if (name := record.text("estimator")) != "SVDD":
+                raise ValueError(
+                    f"It holds a {name!r}, and this command reads only libsvm models and SVDD. Use "
+                    "gramian.load, and convert an SVM with gramian.io.write_libsvm_model."
+                )
+            state = record.record("state")
+            self._support = support = restore_support(state)
+            self._level = state.number("squared_centre_norm") + state.number("offset")
+            if isinstance(support.kernel, str) or support.vectors is None:
+                raise ValueError("A precomputed SVDD needs k(x, x), so it needs gramian.load.")
+        self._kernel, self._threads = support.kernel, thread_count()
+        vectors = sparse.csr_matrix(support.vectors)
+        self._against = bind_any_width(self._kernel, vectors, self._threads)
+
+    def predict(self, X: CSR) -> NDArray[np.float64]:
+        """Return a column with 1 for the rows in the ball, and -1 for the others."""
+        X = widened(X, max(X.shape[1], self._support.n_features))
+        sums = _core.combine(self._against(X), self._support.coefficients, threads=self._threads)
+        is_outside = 2 * sums - self._kernel.diag(X)[:, np.newaxis] < self._level
+        return np.where(is_outside, -1.0, 1.0)

@@ -1,0 +1,174 @@
+"""The estimators that stand for libsvm's model files.
+
+A file doesn't record the number of features, and lists its classes in the order that breaks tied
+votes. These subclasses keep to both until they are fitted again.
+"""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian import _core
+from gramian.io._libsvm_model import (
+    CLASSIFIERS,
+    REGRESSORS,
+    LibsvmModel,
+    bind_any_width,
+    kernel_of,
+    most_voted,
+)
+from gramian.io._libsvm_text import widened
+from gramian.io._saved_support import Support
+from gramian.io._saved_svms import adopt_classifier, adopt_one_class, adopt_regressor
+from gramian.kernels import Kernel
+from gramian.kernels._inputs import check_points
+from gramian.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from gramian.svm._base import BaseSVM
+from gramian.svm._voting import VotingModel
+
+_BYTES_PER_VOTE = 32  # a pair's value, and the temporaries that count it
+
+
+class _FromFile(BaseSVM):
+    """A model that takes rows of any width."""
+
+    # What the file says and no attribute does, by its name there. Never empty, until a new fit.
+    _libsvm_header: dict[str, list[float]] = {}  # noqa: RUF012 (it is replaced, never changed)
+
+    def _store_support(self, *solution: Any) -> None:
+        self.__dict__.pop("_libsvm_header", None)
+        super()._store_support(*solution)
+
+    def _check_queries(self, X: Any) -> Any:
+        if not self._libsvm_header:
+            return super()._check_queries(X)
+        self._check_agreement()
+        X, width = check_points(X, "X"), self.n_features_in_
+        if not isinstance(self._fitted_kernel, Kernel):
+            if sparse.issparse(X) or X.shape[1] < width:
+                raise ValueError(
+                    f"With a precomputed kernel, X must be a dense matrix of at least {width} "
+                    "columns, one for each training row. After read_libsvm, drop the serial "
+                    "numbers with X[:, 1:].toarray()."
+                )
+            return X
+        if X.shape[1] == width:
+            return X
+        X = sparse.csr_matrix(X)
+        if X.shape[1] < width and _has_column_0(X) and not _has_column_0(self.support_vectors_):
+            warnings.warn(
+                f"X has values in column 0 and only {X.shape[1]} columns, but the model's indices "
+                f"lie between 1 and {width - 1}. If column 0 is feature 1, the predictions are "
+                "wrong: read the model with zero_based=False.",
+                UserWarning,
+                stacklevel=3,
+            )
+        return widened(X, max(X.shape[1], width))
+
+    def _support_gram(self, threads: int) -> Any:
+        usual, kernel = super()._support_gram(threads), self._fitted_kernel
+        if not (self._libsvm_header and isinstance(kernel, Kernel)):
+            return usual
+        wider = bind_any_width(kernel, self.support_vectors_, threads)
+        return lambda X: usual(X) if X.shape[1] == self.n_features_in_ else wider(X)
+
+
+class _ClassifierFromFile(_FromFile, VotingModel):
+    """A classifier whose ties go as the file's order of classes says."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class that wins the most pairs. Of those that tie, the file's first wins.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, any number of features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        if not self._libsvm_header or self.break_ties:
+            return super().predict(X)
+        X, decide = self._check_queries(X), self._pair_decider()
+        ranks = np.argsort(self._libsvm_header["label"])
+
+        def vote(gram: _core.Gram, threads: int) -> NDArray[np.intp]:
+            return most_voted(decide(gram, threads), ranks)
+
+        work = _BYTES_PER_VOTE * len(self.intercept_)
+        return self.classes_.take(self._evaluate(X, vote, dtype=np.intp, work_bytes_per_row=work))
+
+
+class LibsvmSVC(_ClassifierFromFile, SVC):
+    """An `SVC` that was read from a ``c_svc`` file."""
+
+
+class LibsvmNuSVC(_ClassifierFromFile, NuSVC):
+    """A `NuSVC` that was read from a ``nu_svc`` file."""
+
+
+class LibsvmOneClassSVM(_FromFile, OneClassSVM):
+    """A `OneClassSVM` that was read from a ``one_class`` file."""
+
+
+class LibsvmSVR(_FromFile, SVR):
+    """An `SVR` that was read from an ``epsilon_svr`` file."""
+
+
+class LibsvmNuSVR(_FromFile, NuSVR):
+    """A `NuSVR` that was read from a ``nu_svr`` file."""
+
+
+ESTIMATORS: dict[str, Any] = {
+    "c_svc": LibsvmSVC,
+    "nu_svc": LibsvmNuSVC,
+    "one_class": LibsvmOneClassSVM,
+    "epsilon_svr": LibsvmSVR,
+    "nu_svr": LibsvmNuSVR,
+}
+
+
+def as_estimator(model: LibsvmModel) -> Any:
+    """Return the fitted estimator for a model of at least two classes."""
+    kernel = "poly" if model.kernel_type == "polynomial" else model.kernel_type
+    estimator = ESTIMATORS[model.svm_type](kernel=kernel, **model.parameters)
+    if model.svm_type in CLASSIFIERS:
+        header = {"label": model.labels}
+        model = model.reordered(np.sort(model.labels))
+        # scikit-learn makes the second of two classes the positive one.
+        sign = -1 if len(model.labels) == 2 else 1
+        sigmoids: Any = tuple(model.calibration.values())
+        estimator.probability = bool(sigmoids)
+        adopt_classifier(
+            estimator,
+            _support(model, sign),
+            -sign * model.rho,
+            model.labels,
+            model.counts,
+            sigmoids,
+        )
+    else:
+        header = {"nr_class": np.array([2]), **model.calibration}
+        adopt: Any = adopt_regressor if model.svm_type in REGRESSORS else adopt_one_class
+        adopt(estimator, _support(model), -model.rho[0])
+    estimator._libsvm_header = {name: list(map(float, values)) for name, values in header.items()}
+    return estimator
+
+
+def _support(model: LibsvmModel, sign: int = 1) -> Support:
+    coefficients = sign * model.coefficients
+    if model.kernel_type == "precomputed":
+        n_rows = int(model.serials.max(initial=1))
+        return Support("precomputed", None, coefficients, model.serials - 1, n_rows, n_rows)
+    kernel = kernel_of(model.kernel_type, model.parameters)
+    n_vectors, width = model.vectors.shape
+    return Support(kernel, model.vectors, coefficients, np.arange(n_vectors), n_vectors, width)
+
+
+def _has_column_0(X: Any) -> bool:
+    return bool(X.data[X.indices == 0].any())

@@ -1,0 +1,140 @@
+"""A fitted estimator as a libsvm model, or the reason why it can't be one."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian._points import canonical_csr
+from gramian.io._libsvm_model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label, kernel_of
+from gramian.io._libsvm_text import CSR
+from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
+from gramian.kernels._composite import Product
+from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
+
+_TYPE_OF = dict(zip((SVC, NuSVC, OneClassSVM, SVR, NuSVR), SVM_TYPES, strict=True))
+_NAME_OF: dict[type, str] = {
+    Linear: "linear",
+    Polynomial: "polynomial",
+    RBF: "rbf",
+    Sigmoid: "sigmoid",
+}
+_USE_SAVE = "Use gramian.save instead."
+
+
+def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
+    """Return the model that predicts alike. Column j gets the index ``j + first_index``."""
+    if isinstance(estimator, SVCCV):
+        estimator = estimator._best()
+    svm_type = _svm_type(estimator)
+    estimator._check_fitted()
+    estimator._check_agreement()
+    kernel_type, parameters, amplitude = _describe_kernel(estimator)
+    coefficients = amplitude * estimator._dense_dual_coef()
+    if not isinstance(estimator, SVDD):
+        rho = -np.asarray(estimator.intercept_, np.float64)
+    elif kernel_type == "rbf":
+        # With k(x, x) constant, R² − ‖φ(x) − a‖² is twice Σαk(xᵢ, x) less a constant. The factor
+        # νn gives the units of a one-class SVM.
+        level = (amplitude + estimator._squared_centre_norm + estimator.offset_) / 2
+        coefficients, rho = estimator._total * coefficients, np.array([estimator._total * level])
+    else:
+        raise _refusal(
+            f"SVDD with a {kernel_type} kernel",
+            f"Only under the RBF kernel is its ball a one-class SVM. {_USE_SAVE}",
+        )
+    vectors = _vectors(estimator, first_index)
+    model = LibsvmModel(svm_type, kernel_type, parameters, coefficients, vectors, rho)
+    header = {name: np.array(v) for name, v in getattr(estimator, "_libsvm_header", {}).items()}
+    if not isinstance(estimator, SVC | NuSVC):
+        header.pop("nr_class", None)
+        return dataclasses.replace(model, calibration=header)
+    model = _with_classes(model, estimator)
+    return model.reordered(header["label"]) if header else model
+
+
+def _refusal(what: str, way_out: str) -> ValueError:
+    return ValueError(f"A libsvm model file can't express {what}. {way_out}")
+
+
+def _svm_type(estimator: object) -> str:
+    for kind, name in (_TYPE_OF | {SVDD: "one_class"}).items():
+        if isinstance(estimator, kind):
+            return name
+    raise _refusal(
+        f"a {type(estimator).__module__.partition('.')[0]} {type(estimator).__name__}",
+        "It holds one of gramian's support vector machines. Of a pipeline, write the last step and "
+        "scale the data beforehand. gramian.save takes gramian's other estimators.",
+    )
+
+
+def _describe_kernel(estimator: Any) -> tuple[str, dict[str, Any], float]:
+    """Return the kernel's name and parameters, and a constant factor for the coefficients."""
+    whole = estimator._fitted_kernel
+    if isinstance(whole, str):
+        return "precomputed", {}, 1.0
+    if not isinstance(whole, Kernel):
+        raise _refusal("a kernel that is a Python function", "Fit with kernel='precomputed'.")
+    factors = list(whole._factors()) if isinstance(whole, Product) else [whole]
+    amplitude = math.prod(factor.value for factor in factors if isinstance(factor, Constant))
+    varying: list[Any] = [factor for factor in factors if not isinstance(factor, Constant)]
+    if not varying:
+        return "rbf", {"gamma": 0.0}, amplitude
+    kernel, name = varying[0], _NAME_OF.get(type(varying[0]))
+    if name is None or len(varying) > 1:
+        reason = "It has only the linear, polynomial, RBF and sigmoid kernels."
+        raise _refusal(f"the kernel {whole}", f"{reason} {_USE_SAVE}")
+    if kernel.active_dims is not None or isinstance(getattr(kernel, "length_scale", 1), tuple):
+        reason = "Its kernels treat all features alike, without active_dims or a scale for each."
+        raise _refusal(f"the kernel {whole}", f"{reason} {_USE_SAVE}")
+    if name == "rbf":
+        return name, {"gamma": _rbf_gamma(kernel, estimator.gamma)}, amplitude
+    return name, {field: getattr(kernel, field) for field in KERNEL_TYPES[name]}, amplitude
+
+
+def _rbf_gamma(kernel: Any, asked: float | str) -> float:
+    # The way to a length scale and back would change the last digits of a gamma that was given.
+    if not isinstance(asked, str) and asked > 0 and kernel_of("rbf", {"gamma": asked}) == kernel:
+        return float(asked)
+    length: float = kernel.length_scale or 1.0
+    if not 0 < (gamma := 0.5 / length / length) < math.inf:
+        raise _refusal(f"the gamma of {kernel}", "It is beyond a float64. Scale the features.")
+    return gamma
+
+
+def _vectors(estimator: Any, first_index: int) -> CSR:
+    if isinstance(estimator._fitted_kernel, str):
+        return sparse.csr_matrix(estimator.support_[:, np.newaxis] + 1.0)
+    X = canonical_csr(estimator.support_vectors_)
+    shape = X.shape[0], X.shape[1] + first_index
+    return sparse.csr_matrix((X.data, X.indices + first_index, X.indptr), shape=shape)
+
+
+def _with_classes(model: LibsvmModel, estimator: Any) -> LibsvmModel:
+    """Add the classes in our order, under which libsvm breaks ties as we do."""
+    classes: NDArray[Any] = estimator.classes_
+    if classes.dtype.kind not in "biuf" or not is_label(classes.astype(np.float64)).all():
+        raise _refusal(
+            f"the labels {np.array2string(classes, threshold=6, separator=', ')}",
+            "Its labels are 32-bit integers. Use LabelEncoder, or gramian.save.",
+        )
+    if estimator.break_ties and len(classes) > 2:
+        raise _refusal(
+            "break_ties=True",
+            "libsvm gives a tied vote to the first class. Call set_params(break_ties=False).",
+        )
+    sign = -1 if len(classes) == 2 else 1  # scikit-learn's second of two classes is positive
+    sigmoids = {"probA": estimator.probA_, "probB": estimator.probB_}
+    return dataclasses.replace(
+        model,
+        coefficients=sign * model.coefficients,
+        rho=sign * model.rho,
+        labels=classes.astype(np.int64),
+        counts=np.asarray(estimator.n_support_, np.int64),
+        calibration=sigmoids if len(estimator.probA_) else {},
+    )

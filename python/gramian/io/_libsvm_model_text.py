@@ -1,0 +1,189 @@
+"""The text of a libsvm model file: a header of named values, ``SV``, and a line for each vector."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian.io._libsvm_data import serial_numbers, without_column_0
+from gramian.io._libsvm_faults import quote
+from gramian.io._libsvm_model import (
+    CLASSIFIERS,
+    KERNEL_TYPES,
+    N_DENSITY_MARKS,
+    SVM_TYPES,
+    LibsvmModel,
+    is_label,
+)
+from gramian.io._libsvm_text import (
+    PathLike,
+    as_text,
+    fault_at,
+    format_rows,
+    join_blocks,
+    name_of,
+    parse_blocks,
+    parse_numbers,
+)
+
+_NAMES = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
+    *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
+)
+
+
+def format_model(model: LibsvmModel) -> Iterator[str]:
+    """Yield the text of a model."""
+    is_classifier = model.svm_type in CLASSIFIERS
+    entries = {
+        **model.parameters,
+        "nr_class": len(model.labels) if is_classifier else 2,
+        "total_sv": model.vectors.shape[0],
+        "rho": model.rho,
+        **({"label": model.labels, "nr_sv": model.counts} if is_classifier else {}),
+        **model.calibration,
+    }
+    yield f"svm_type {model.svm_type}\nkernel_type {model.kernel_type}\n"
+    # Adding 0 turns -0 into 0.
+    for name in sorted(entries, key=_NAMES.index):
+        yield name + "".join(f" {value + 0:.17g}" for value in np.ravel(entries[name])) + "\n"
+    yield "SV\n"
+    yield from format_rows(model.coefficients.T + 0, model.vectors)
+
+
+def parse_model(file: IO[bytes], path: PathLike, *, zero_based: bool = True) -> LibsvmModel:
+    """Read a model, and check that its parts agree."""
+    with as_text(file) as text:
+        header = _Header(text, path)
+        svm_type = header.word("svm_type", SVM_TYPES)
+        kernel_type = header.word("kernel_type", KERNEL_TYPES)
+        n_classes, n_vectors = header.count("nr_class"), header.count("total_sv")
+        if n_classes < 1 or (svm_type not in CLASSIFIERS and n_classes != 2):
+            raise header.fault("nr_class", f"can't be {n_classes} for {svm_type}.")
+        rho = header.numbers("rho", n_classes * (n_classes - 1) // 2)
+        blocks = parse_blocks(text, path, n_classes - 1, header.n_lines + 1)
+        rows = join_blocks(blocks, path, n_classes - 1)
+    if len(rows.lines) != n_vectors:
+        raise header.fault(
+            "total_sv",
+            f"is {n_vectors}, but {len(rows.lines)} support vectors follow. The file was cut "
+            "short or edited: fetch it again.",
+        )
+    if kernel_type == "precomputed":
+        vectors = sparse.csr_matrix(serial_numbers(rows, path)[:, np.newaxis].astype(np.float64))
+    else:
+        vectors = rows.X if zero_based else without_column_0(rows, path)
+    return LibsvmModel(
+        svm_type,
+        kernel_type,
+        _kernel_parameters(header, kernel_type),
+        np.ascontiguousarray(rows.leading.T),
+        vectors,
+        rho,
+        calibration=_calibration(header, svm_type, len(rho)),
+        **(_classes(header, n_classes, n_vectors) if svm_type in CLASSIFIERS else {}),
+    )
+
+
+class _Header:
+    """The lines up to ``SV``, each a name and its values."""
+
+    def __init__(self, text: IO[str], path: PathLike) -> None:
+        self.path = path
+        self.entries: dict[str, tuple[int, str]] = {}
+        for number, line in enumerate(text, start=1):
+            name, *values = line.partition("#")[0].split() or [""]
+            if name == "SV" and not values:
+                self.n_lines = number
+                return
+            if name in self.entries:
+                raise fault_at(path, number, f"{name} is given twice. Keep one.")
+            if name in _NAMES:
+                self.entries[name] = number, " ".join(values)
+            elif name:
+                raise fault_at(path, number, _name_stranger(name, is_first=not self.entries))
+        raise ValueError(
+            f"{name_of(path)} ends before the line SV, so it is cut short or not a libsvm model."
+        )
+
+    def fault(self, name: str, cause: str) -> ValueError:
+        return fault_at(self.path, self.entries[name][0], f"{name} {cause}")
+
+    def word(self, name: str, options: Collection[str]) -> str:
+        if (word := self._text(name)) not in options:
+            raise self.fault(name, f"must be one of {', '.join(options)}; got {quote(word)}.")
+        return word
+
+    def numbers(self, name: str, count: int) -> NDArray[np.float64]:
+        numbers = parse_numbers(self._text(name))
+        if numbers is None:
+            raise self.fault(
+                name,
+                "must hold finite numbers, without NaN or a decimal comma; got "
+                f"{quote(self._text(name))}.",
+            )
+        if len(numbers) != count:
+            raise self.fault(name, f"must hold {count} number(s), but has {len(numbers)}.")
+        return numbers
+
+    def integers(self, name: str, count: int) -> NDArray[np.int64]:
+        numbers = self.numbers(name, count)
+        if not is_label(numbers).all():
+            raise self.fault(name, "must hold whole numbers that fit 32 bits.")
+        return numbers.astype(np.int64)
+
+    def count(self, name: str) -> int:
+        if (count := int(self.integers(name, 1)[0])) < 0:
+            raise self.fault(name, "can't be negative.")
+        return count
+
+    def _text(self, name: str) -> str:
+        if name not in self.entries:
+            raise fault_at(self.path, self.n_lines, f"the header ends without giving {name}.")
+        return self.entries[name][1]
+
+
+def _name_stranger(name: str, *, is_first: bool) -> str:
+    if name.startswith("PK\x03\x04"):
+        return "this is a zip archive, not a libsvm model. If gramian wrote it, use gramian.load."
+    if name == "solver_type":
+        return "this is a LIBLINEAR model, not a libsvm one. Use liblinear-predict."
+    if is_first:
+        return (
+            f"a libsvm model starts with svm_type, not {quote(name)}. Check the order of the "
+            "arguments, and that the file is UTF-8 or ASCII text."
+        )
+    return f"{quote(name)} is no part of a libsvm model's header, which ends with the line SV."
+
+
+def _kernel_parameters(header: _Header, kernel_type: str) -> dict[str, Any]:
+    parameters = {
+        name: header.count(name) if name == "degree" else float(header.numbers(name, 1)[0])
+        for name in KERNEL_TYPES[kernel_type]
+    }
+    if parameters.get("gamma", 0) < 0:
+        raise header.fault("gamma", "can't be negative.")
+    return parameters
+
+
+def _classes(header: _Header, n_classes: int, n_vectors: int) -> dict[str, Any]:
+    labels, counts = header.integers("label", n_classes), header.integers("nr_sv", n_classes)
+    if len(set(labels.tolist())) < n_classes:
+        raise header.fault("label", "lists a class twice.")
+    if counts.min() < 0 or counts.sum() != n_vectors:
+        raise header.fault("nr_sv", f"must hold counts that add up to total_sv, {n_vectors}.")
+    return {"labels": labels, "counts": counts}
+
+
+def _calibration(header: _Header, svm_type: str, n_pairs: int) -> dict[str, NDArray[np.float64]]:
+    if svm_type in CLASSIFIERS:
+        sizes = {"probA": n_pairs, "probB": n_pairs}
+    else:
+        sizes = {"prob_density_marks": N_DENSITY_MARKS} if svm_type == "one_class" else {"probA": 1}
+    if not sizes.keys() & header.entries.keys():
+        return {}
+    return {name: header.numbers(name, size) for name, size in sizes.items()}

@@ -1,0 +1,165 @@
+"""The text that libsvm's data and model files share: numbers, then features as index:value."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramian import _core
+from gramian._memory import require_memory
+from gramian.io._atomic import atomic_write
+from gramian.io._libsvm_faults import name_fault
+
+PathLike: TypeAlias = str | os.PathLike[str]
+CSR: TypeAlias = "sparse.csr_matrix[np.float64]"
+
+_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BLOCK_CHARACTERS = 2**22
+_NUMBERS_AT_ONCE = 2**16
+
+
+class Rows(NamedTuple):
+    """Some lines of a file. Index j is column j of `X`, which ends at the highest index."""
+
+    leading: NDArray[np.float64]  # the label, or a support vector's coefficients
+    X: CSR
+    lines: NDArray[np.intp]  # counted from 1
+
+
+def name_of(path: PathLike) -> str:
+    """Return what messages call a file."""
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def is_compressed(path: PathLike) -> bool:
+    """Whether the file's extension names a compression."""
+    return Path(path).suffix.lower() in _CODECS
+
+
+def fault_at(path: PathLike, line: int, cause: str) -> ValueError:
+    """Return the error for a malformed line."""
+    return ValueError(f"{name_of(path)}, line {line}: {cause}")
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
+    """Open a file, decompressed as its extension says, or standard input for ``"-"``."""
+    suffix = Path(path).suffix.lower()
+    source: Any = nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")  # noqa: SIM115
+    with source as file:
+        if suffix not in _CODECS:
+            yield file
+            return
+        try:
+            with _CODECS[suffix](file) as decompressed:
+                yield decompressed
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            if getattr(error, "errno", None):  # the system's fault, and not the content's
+                raise
+            raise ValueError(
+                f"{name_of(path)} is cut short, damaged or not really a {suffix} file ({error}). "
+                "Fetch it again, or correct its extension."
+            ) from None
+
+
+@contextmanager
+def as_text(file: IO[bytes]) -> Iterator[IO[str]]:
+    """Decode an open file, and leave it open. Comments may be in any 8-bit encoding."""
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+def write_text(path: PathLike, pieces: Iterable[str]) -> None:
+    """Replace a file, compressed as its extension says, once all of its pieces are written."""
+    codec = _CODECS.get(Path(path).suffix.lower())
+    with atomic_write(path) as file, codec(file, "wb") if codec else nullcontext(file) as sink:
+        for piece in pieces:
+            sink.write(piece.encode("ascii"))
+
+
+def data_blocks(path: PathLike) -> Iterator[Rows]:
+    """Read a data file a few megabytes at a time."""
+    with open_bytes(path) as file, as_text(file) as text:
+        yield from parse_blocks(text, path)
+
+
+def parse_blocks(
+    text: IO[str], path: PathLike, n_coefficients: int | None = None, first_line: int = 1
+) -> Iterator[Rows]:
+    """Parse the remaining lines, which start with a label unless they have coefficients."""
+    n_leading = 1 if n_coefficients is None else n_coefficients
+    while block := text.read(_BLOCK_CHARACTERS):
+        block += text.readline()
+        leading, values, indices, starts, lines, fault = _core.parse_rows(block, n_leading)
+        if fault:
+            line, word, is_leading = fault
+            cause = name_fault(block.split("\n")[line], word, is_leading, n_coefficients)
+            raise fault_at(path, first_line + line, cause)
+        if len(lines):
+            shape = len(lines), int(indices.max(initial=0)) + 1
+            X = sparse.csr_matrix((values, indices, starts), shape=shape)
+            yield Rows(leading.reshape(len(lines), n_leading), X, first_line + lines)
+        first_line += block.count("\n")
+
+
+def join_blocks(blocks: Iterable[Rows], path: PathLike, n_leading: int = 1) -> Rows:
+    """Stack the blocks of a file."""
+    parts = [Rows(np.empty((0, n_leading)), sparse.csr_matrix((0, 1)), np.empty(0, np.intp))]
+    n_bytes = 0
+    for block in blocks:
+        parts.append(block)
+        n_bytes += 12 * block.X.nnz + 16 * len(block.lines) + block.leading.nbytes
+        require_memory(
+            n_bytes,
+            f"Joining the first {block.lines[-1]:,} lines of {name_of(path)}",
+            "Split the file, or take a sample of its lines.",
+        )
+    leading, matrices, lines = zip(*parts, strict=True)
+    width = max(X.shape[1] for X in matrices)
+    X = sparse.vstack([widened(X, width) for X in matrices], format="csr")
+    return Rows(np.concatenate(leading), X, np.concatenate(lines))
+
+
+def widened(X: Any, width: int) -> CSR:
+    """Return a view of a CSR matrix with empty columns added, up to `width`."""
+    return sparse.csr_matrix((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+
+
+def format_rows(
+    leading: NDArray[np.float64], X: CSR, *, value_format: str = "%.17g"
+) -> Iterator[str]:
+    """Yield the lines of some rows, laid out as libsvm does. 17 digits lose nothing."""
+    n_rows, n_leading = leading.shape
+    head, feature = "%.17g " * n_leading, f"%d:{value_format} "
+    step = max(1, _NUMBERS_AT_ONCE * n_rows // max(1, leading.size + 2 * X.nnz))
+    for start in range(0, n_rows, step):
+        rows = X[start : start + step]
+        numbers = np.insert(
+            np.column_stack([rows.indices, rows.data]).ravel(),
+            np.repeat(2 * rows.indptr[:-1], n_leading),
+            leading[start : start + step].ravel(),
+        )
+        layout = "".join(f"{head}{feature * count}\n" for count in np.diff(rows.indptr).tolist())
+        yield layout % tuple(numbers.tolist())
+
+
+def parse_numbers(text: str) -> NDArray[np.float64] | None:
+    """Return the finite numbers in a line, or None if it holds anything else."""
+    numbers, *_, fault = _core.parse_rows(" ".join(text.split()), len(text.split()))
+    return None if fault else numbers
