@@ -12,6 +12,7 @@ from gramian._validation import is_sparse
 
 # Variances are squares of the targets, and the optimiser needs room on either side of them.
 _SMALLEST_TARGETS, _LARGEST_TARGETS = 1e-100, 1e100
+_COPIED_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,20 @@ class Observations:
             np.concatenate([self.Y, more.Y]),
             np.concatenate([self.row_noise, more.row_noise]),
         )
+
+    def without_copies(self) -> Observations:
+        """Return the rows less those that repeat a whole record, if such repeats are copies.
+
+        Independent measurements at one input differ, or tie now and then by rounding. If nearly all
+        agree exactly, the records were copied, and they say nothing about the noise.
+        """
+        order = np.lexsort([*self.Y.T, *self.X.T])
+        X, Y = self.X[order], self.Y[order]
+        is_repeat = (X[1:] == X[:-1]).all(axis=1)
+        is_copy = is_repeat & (Y[1:] == Y[:-1]).all(axis=1)
+        if is_copy.sum() <= _COPIED_SHARE * is_repeat.sum():
+            return self
+        return self[np.sort(order[np.append(True, ~is_copy)])]
 
 
 def check_targets(y: ArrayLike | None, n_samples: int) -> NDArray[np.float64]:

@@ -80,7 +80,7 @@ def best_of_starts(
     n_restarts: int,
     random_state: Any,
 ) -> _Result:
-    """Climb from `start` and from random points. Pass a `LinAlgError` on only if all of them fail."""
+    """Climb from `start` and from random points. Pass a `LinAlgError` on only if all fail."""
     results, failures = [], []
     for point in _starts(np.clip(start, *box.T), box, n_restarts, random_state):
         try:
@@ -103,7 +103,7 @@ def warn_of_unfinished_search() -> None:
 
 
 def fixed_seed(random_state: Any) -> int:
-    """Return the seed of an approximation, which is 0 for None. The restarts' stream is untouched."""
+    """Return the seed of an approximation, which is 0 for None. The state is not advanced."""
     if random_state is None:
         return 0
     return int(copy.deepcopy(check_random_state(random_state)).randint(2**31 - 1))

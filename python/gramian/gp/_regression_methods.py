@@ -35,10 +35,23 @@ class Methods:
         self, method: str, data: Observations, trend: Trend, settings: FitSettings
     ) -> RegressionPosterior:
         """Return the posterior, with the hyperparameters that the method finds best."""
+        # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
+        learns_noise = settings.searches and settings.initial.noise_bounds is not None
+        distinct = data.without_copies() if learns_noise else data
         if method == "auto":
             method = "exact"
             if len(data) > MOST_EXACT_ROWS:
-                method, settings = self._choose(data, trend, settings)
+                method, settings = self._choose(distinct, trend, settings)
+        if method == "exact":
+            require_exact_memory(len(data), with_inverse=settings.searches)
+        if distinct is not data:
+            learned = self._fit(method, distinct, trend, settings).hyperparameters
+            settings = replace(settings, initial=learned, searches=False)
+        return self._fit(method, data, trend, settings)
+
+    def _fit(
+        self, method: str, data: Observations, trend: Trend, settings: FitSettings
+    ) -> RegressionPosterior:
         if method == "vecchia":
             return fit_vecchia(data, trend, settings, self.sizes)
         if method == "inducing":
@@ -49,8 +62,10 @@ class Methods:
         self, data: Observations, trend: Trend, settings: FitSettings
     ) -> tuple[str, FitSettings]:
         """Return the approximation that predicts held-out rows better, and a start for it."""
+        if len(data) <= self.n_inducing:  # nearly all rows were copies, so this loses nothing
+            return "inducing", settings
         rows = np.random.default_rng(settings.seed).permutation(len(data))
-        n_held_out = min(_HELD_OUT_ROWS, len(data) // 10)
+        n_held_out = min(_HELD_OUT_ROWS, -(-len(data) // 10))
         held_out, many = data[rows[:n_held_out]], data[rows[n_held_out:]]
         fewer = data[rows[n_held_out:][: _TRIAL_ROWS_PER_INDUCING_POINT * self.n_inducing]]
         trials = [
@@ -63,7 +78,6 @@ class Methods:
 
 
 def _fit_exact(data: Observations, trend: Trend, settings: FitSettings) -> ExactPosterior:
-    require_exact_memory(len(data), with_inverse=settings.searches)
     hyperparameters = settings.initial
     if settings.searches:
         hyperparameters = LikelihoodSearch(hyperparameters, settings.threads, settings.verbose).run(

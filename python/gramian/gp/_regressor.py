@@ -26,7 +26,7 @@ from gramian.gp._vecchia.regression import Sizes
 
 _Floats: TypeAlias = NDArray[np.float64]
 
-_PREDICTION_NEIGHBORS_PER_NEIGHBOR = 5
+_PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
 _RULES = {
     "noise": rules.NONE | rules.NON_NEGATIVE,
     "mean": rules.one_of("zero", "constant", "linear"),
@@ -73,7 +73,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
     n_neighbors : int, default=30
         The number of rows on which "vecchia" conditions each term of the likelihood.
     n_prediction_neighbors : int, optional
-        The number from which it predicts. By default, five times `n_neighbors`.
+        The number from which it predicts. By default, four times `n_neighbors`.
     n_inducing : int, default=1000
         The most points that "inducing" uses.
     n_restarts_optimizer : int, default=0

@@ -1,7 +1,7 @@
 """Vecchia's restricted likelihood, with its gradient and Fisher information.
 
 Each term whitens one row of the basis H and the targets Y, given its neighbours. With A the sum of
-the whitened rows' outer products, generalised least squares gives β = A_HH⁻¹ A_HY, and for t targets
+the whitened rows' outer products, generalised least squares gives β = A_HH⁻¹ A_HY. For t targets,
 
     −2 log L = tr(A_YY − A_YH β) + t (Σ log variances + log|A_HH| − log|HᵀH| + (n − p) log 2π).
 """

@@ -24,7 +24,8 @@ _LEAST_CURVATURE = 1e-6
 
 def score(
     evaluate: Callable[[Floats], Evaluation],
-    start: Floats,
+    theta: Floats,
+    here: Evaluation,
     box: Floats,
     *,
     tolerance: float,
@@ -32,9 +33,9 @@ def score(
 ) -> tuple[Floats, float, bool]:
     """Return the best θ in `box`, its value, and whether a step promises less than `tolerance`.
 
-    A `numpy.linalg.LinAlgError` shortens the step, and is passed on only from the start.
+    `here` is the evaluation at the start. A `numpy.linalg.LinAlgError` shortens the step.
     """
-    theta, here, radius = start, evaluate(start), _FIRST_RADIUS
+    radius = _FIRST_RADIUS
     secants: deque[tuple[Floats, Floats]] = deque(maxlen=_CORRECTIONS)
     for _ in range(max_steps):
         curvature = _corrected(here.information, secants)

@@ -1,7 +1,7 @@
 """The most likely hyperparameters: first on a subset of the terms, and then on all of them.
 
-The neighbours stay as they are during a climb, so that the likelihood is smooth, and are found again
-whenever the climb has changed the metric.
+The neighbours stay as they are during a climb, so that the likelihood is smooth, and are found
+again whenever the climb has changed the metric.
 """
 
 from __future__ import annotations
@@ -20,9 +20,9 @@ from gramian.gp._vecchia.scoring import score
 
 _TERMS_PER_DOUBLING, _ROWS_WORTH_A_SUBSET = 1000, 8000
 # A climb ends when a step promises less than this much log likelihood, in all and for each row.
-_TOLERANCE, _TOLERANCE_PER_ROW, _SUBSET_LENIENCE = 1e-4, 1e-6, 10
+_TOLERANCE, _TOLERANCE_PER_ROW, _SUBSET_LENIENCE = 1e-4, 5e-6, 20
 _TOLERATED_DRIFT = 0.1
-_MOST_ROUNDS, _STEPS_PER_ROUND = 8, 25
+_MOST_ROUNDS, _STEPS = 8, 25
 
 
 @dataclass(frozen=True)
@@ -73,15 +73,21 @@ class VecchiaSearch:
                 bar.update()
                 return found
 
-            has_drifted = True
+            best, has_drifted = None, True
             for _ in range(_MOST_ROUNDS):
                 if has_drifted:
                     neighbours = Neighbours(initial.at(theta).kernel, X, threads)
                     terms = neighbours.terms(self.n_neighbors, threads, per_doubling)
+                here = evaluate(theta)
+                # A climb also fits the accidents of its neighbours, and two sets can take turns.
+                if has_drifted and best is not None and here.value <= best.value:
+                    return best
+                if has_drifted:
+                    best = _Summit(theta, here.value, is_level=True)
                 theta, value, is_level = score(
-                    evaluate, theta, initial.bounds, tolerance=tolerance, max_steps=_STEPS_PER_ROUND
+                    evaluate, theta, here, initial.bounds, tolerance=tolerance, max_steps=_STEPS
                 )
                 has_drifted = neighbours.drift(terms, initial.at(theta).kernel) > _TOLERATED_DRIFT
                 if is_level and not has_drifted:
                     break
-        return _Summit(np.asarray(theta), value, is_level)
+        return _Summit(theta, value, is_level)
