@@ -12,6 +12,7 @@ import math
 import os
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,13 +30,13 @@ from gramian.io._saved_records import Record
 VERSION = 1
 SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file
 
-_DOCUMENT = "model.json"
+_DOCUMENT, _CHECKSUMS = "model.json", "checksums.json"
 _NUMBER_TYPES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
 
 
 def is_storable(dtype: np.dtype[Any]) -> bool:
     """Whether arrays of this type mean the same on every machine, and hold no objects."""
-    return dtype.str[1:] in _NUMBER_TYPES or (dtype.kind == "U" and dtype.itemsize > 0)
+    return dtype.str[1:] in _NUMBER_TYPES or (dtype.kind in "SU" and dtype.itemsize > 0)
 
 
 def write_archive(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
@@ -47,8 +48,12 @@ def write_archive(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
         archive.writestr(_entry(_DOCUMENT, len(document)), document)
         for name, array in arrays.items():
             with archive.open(_entry(name, array.nbytes), "w") as member:
-                little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
-                npy.write_array(member, little_endian, version=(1, 0), allow_pickle=False)
+                # A strided view keeps the order of its axes, which decides how its sums round.
+                packed = array.astype(array.dtype.newbyteorder("<"), copy=not array.flags.forc)
+                npy.write_array(member, packed, version=(1, 0), allow_pickle=False)
+        # ZIP's own checksums show damage, but any tool that edits a member renews them.
+        checksums = json.dumps({entry.filename: entry.CRC for entry in archive.infolist()})
+        archive.writestr(_entry(_CHECKSUMS, len(checksums)), checksums)
 
 
 @contextmanager
@@ -127,12 +132,9 @@ def _read_members(file: BinaryIO) -> dict[str, bytes]:
 
 
 def _parse(members: dict[str, bytes]) -> Record:
-    if _DOCUMENT not in members:
+    if not members.keys() & {_DOCUMENT, _CHECKSUMS}:
         raise _not_ours()
-    try:
-        document = json.loads(members.pop(_DOCUMENT), object_pairs_hook=_without_repeats)
-    except ValueError as error:
-        raise _damaged(f"{_DOCUMENT}: {error}") from error
+    document = _parse_json(_DOCUMENT, members)
     if not isinstance(document, dict) or document.pop("format", None) != "gramian":
         raise _not_ours()
     # Before anything else, as a later version may change all the rest.
@@ -143,10 +145,33 @@ def _parse(members: dict[str, bytes]) -> Record:
             f"can read (up to {VERSION}). Upgrade gramian."
         )
     header.text("written_by")
+    _check_unaltered(members)
+    del members[_DOCUMENT], members[_CHECKSUMS]
     fields = {key: _from_json(value, members) for key, value in document.items()}
     if members:
         raise _damaged(f"no field names the member {next(iter(members))!r}")
     return Record(fields)
+
+
+def _check_unaltered(members: dict[str, bytes]) -> None:
+    recorded = _parse_json(_CHECKSUMS, members)
+    if not isinstance(recorded, dict):
+        raise _damaged(f"{_CHECKSUMS} is not an object")
+    for name in sorted((recorded.keys() | members.keys()) - {_CHECKSUMS}):
+        if name not in members or recorded.get(name) != zlib.crc32(members[name]):
+            raise ValueError(
+                f"It was altered after it was saved: {name} differs from its entry in "
+                f"{_CHECKSUMS}. To change a model, load the original, change it and save it."
+            )
+
+
+def _parse_json(name: str, members: dict[str, bytes]) -> Any:
+    if name not in members:
+        raise _damaged(f"{name} is missing")
+    try:
+        return json.loads(members[name], object_pairs_hook=_without_repeats)
+    except ValueError as error:
+        raise _damaged(f"{name}: {error}") from error
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def describe_estimator(model: Any, schemas: Schemas) -> Fields:
     if name is None:
         kind = type(model)
         raise ValueError(
-            f"The file can hold gramian's own estimators ({', '.join(schemas)}), but not a "
+            "The file can hold gramian's own estimators, but not a "
             f"{kind.__module__}.{kind.__qualname__}. {USE_JOBLIB}"
         )
     parameters = {

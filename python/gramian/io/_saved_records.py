@@ -115,6 +115,16 @@ class Record:
         self._check_range(name, array, low, finite)
         return array
 
+    def rows(self, name: str, n_features: int) -> NDArray[np.float64]:
+        """Return a finite, dense matrix of at least one point."""
+        array = self.floats(name, (None, n_features))
+        self.require(array.size, name, "not empty")
+        return array
+
+    def target_axis(self) -> tuple[int, ...]:
+        """Return the shape of one row's targets, from ``n_targets``: null if `y` was a vector."""
+        return (self.integer("n_targets", low=1),) if self.has("n_targets") else ()
+
     def integers(self, name: str, shape: Shape, high: int = _LARGEST_COUNT) -> NDArray[np.int64]:
         """Return an int64 array with entries from 0 to `high`, both included."""
         array = self.array(name, shape, np.int64)
@@ -144,9 +154,9 @@ class Record:
     def points(self, name: str, n_rows: int | None, n_features: int) -> Matrix:
         """Return a finite matrix that `describe_points` gave: dense, or canonical CSR."""
         if not isinstance(self.take(name), dict):
-            return self.floats(name, (n_rows, n_features))
+            return self._coordinates(name, (n_rows, n_features))
         rows = self.record(name)
-        values = rows.floats("values", (None,))
+        values = rows._coordinates("values", (None,))
         columns = rows.integers("columns", values.shape, n_features - 1)
         starts = rows.integers("row_starts", (None if n_rows is None else n_rows + 1,), len(values))
         is_partition = starts.size and starts[0] == 0 and starts[-1] == len(values)
@@ -159,13 +169,19 @@ class Record:
         rows.require(matrix.has_canonical_format, "columns", "rising along each row")
         return matrix
 
-    def labels(self, name: str) -> NDArray[Any]:
-        """Return two or more sorted classes that `describe_labels` gave."""
+    def labels(self, name: str, least: int = 2) -> NDArray[Any]:
+        """Return the sorted labels that `describe_labels` gave."""
         is_list = isinstance(self.take(name), list)
         labels = np.array(self.texts(name), object) if is_list else self.array(name, (None,))
-        is_valid = len(labels) > 1 and (labels[:-1] < labels[1:]).all()
-        self.require(is_valid, name, "two or more labels in rising order")
+        is_valid = len(labels) >= least and (labels[:-1] < labels[1:]).all()
+        self.require(is_valid, name, f"{least} or more labels in rising order")
         return labels
+
+    def _coordinates(self, name: str, shape: Shape) -> NDArray[Any]:
+        array = self.array(name, shape)
+        self.require(array.dtype in (np.float32, np.float64), name, "of float32 or float64")
+        self._check_range(name, array, -math.inf, finite=True)
+        return array
 
     def _child(self, fields: Fields, name: str) -> Record:
         self._children.append(Record(fields, f"{self._place}{name}."))
@@ -177,12 +193,12 @@ class Record:
 
 
 def describe_points(X: Matrix) -> Any:
-    """Return the field for a dense or sparse matrix."""
+    """Return the field for a dense or sparse matrix of float32 or float64."""
     if isinstance(X, np.ndarray):
-        return floats(X)
+        return X
     rows = canonical_csr(X)
     return {
-        "values": floats(rows.data),
+        "values": rows.data,
         "columns": integers(rows.indices),
         "row_starts": integers(rows.indptr),
     }

@@ -34,25 +34,26 @@ def adopt_classifier(
     n_support: ArrayLike,
     sigmoids: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> None:
-    """Fit an SVC or NuSVC by decree. `sigmoids` are ``probA_`` and ``probB_``."""
+    """Make an SVC or NuSVC fitted. `sigmoids` are ``probA_`` and ``probB_``."""
     n_pairs = count_pairs(len(classes))
     _adopt(model, support, n_pairs)
     model.classes_, model.class_weight_ = classes, np.ones(len(classes))
     model.n_support_, model.intercept_ = np.asarray(n_support, np.int32), floats(intercept)
     model.probA_, model.probB_ = map(floats, sigmoids or ([], []))
     model.n_iter_ = np.zeros(n_pairs, np.int32)
+    model._support_upper = model._pair_scales = None
     if isinstance(model, SVC):
         model.margin_ = np.full(n_pairs, np.nan)
 
 
 def adopt_regressor(model: BaseRegressor, support: Support, intercept: float) -> None:
-    """Fit an SVR or NuSVR by decree, as if with its present C."""
+    """Make an SVR or NuSVR fitted, as if with its present C."""
     _adopt(model, support)
     model.intercept_, model._fitted_C = floats([intercept]), float(model.C)
 
 
 def adopt_one_class(model: OneClassSVM, support: Support, intercept: float) -> None:
-    """Fit a OneClassSVM by decree."""
+    """Make a OneClassSVM fitted."""
     _adopt(model, support)
     model.intercept_, model.offset_ = floats([intercept]), floats([-intercept])
 
@@ -107,7 +108,8 @@ def restore_classifier(model: BaseClassifier, state: Record) -> None:
     model.class_weight_ = state.floats("class_weights", (n_classes,), low=0)
     if state.has("upper_bounds"):
         model._support_upper = state.floats("upper_bounds", (n_vectors,), low=0, finite=False)
-    model._pair_scales = state.floats("pair_scales", pairs) if state.has("pair_scales") else None
+    if state.has("pair_scales"):
+        model._pair_scales = state.floats("pair_scales", pairs)
     if isinstance(model, SVC):
         model.margin_ = state.floats("margins", pairs, finite=False)
 

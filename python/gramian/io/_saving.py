@@ -7,25 +7,10 @@ from typing import Any
 
 from sklearn.exceptions import NotFittedError
 
-from gramian.io import _saved_svms as svms
 from gramian.io._archive import read_archive, write_archive
-from gramian.io._saved_estimators import Schema, describe_estimator, restore_estimator
+from gramian.io._saved_estimators import describe_estimator, restore_estimator
 from gramian.io._saved_records import Record
-from gramian.io._saved_search import SVC_SCHEMA, describe_search, restore_search
-from gramian.svm import SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
-
-# By the name that a file gives, which stays if a class moves.
-SCHEMAS = {
-    "SVC": SVC_SCHEMA,
-    "NuSVC": Schema(NuSVC, svms.describe_classifier, svms.restore_classifier, NuSVC._rules),
-    "SVR": Schema(SVR, svms.describe_regressor, svms.restore_regressor, SVR._rules),
-    "NuSVR": Schema(NuSVR, svms.describe_regressor, svms.restore_regressor, NuSVR._rules),
-    "OneClassSVM": Schema(
-        OneClassSVM, svms.describe_one_class, svms.restore_one_class, OneClassSVM._rules
-    ),
-    "SVDD": Schema(SVDD, svms.describe_ball, svms.restore_ball, SVDD._rules),
-    "SVCCV": Schema(SVCCV, describe_search, restore_search, {}),
-}
+from gramian.io._saved_schemas import SCHEMAS
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

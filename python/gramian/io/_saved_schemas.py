@@ -1,0 +1,51 @@
+"""Every estimator that can be saved, by the name in its file, which stays if the class moves."""
+
+from gramian.gp import _regressor as gp_regressor
+from gramian.gp._classification import estimator as gp_classifier
+from gramian.io import _libsvm_estimators as libsvm
+from gramian.io import _saved_gp_classification as gp_classification
+from gramian.io import _saved_gp_regression as gp_regression
+from gramian.io import _saved_rkhs as rkhs
+from gramian.io import _saved_svms as svms
+from gramian.io._saved_estimators import Schema
+from gramian.io._saved_libsvm import read_from_libsvm
+from gramian.io._saved_rl import describe_agent, restore_agent
+from gramian.io._saved_search import SVC_SCHEMA, describe_search, restore_search
+from gramian.rkhs._pca import KernelPCA
+from gramian.rkhs._ridge import KernelRidge
+from gramian.rl import _q_iteration as rl
+from gramian.svm import SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
+
+SCHEMAS = {
+    "SVC": SVC_SCHEMA,
+    "NuSVC": Schema(NuSVC, svms.describe_classifier, svms.restore_classifier, NuSVC._rules),
+    "SVR": Schema(SVR, svms.describe_regressor, svms.restore_regressor, SVR._rules),
+    "NuSVR": Schema(NuSVR, svms.describe_regressor, svms.restore_regressor, NuSVR._rules),
+    "OneClassSVM": Schema(
+        OneClassSVM, svms.describe_one_class, svms.restore_one_class, OneClassSVM._rules
+    ),
+    "SVDD": Schema(SVDD, svms.describe_ball, svms.restore_ball, SVDD._rules),
+    "SVCCV": Schema(SVCCV, describe_search, restore_search, {}),
+    "GaussianProcessRegressor": Schema(
+        gp_regressor.GaussianProcessRegressor,
+        gp_regression.describe_regressor,
+        gp_regression.restore_regressor,
+        gp_regressor._RULES,
+    ),
+    "GaussianProcessClassifier": Schema(
+        gp_classifier.GaussianProcessClassifier,
+        gp_classification.describe_classifier,
+        gp_classification.restore_classifier,
+        gp_classifier._RULES,
+    ),
+    "KernelRidge": Schema(KernelRidge, rkhs.describe_ridge, rkhs.restore_ridge, KernelRidge._rules),
+    "KernelPCA": Schema(KernelPCA, rkhs.describe_pca, rkhs.restore_pca, KernelPCA._rules),
+    "KernelQIteration": Schema(rl.KernelQIteration, describe_agent, restore_agent, rl._RULES),
+}
+SCHEMAS |= {
+    "LibsvmSVC": read_from_libsvm(libsvm.LibsvmSVC, SCHEMAS["SVC"]),
+    "LibsvmNuSVC": read_from_libsvm(libsvm.LibsvmNuSVC, SCHEMAS["NuSVC"]),
+    "LibsvmSVR": read_from_libsvm(libsvm.LibsvmSVR, SCHEMAS["SVR"]),
+    "LibsvmNuSVR": read_from_libsvm(libsvm.LibsvmNuSVR, SCHEMAS["NuSVR"]),
+    "LibsvmOneClassSVM": read_from_libsvm(libsvm.LibsvmOneClassSVM, SCHEMAS["OneClassSVM"]),
+}
