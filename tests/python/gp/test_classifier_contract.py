@@ -181,7 +181,7 @@ def test_a_refused_fit_leaves_the_model_as_it_was(options, message):
 @pytest.mark.parametrize(
     ("n_rows", "n_classes", "options", "message"),
     [
-        (20_000, 2, {}, "20,000 rows would take .* GB.*subset"),
+        (20_000, 2, {"method": "exact"}, "20,000 rows would take .* GB.*subset"),
         (3_000, 2, {"link": "threshold"}, "link='threshold' on 3,000 rows"),
         (3_000, 10, {}, "each of 10 classes"),
         (100, 2, {"inference": "sampling", "n_draws": 10**6}, "smaller n_draws"),

@@ -39,11 +39,16 @@ def make_link(name: str, label_noise: float) -> Link:
     return {"probit": Probit(), "logistic": Logistic(), "threshold": Threshold(label_noise)}[name]
 
 
-def pose_problems(inference: str, link: Link, labels: NDArray[np.intp]) -> list[Problem]:
-    """Set each class against the rest, or of two classes only the second."""
+def against_the_rest(labels: NDArray[np.intp]) -> NDArray[np.int8]:
+    """Return a row of ±1 for each class, or of two classes only for the second."""
     n_classes = labels.max() + 1
-    positives = [1] if n_classes == 2 else range(n_classes)
-    return [pose(inference, link, np.where(labels == each, 1.0, -1.0)) for each in positives]
+    positives = np.array([1]) if n_classes == 2 else np.arange(n_classes)
+    return np.where(labels == positives[:, np.newaxis], np.int8(1), np.int8(-1))
+
+
+def pose_problems(inference: str, link: Link, labels: NDArray[np.intp]) -> list[Problem]:
+    """Pair the inference method with each row of `against_the_rest`."""
+    return [pose(inference, link, signs.astype(np.float64)) for signs in against_the_rest(labels)]
 
 
 def starting_kernel(kernel: Any, link: Link, X: Floats, optimize: bool) -> Kernel:
@@ -84,7 +89,7 @@ def require_fit_memory(
         require_memory(
             4 * n_rows**2 * n_problems,
             f"A factor for each of {n_problems:,} classes on {n_rows:,} rows",
-            "Use a subset of the rows, fewer classes, or SVC(probability=True).",
+            "Use method='inducing', fewer rows or classes, or SVC(probability=True).",
         )
 
 

@@ -5,7 +5,7 @@ Plain damped updates crawl when the amplitude is large, so they are extrapolated
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ _LEAST_STEP = 0.02
 _ALLOWED_GROWTH = 1.5
 
 
-class _Sweep(NamedTuple):
+class Sweep(NamedTuple):
     """Sites, the undamped change that they call for (both of shape (2, n)), and the marginals."""
 
     sites: Floats
@@ -39,34 +39,43 @@ class _Sweep(NamedTuple):
     def residual(self) -> Floats:
         return self.standardise(self.change)
 
+    @property
+    def is_settled(self) -> bool:
+        return bool(np.abs(self.residual).max() <= _TOLERANCE)
+
+
+def sweeps() -> Iterator[bool]:
+    """Yield, for each sweep that an iteration may take, whether it is the last."""
+    return (count == _MAX_SWEEPS for count in range(1, _MAX_SWEEPS + 1))
+
 
 def settle(
     prior: Prior, sites: Sites, update: Callable[[SitePosterior], Sites]
 ) -> tuple[SitePosterior, bool]:
     """Return the posterior whose sites `update` leaves as they are, and whether it was reached."""
-    stepper = _Stepper()
+    stepper = Stepper()
     for _ in range(_MAX_SWEEPS):
         posterior = SitePosterior(prior, sites)
         current = np.array(sites)
-        sweep = _Sweep(current, update(posterior) - current, posterior.mean, posterior.variance)
-        if np.abs(sweep.residual).max() <= _TOLERANCE:
+        sweep = Sweep(current, update(posterior) - current, posterior.mean, posterior.variance)
+        if sweep.is_settled:
             return posterior, True
         del posterior  # so that two factors are never held
         sites = stepper.after(sweep)
     return SitePosterior(prior, Sites(*stepper.history[-1].sites)), False
 
 
-class _Stepper:
+class Stepper:
     """Chooses the next sites from the sweeps so far."""
 
-    def __init__(self) -> None:
-        self.history: deque[_Sweep] = deque(maxlen=_HISTORY)
-        self._step = _MOST_STEP
+    def __init__(self, most_step: float = _MOST_STEP) -> None:
+        self.history: deque[Sweep] = deque(maxlen=_HISTORY)
+        self._step = self._most_step = most_step
         self._has_extrapolated = False
         self._n_setbacks = 0
         self._plain_steps_due = 0
 
-    def after(self, sweep: _Sweep) -> Sites:
+    def after(self, sweep: Sweep) -> Sites:
         """Judge the step that led to `sweep`, and take the next."""
         if not self.history or self._accepts(self.history[-1].residual, sweep.residual):
             self.history.append(sweep)
@@ -98,7 +107,7 @@ class _Stepper:
         if after @ before < -0.5 * (before @ before) and self._step > _LEAST_STEP:
             self._step /= 2
             return not has_grown
-        self._step = min(1.1 * self._step, _MOST_STEP)
+        self._step = min(1.1 * self._step, self._most_step)
         return True
 
     def _set_back(self) -> None:

@@ -78,7 +78,7 @@ class GaussianLatent(Latent):
         self, link: Link, prior: Prior, cross: _core.Gram, prior_variance: Floats
     ) -> Floats:
         means = _core.combine(cross, self.weights[None], threads=prior.threads)
-        return _log_averages(link, means, self.variance(prior, cross, prior_variance))
+        return log_averages(link, means, self.variance(prior, cross, prior_variance))
 
     def _explained(self, prior: Prior, cross: _core.Gram) -> Floats:
         return whiten(self._kept_factor(prior), self._root, cross, prior.threads)
@@ -116,7 +116,7 @@ class SampledLatent(Latent):
         self, link: Link, prior: Prior, cross: _core.Gram, prior_variance: Floats
     ) -> Floats:
         within = super().variance(prior, cross, prior_variance)
-        return _log_averages(link, self._means(prior, cross), within)
+        return log_averages(link, self._means(prior, cross), within)
 
     def _means(self, prior: Prior, cross: _core.Gram) -> Floats:
         return _core.combine(cross, self._draw_weights, threads=prior.threads)
@@ -133,7 +133,13 @@ def _unexplained(prior_variance: Floats, explained: Floats) -> Floats:
     return np.maximum(variance, 0)
 
 
-def _log_averages(link: Link, means: Floats, variance: Floats) -> Floats:
+def class_probabilities(pairs: list[Floats]) -> Floats:
+    """Combine each problem's log probabilities of the labels -1 and +1 into one for each class."""
+    logs = pairs[0] if len(pairs) == 1 else np.column_stack([pair[:, 1] for pair in pairs])
+    return np.asarray(special.softmax(logs, axis=1))
+
+
+def log_averages(link: Link, means: Floats, variance: Floats) -> Floats:
     """Average the link over equal mixtures of Gaussians, with one row of `means` for each."""
     # Every link is symmetric. The rarer label is computed, as it has digits to lose.
     rarer = link.log_average(-np.abs(means), variance[:, None]).value

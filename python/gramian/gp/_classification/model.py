@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
 from gramian import _core
 from gramian._memory import require_memory
 from gramian._points import Matrix, row_chunks
 from gramian._progress import with_row_bar
 from gramian.gp._classification.evidence import Evidence, Problem
-from gramian.gp._classification.latent import Latent
+from gramian.gp._classification.fitting import require_fit_memory
+from gramian.gp._classification.latent import Latent, class_probabilities
 from gramian.gp._classification.links import Floats, Link
 from gramian.gp._classification.posterior import Prior
 from gramian.kernels import Kernel
@@ -33,6 +33,13 @@ class Model:
     def evidence(self, threads: int) -> Evidence:
         """Return the evidence as a function of the kernel, starting from the fitted sites."""
         return Evidence(self.X, self.problems, [latent.sites for latent in self.latents], threads)
+
+    def log_evidence(
+        self, kernel: Kernel, threads: int, *, with_gradient: bool
+    ) -> tuple[float, Floats, bool]:
+        """Return that of `kernel`, its gradient, and whether the sites settled."""
+        require_fit_memory(self.X.shape[0], 1, self.link, with_gradient, 0)
+        return self.evidence(threads).evaluate(kernel, with_gradient=with_gradient)
 
     def means(self, X: Matrix, threads: int) -> Floats:
         """Return the latent means."""
@@ -70,8 +77,7 @@ class Model:
         chunks = []
         for chunk in self._chunks(X, threads, verbose):
             pairs = [latent.log_probabilities(self.link, *chunk) for latent in self.latents]
-            logs = pairs[0] if len(pairs) == 1 else np.column_stack([pair[:, 1] for pair in pairs])
-            chunks.append(special.softmax(logs, axis=1))
+            chunks.append(class_probabilities(pairs))
         return np.vstack(chunks)
 
     def _chunks(

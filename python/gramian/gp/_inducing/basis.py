@@ -16,7 +16,7 @@ from gramian import _core
 from gramian._memory import require_memory
 from gramian._pivoting import kernel_submatrix, pivoted_cholesky
 from gramian._progress import with_row_bar
-from gramian.gp._algebra import factorise
+from gramian.gp._algebra import factorise, squared_norms
 from gramian.kernels import Kernel
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -42,11 +42,8 @@ def candidates(X: Floats, n_inducing: int, seed: int) -> Floats:
 
 def choose_points(kernel: Kernel, pool: Floats, n_inducing: int, seed: int, threads: int) -> Floats:
     """Pick rows of `pool` by randomly pivoted Cholesky: fewer than asked, if they explain it."""
+    _prior_variance(kernel, pool, threads)
     submatrix = kernel_submatrix(kernel, pool, threads)
-    try:
-        _core.diagonal(submatrix(None, None), threads=threads)
-    except ValueError as overflow:  # from which a search can step back
-        raise np.linalg.LinAlgError(*overflow.args) from None
     pivots = pivoted_cholesky(submatrix, n_inducing, np.random.default_rng(seed), threads).pivots
     # Without a pivot the kernel has no variance, which the basis reports.
     return pool[pivots] if len(pivots) else pool[:1].copy()
@@ -72,19 +69,14 @@ def product(left: Floats, right: Floats, threads: int) -> Floats:
     return _core.combine(_core.stored_gram(left.T), right.T, threads=threads)
 
 
-def squared_norms(rows: Floats) -> Floats:
-    """Return that of each row."""
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
-
-
 class Basis:
     """A kernel and its inducing points."""
 
     def __init__(self, kernel: Kernel, points: Floats, threads: int) -> None:
         self.kernel, self.points, self.threads = kernel, points, threads
         self.against = kernel._bind(points, threads)
-        gram = self.against(None)
-        self._factor = factorise(gram, NUGGET * np.abs(self._prior_variance(points)), threads)[0]
+        nugget = NUGGET * np.abs(_prior_variance(kernel, points, threads))
+        self._factor = factorise(self.against(None), nugget, threads)[0]
 
     def __len__(self) -> int:
         return len(self.points)
@@ -98,7 +90,7 @@ class Basis:
     def expand(self, X: NDArray[Any]) -> tuple[Floats, Floats]:
         """Return each point's features φ, as a row, and its remainder r."""
         features = self._factor.solve_lower(self.against(X), threads=self.threads)
-        prior = self._prior_variance(X)
+        prior = _prior_variance(self.kernel, X, self.threads)
         remainder = prior - squared_norms(features)
         if np.any(remainder < -_NEGATIVE_REMAINDER * np.abs(prior)):
             raise np.linalg.LinAlgError(
@@ -110,12 +102,6 @@ class Basis:
     def kernel_weights(self, coefficients: Floats) -> Floats:
         """Turn columns of coefficients of φ(x) into those of k(Z, x)."""
         return product(self.whitener.T, coefficients, self.threads)
-
-    def _prior_variance(self, X: NDArray[Any]) -> Floats:
-        try:
-            return _core.diagonal(self.kernel._bind(X, self.threads)(None), threads=self.threads)
-        except ValueError as overflow:
-            raise np.linalg.LinAlgError(*overflow.args) from None
 
 
 class Chunk(NamedTuple):
@@ -145,6 +131,14 @@ class Stream:
             if rows.stop <= self._n_kept_rows:
                 self._kept[rows.start] = chunk
             yield chunk
+
+
+def _prior_variance(kernel: Kernel, X: NDArray[Any], threads: int) -> Floats:
+    """Return k(x, x). An overflow becomes the kind of error from which a search steps back."""
+    try:
+        return _core.diagonal(kernel._bind(X, threads)(None), threads=threads)
+    except ValueError as overflow:
+        raise np.linalg.LinAlgError(*overflow.args) from None
 
 
 def _chunk_rows(n_points: int) -> int:

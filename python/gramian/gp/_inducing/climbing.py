@@ -11,6 +11,8 @@ from gramian.gp._optimiser import Objective
 _LONGEST_STEP = 1.0  # in any log-parameter
 _SUFFICIENT_SHARE = 1e-3  # of the gain that the slope promises
 _MAX_RETREATS = 5
+_MAX_EVALUATIONS = 150
+_LARGE_GAIN = 20  # as a multiple of the tolerance
 
 
 class Climber:
@@ -22,32 +24,35 @@ class Climber:
         self.value = -np.inf
         self._gradient = np.zeros_like(self.theta)
         self._curvature: Floats | None = None
+        self._budget, self._n_used = _MAX_EVALUATIONS, 0
 
-    def climb(
-        self, objective: Objective, *, budget: int, tolerance: float, reach: float
-    ) -> tuple[int, bool]:
-        """Return the evaluations used, and whether it stopped only for having moved by `reach`.
+    def allow(self, n_evaluations: int) -> None:
+        """Set the budget of the climbs to come. It stretches while their gains are large."""
+        self._budget, self._n_used = min(n_evaluations, _MAX_EVALUATIONS), 0
 
-        It also stops at the `budget` of evaluations, and when a step gains less than `tolerance`.
+    def climb(self, objective: Objective, tolerance: float, reach: float) -> bool:
+        """Climb until steps gain less than `tolerance`. Return True early, on moving by `reach`.
+
         A `numpy.linalg.LinAlgError` shortens the step, and is passed on only from the start.
         """
         origin = self.theta
-        self.value, self._gradient = _evaluate(objective, origin)
-        n_used, n_retreats, n_small_gains = 1, 0, 0
-        while n_used < budget and n_retreats <= _MAX_RETREATS and n_small_gains < 2:
+        self.value, self._gradient = self._evaluate(objective, origin)
+        n_retreats, gains = 0, [np.inf, np.inf]
+        while n_retreats <= _MAX_RETREATS and max(gains[-2:]) >= tolerance:
+            is_rewarding = gains[-1] > _LARGE_GAIN * tolerance
+            if self._n_used >= (_MAX_EVALUATIONS if is_rewarding else self._budget):
+                break
             if np.abs(self.theta - origin).max() > reach:
-                return n_used, True
+                return True
             direction = self._direction()
             if self._gradient @ direction < tolerance / 10:
                 break
-            trial = np.clip(self.theta + direction / 3**n_retreats, self._low, self._high)
-            before, n_used = self.value, n_used + 1
-            if self._tries(objective, trial):
-                n_retreats = 0
-                n_small_gains = n_small_gains + 1 if self.value - before < tolerance else 0
+            before = self.value
+            if self._tries(objective, self.theta + direction / 3**n_retreats):
+                n_retreats, gains = 0, [*gains, self.value - before]
             else:
                 n_retreats += 1
-        return n_used, False
+        return False
 
     def _direction(self) -> Floats:
         """Return the Newton step in the parameters that no bound holds back."""
@@ -70,8 +75,9 @@ class Climber:
 
     def _tries(self, objective: Objective, trial: Floats) -> bool:
         """Learn from the trial point, and move there if it is better."""
+        trial = np.clip(trial, self._low, self._high)
         try:
-            value, gradient = _evaluate(objective, trial)
+            value, gradient = self._evaluate(objective, trial)
         except np.linalg.LinAlgError:
             return False
         step = trial - self.theta
@@ -97,12 +103,12 @@ class Climber:
         self._curvature += np.outer(change, change) / (step @ change)
         self._curvature -= np.outer(expected_change, expected_change) / expected
 
-
-def _evaluate(objective: Objective, theta: Floats) -> tuple[float, Floats]:
-    value, gradient = objective(theta.copy())
-    if not (np.isfinite(value) and np.isfinite(gradient).all()):
-        raise np.linalg.LinAlgError(
-            "The bound or its gradient overflows. Rescale the data, or start the kernel's "
-            "parameters nearer to the data's scale."
-        )
-    return value, gradient
+    def _evaluate(self, objective: Objective, theta: Floats) -> tuple[float, Floats]:
+        self._n_used += 1
+        value, gradient = objective(theta.copy())
+        if not (np.isfinite(value) and np.isfinite(gradient).all()):
+            raise np.linalg.LinAlgError(
+                "The bound or its gradient overflows. Rescale the data, or start the kernel's "
+                "parameters nearer to the data's scale."
+            )
+        return value, gradient

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from gramian import _core
 from gramian._memory import require_memory
-from gramian.gp._algebra import outer, scaled
+from gramian.gp._algebra import outer, scaled, squared_norms
 from gramian.gp._data_scales import typical_variance
 from gramian.gp._derivatives import diagonal_gradient, query_gradient
 from gramian.gp._inducing.basis import (
@@ -24,7 +24,6 @@ from gramian.gp._inducing.basis import (
     choose_points,
     product,
     require_inducing_memory,
-    squared_norms,
 )
 from gramian.gp._inducing.regression_bound import Design, Sums
 from gramian.gp._inducing.regression_search import learn, mean_remainder, without_remainder
@@ -34,18 +33,25 @@ from gramian.gp._trend import Trend
 
 # As shares of the prior variance: a noise that counts as none, and the least that stands in for it.
 _NO_NOISE, _LEAST_JITTER = 1e-14, 1e-10
-_SOLE_LEVERAGE = 1 - 1e-10
 
 
 def fit_inducing(
-    data: Observations, trend: Trend, settings: FitSettings, n_inducing: int
+    data: Observations,
+    trend: Trend,
+    settings: FitSettings,
+    n_inducing: int,
+    *,
+    roughly: bool = False,
 ) -> InducingPosterior:
-    """Learn the hyperparameters if asked to, choose at most `n_inducing` points, and condition."""
+    """Learn the hyperparameters if asked to, choose at most `n_inducing` points, and condition.
+
+    A trial may learn `roughly`, from a few thousand rows.
+    """
     width = data.X.shape[1] + data.Y.shape[1] + trend.n_terms
     require_inducing_memory(len(data), n_inducing, per_row=2 * width)
     threads, seed, hyperparameters = settings.threads, settings.seed, settings.initial
     if settings.searches:
-        hyperparameters = learn(data, trend, settings, n_inducing)
+        hyperparameters = learn(data, trend, settings, n_inducing, roughly=roughly)
     kernel, pool = hyperparameters.kernel, candidates(data.X, n_inducing, seed)
     basis = Basis(kernel, choose_points(kernel, pool, n_inducing, seed, threads), threads)
     if settings.searches and len(data) > n_inducing:
@@ -113,6 +119,13 @@ class InducingPosterior(RegressionPosterior):
     def jitter(self) -> float:
         return self._jitter
 
+    @property
+    def numbers_per_query(self) -> int:
+        return 4 * len(self.means)
+
+    def expansion(self) -> tuple[Floats, Floats]:
+        return self.points, self.weights
+
     def log_likelihood_gradient(self, threads: int) -> Floats:
         design, factor = self._design(self.data, threads), self._cholesky(threads)
         return design.gradient(self.sums, factor, self.means, self.hyperparameters)
@@ -157,12 +170,7 @@ class InducingPosterior(RegressionPosterior):
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # That of a linear regression, by each row's leverage τψᵀSψ. The inducing points stay.
-        leverage = squared_norms(np.linalg.qr(self.trend.basis(self.data.X)).Q)
-        if leverage.max() > _SOLE_LEVERAGE:
-            raise ValueError(
-                f"Without row {leverage.argmax()}, the other rows don't determine the mean, so it "
-                "can't be left out. Add rows, or use a simpler mean."
-            )
+        self.trend.require_no_sole_row(self.data.X)
         errors, variances = [], []
         for _, vectors, remainder, Y, precision in self._design(self.data, threads):
             others_share = 1 - precision * squared_norms(self._whiten(vectors, threads))

@@ -17,7 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gramian import _core
-from gramian.gp._inducing.basis import Basis, Floats, Stream, product, squared_norms
+from gramian.gp._algebra import squared_norms
+from gramian.gp._inducing.basis import Basis, Floats, Stream, product
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gramian.gp._inducing.basis import Basis, Floats, Stream, candidates, choose_points
 from gramian.gp._inducing.regression_bound import Design
-from gramian.gp._inducing.search import BoundSearch, subsets
+from gramian.gp._inducing.search import BoundSearch, plan, subsets
 from gramian.gp._observations import Observations
 from gramian.gp._optimiser import Objective
 from gramian.gp._regression_model import FitSettings, Hyperparameters
@@ -17,10 +17,11 @@ from gramian.gp._regression_search import LikelihoodSearch
 from gramian.gp._trend import Trend
 
 _LEAST_NOISE_SHARE = 0.1
+_ROUGH_THRIFT = 16
 
 
 def learn(
-    data: Observations, trend: Trend, settings: FitSettings, n_inducing: int
+    data: Observations, trend: Trend, settings: FitSettings, n_inducing: int, *, roughly: bool
 ) -> Hyperparameters:
     """Return the hyperparameters that maximise the bound, or where it can't guide, a likelihood."""
     initial, threads, seed = settings.initial, settings.threads, settings.seed
@@ -29,6 +30,7 @@ def learn(
     pool = candidates(data.X, n_inducing, seed)
     start = initial.theta if settings.previous is None else settings.previous
     n_restarts = settings.n_restarts
+    is_warm = settings.previous is not None and not n_restarts
 
     if initial.noise_bounds is None:
         # The bound can't pass a larger remainder off as noise, if that is fixed. It would shrink
@@ -39,7 +41,7 @@ def learn(
         remainder = mean_remainder(Basis(found.kernel, points, threads), pool)
         if remainder >= found.noise + data.row_noise.min():
             return found
-        start, n_restarts = found.theta, 0
+        start, n_restarts, is_warm = found.theta, 0, True
 
     def bound_on(rows: NDArray[np.intp], n_points: int, theta: Floats) -> Objective:
         subset = data[rows]
@@ -48,10 +50,10 @@ def learn(
         return lambda trial: _bound(subset, subset_trend, initial.at(trial), points, threads)
 
     n_in_kernel = len(start) - (initial.noise_bounds is not None)
-    search = BoundSearch(
-        bound_on, initial.bounds, n_in_kernel, len(data), n_inducing, seed, settings.verbose
-    )
-    return initial.at(search.run(start, n_restarts, settings.random_state))
+    thrift = _ROUGH_THRIFT if roughly else 1
+    stages = plan(len(data), n_inducing, seed, is_warm=is_warm, thrift=thrift)
+    search = BoundSearch(bound_on, initial.bounds, n_in_kernel, settings.verbose)
+    return initial.at(search.run(stages, start, n_restarts, settings.random_state))
 
 
 def without_remainder(learned: Hyperparameters, remainder: float) -> Hyperparameters:

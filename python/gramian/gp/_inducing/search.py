@@ -12,27 +12,30 @@ from tqdm import tqdm
 
 from gramian.gp._inducing.basis import Floats
 from gramian.gp._inducing.climbing import Climber
-from gramian.gp._optimiser import Objective, _starts
+from gramian.gp._optimiser import Objective, best_of_starts
 
 # Given rows, a number of inducing points and the θ at which to choose them, it returns the bound.
 BoundOn: TypeAlias = Callable[[NDArray[np.intp], int, Floats], Objective]
 
 _FIRST_ROWS, _FIRST_POINTS = 2000, 500
 _GROWTH = 4
-_MOST_ROWS, _MOST_ROWS_PER_POINT = 128_000, 128
+# In rows per inducing point: where a warm search starts, and where a full one ends.
+_WARM_ROWS, _MOST_ROWS = 16, 128
 # A stage may evaluate this many rows in all at 1,000 points, and more with fewer points.
-_ROW_BUDGET = 250_000
-_LEAST_EVALUATIONS, _MOST_EVALUATIONS = 4, 100
-_TOLERANCE = 5e-5  # of the bound, per row
+_ROW_BUDGET, _LEAST_EVALUATIONS = 250_000, 4
+# Of the bound, per row. An early stage only prepares the next.
+_TOLERANCE, _EARLY_TOLERANCE = 5e-5, 3e-4
 _REACH = 1.5  # how far a log-parameter may move before the points are chosen again
 
 
 class Stage(NamedTuple):
-    """One objective of the search, and the evaluations that it may take."""
+    """One objective of the search, and how hard to work on it."""
 
     rows: NDArray[np.intp]
     n_inducing: int
     budget: int
+    tolerance: float
+    is_tethered: bool
 
 
 def subsets(n_rows: int, seed: int) -> Iterator[NDArray[np.intp]]:
@@ -45,54 +48,54 @@ def subsets(n_rows: int, seed: int) -> Iterator[NDArray[np.intp]]:
     yield order
 
 
+def plan(n_rows: int, n_inducing: int, seed: int, *, is_warm: bool, thrift: int = 1) -> list[Stage]:
+    """Return the stages of a search. The last takes a `thrift`-th of the usual rows, at most."""
+    most_rows = _MOST_ROWS * max(n_inducing, 1000) // thrift
+    *smaller, everything = subsets(n_rows, seed)
+    last = everything[:most_rows]
+    least_rows = max(_WARM_ROWS * n_inducing, _FIRST_ROWS + 1) if is_warm else 0
+    stages = []
+    for rows in [*(each for each in smaller if least_rows <= len(each) <= len(last) / 2), last]:
+        is_prelude = len(rows) == _FIRST_ROWS and rows is not last
+        n_points = min(n_inducing, _FIRST_POINTS) if is_prelude else n_inducing
+        cost = thrift * len(rows) * np.clip(n_points / 1000, 0.3, 1) ** 2
+        budget = max(int(_ROW_BUDGET / cost), _LEAST_EVALUATIONS)
+        tolerance = _TOLERANCE if rows is last else _EARLY_TOLERANCE
+        stages.append(Stage(rows, n_points, budget, tolerance, is_tethered=is_prelude))
+    return stages
+
+
 @dataclass(frozen=True)
 class BoundSearch:
-    """Maximises a bound within `box`. An evaluation costs `passes` times a regression's.
+    """Maximises a bound within `box`.
 
     Left to itself, a small subset switches weak features off, by length scales so long that the
-    gradient vanishes. So on the first, the `n_tethered` leading entries of θ have a unit normal
-    prior at their start.
+    gradient vanishes. So in a tethered stage, the kernel's parameters, which are the first
+    `n_in_kernel` of θ, have a unit normal prior at their start.
     """
 
     bound_on: BoundOn
     box: Floats
-    n_tethered: int
-    n_rows: int
-    n_inducing: int
-    seed: int
+    n_in_kernel: int
     verbose: bool
-    passes: int = 1
 
-    def run(self, start: Floats, n_restarts: int, random_state: Any) -> Floats:
-        """Return the best θ. Restarts compete on the first subset, and the winner goes on."""
-        first, *later = self._stages()
-        climbers, failures = [], []
-        for point in _starts(start, self.box, n_restarts, random_state):
-            try:
-                climbers.append(self._climb(Climber(point, self.box), first, tethered=bool(later)))
-            except np.linalg.LinAlgError as error:
-                failures.append(error.with_traceback(None))
-        if not climbers:
-            raise failures[0]
-        best = max(climbers, key=lambda climber: climber.value)
+    def run(self, stages: list[Stage], start: Floats, n_restarts: int, random_state: Any) -> Floats:
+        """Return the best θ. Restarts compete in the first stage, and the winner goes on."""
+        first, *later = stages
+        best = best_of_starts(
+            lambda point: self._climb(Climber(point, self.box), first),
+            start,
+            self.box,
+            n_restarts,
+            random_state,
+        )
         for stage in later:
-            self._climb(best, stage, tethered=False)
+            self._climb(best, stage)
         return best.theta
 
-    def _stages(self) -> Iterator[Stage]:
-        most_rows = max(_MOST_ROWS, _MOST_ROWS_PER_POINT * self.n_inducing) // self.passes
-        for index, rows in enumerate(subsets(self.n_rows, self.seed)):
-            is_prelude = index == 0 and len(rows) < self.n_rows
-            n_inducing = min(self.n_inducing, _FIRST_POINTS) if is_prelude else self.n_inducing
-            cost = self.passes * len(rows) * min(max(n_inducing / 1000, 0.3), 1) ** 2
-            budget = np.clip(_ROW_BUDGET // cost, _LEAST_EVALUATIONS, _MOST_EVALUATIONS)
-            yield Stage(rows[:most_rows], n_inducing, int(budget) if index else _MOST_EVALUATIONS)
-            if len(rows) >= most_rows:
-                return
-
-    def _climb(self, climber: Climber, stage: Stage, *, tethered: bool) -> Climber:
+    def _climb(self, climber: Climber, stage: Stage) -> Climber:
         anchor, n_rows = climber.theta, len(stage.rows)
-        is_tethered = np.arange(len(anchor)) < self.n_tethered * tethered
+        is_tethered = np.arange(len(anchor)) < self.n_in_kernel * stage.is_tethered
         title = f"Hyperparameters on {n_rows:,} rows"
         with tqdm(desc=title, unit=" evaluations", disable=not self.verbose) as bar:
 
@@ -103,11 +106,9 @@ class BoundSearch:
                 pull = np.where(is_tethered, theta - anchor, 0)
                 return (value - float(pull @ pull) / 2) / n_rows, (gradient - pull) / n_rows
 
-            budget, has_strayed = stage.budget, True
-            while has_strayed and budget > 1:
+            climber.allow(stage.budget)
+            has_strayed = True
+            while has_strayed:
                 bound = self.bound_on(stage.rows, stage.n_inducing, climber.theta)
-                n_used, has_strayed = climber.climb(
-                    per_row, budget=budget, tolerance=_TOLERANCE, reach=_REACH
-                )
-                budget -= n_used
+                has_strayed = climber.climb(per_row, stage.tolerance, _REACH)
         return climber

@@ -1,0 +1,135 @@
+"""The classifier's two methods: the choice between them, and a fit by each."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramian.gp._classification import fitting
+from gramian.gp._classification.evidence import Evidence
+from gramian.gp._classification.links import Floats, Link, SmoothLink
+from gramian.gp._classification.model import Model
+from gramian.gp._hyperparameters import theta_bounds, with_theta
+from gramian.gp._inducing.basis import Basis, candidates, choose_points
+from gramian.gp._inducing.classification import InducingEvidence, require_classifier_memory
+from gramian.gp._inducing.classification_model import InducingModel
+from gramian.gp._optimiser import fixed_seed, maximise
+from gramian.kernels import Kernel
+
+_MOST_EXACT_ROWS = 5000
+
+
+def refuse_vecchia(method: Any) -> None:
+    """Explain why the regressor's third method is missing, to someone who asks for it."""
+    if isinstance(method, str) and method == "vecchia":
+        raise ValueError(
+            "method='vecchia' is for regression only: it conditions each row on its neighbours' "
+            "Gaussian observations, and labels are not Gaussian. Use method='inducing'."
+        )
+
+
+def choose_method(method: str, inference: str, link: Link, n_rows: int) -> tuple[str, str]:
+    """Return the method and the inference that the estimator's parameters come to."""
+    obstacle = _obstacle_to_inducing(inference, link)
+    if method == "inducing" and obstacle:
+        raise ValueError(obstacle)
+    if method == "inducing" or (method == "auto" and n_rows > _MOST_EXACT_ROWS and not obstacle):
+        return "inducing", "variational"
+    return "exact", "ep" if inference == "auto" else inference
+
+
+def _obstacle_to_inducing(inference: str, link: Link) -> str | None:
+    if inference not in ("auto", "variational"):
+        return (
+            f"inference={inference!r} needs method='exact': with inducing points, the posterior is "
+            "the one that maximises a variational bound. Use inference='auto' or 'variational'."
+        )
+    if not isinstance(link, SmoothLink):
+        return (
+            "method='inducing' can't work with link='threshold': many rows leave the latent "
+            "function so little variance that the bound becomes a staircase, which gradient steps "
+            "can't climb. Use link='probit' or 'logistic', or method='exact'."
+        )
+    return None
+
+
+class Fitted(NamedTuple):
+    """The result of either method. The sample size is infinite without sampling."""
+
+    model: Model | InducingModel
+    log_evidence: float
+    converged: bool
+    effective_sample_size: float
+
+
+@dataclass(frozen=True)
+class Job:
+    """What both methods are told. The kernel is learned from the θ `start`, unless that is None."""
+
+    X: Floats
+    labels: NDArray[np.intp]
+    link: Link
+    kernel: Kernel
+    start: Floats | None
+    n_restarts: int
+    random_state: Any
+    threads: int
+    verbose: bool
+
+    def fit_exactly(self, inference: str, n_draws: int) -> Fitted:
+        """Fit on the whole kernel matrix."""
+        n_draws = n_draws if inference == "sampling" else 0
+        evidence = self._exact_evidence(inference, n_draws)
+        kernel = self.kernel if self.start is None else self._learn_exactly(evidence, self.start)
+        latents, *summary = fitting.infer(
+            kernel, evidence, n_draws, self.random_state, self.verbose
+        )
+        return Fitted(Model(self.X, kernel, self.link, [*evidence.problems], latents), *summary)
+
+    def fit_inducing(self, n_inducing: int) -> Fitted:
+        """Fit on at most `n_inducing` points."""
+        require_classifier_memory(len(self.X), self._n_problems, n_inducing)
+        seed = fixed_seed(self.random_state)
+        signs, threads = fitting.against_the_rest(self.labels), self.threads
+        evidence = InducingEvidence(self.X, self.link, signs, threads, verbose=self.verbose)
+        if self.start is None:
+            kernel = self.kernel
+        elif len(self.X) <= n_inducing:  # where the bound is that of the exact method
+            kernel = self._learn_exactly(self._exact_evidence("variational", 0), self.start)
+        else:
+            kernel = evidence.learn(
+                self.kernel, self.start, n_inducing, seed, self.n_restarts, self.random_state
+            )
+        pool = candidates(self.X, n_inducing, seed)
+        basis = Basis(kernel, choose_points(kernel, pool, n_inducing, seed, threads), threads)
+        posteriors, bound, _, converged = evidence.evaluate(basis, seed, with_gradient=False)
+        model = InducingModel.of(self.X, signs, self.link, posteriors)
+        return Fitted(model, bound, converged, math.inf)
+
+    @property
+    def _n_problems(self) -> int:
+        n_classes = int(self.labels.max()) + 1
+        return 1 if n_classes == 2 else n_classes
+
+    def _exact_evidence(self, inference: str, n_draws: int) -> Evidence:
+        searches = self.start is not None
+        fitting.require_fit_memory(len(self.X), self._n_problems, self.link, searches, n_draws)
+        problems = fitting.pose_problems(inference, self.link, self.labels)
+        return Evidence(self.X, problems, None, self.threads)
+
+    def _learn_exactly(self, evidence: Evidence, start: Floats) -> Kernel:
+        best = maximise(
+            partial(evidence.objective, self.kernel),
+            start,
+            theta_bounds(self.kernel),
+            n_restarts=self.n_restarts,
+            random_state=self.random_state,
+            verbose=self.verbose,
+            title="Hyperparameters",
+        )
+        return with_theta(self.kernel, best)

@@ -1,0 +1,126 @@
+"""The variational bound of Hensman, Matthews and Ghahramani (2015), for one binary problem.
+
+Over Gaussians q of the features' weights, it is Σᵢ E log p(yᵢ | fᵢ) − KL(q ‖ N(0, I)). The best q
+is the prior times a site exp(νᵢ φᵢᵀv − τᵢ (φᵢᵀv)²/2) for each row. Its natural parameters are
+linear in the sites, so a damped update of those is a natural-gradient step (Khan and Lin 2017).
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gramian import _core
+from gramian.gp._algebra import squared_norms
+from gramian.gp._classification.fixed_point import Stepper, Sweep, sweeps
+from gramian.gp._classification.links import Link
+from gramian.gp._classification.posterior import Sites
+from gramian.gp._inducing.basis import Basis, Floats, Stream
+from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
+
+# A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.
+_IDLE_SITE = 1e-10
+
+
+class WeightPosterior(NamedTuple):
+    """The Gaussian q. Its precision is I + `moments`, of which `factor` is the Cholesky factor."""
+
+    basis: Basis
+    moments: Floats
+    factor: _core.Cholesky
+    mean: Floats
+
+    @classmethod
+    def given(cls, stream: Stream, sites: Sites) -> WeightPosterior:
+        """Multiply the prior by the sites, in one pass."""
+        m, threads = len(stream.basis), stream.basis.threads
+        moments, pull = np.zeros((m, m)), np.zeros(m)
+        for rows, features, _ in stream:
+            precision = sites.precision[rows]
+            is_active = precision * squared_norms(features) > _IDLE_SITE
+            if is_active.any():
+                moments += weighted_moments(features[is_active], precision[is_active], threads)
+            pull += np.einsum("ij,i->j", features, sites.shift[rows])
+        factor = factorise_precision(moments, m, threads)
+        mean = factor.solve(_core.stored_gram(pull[:, np.newaxis]), threads=threads)[0]
+        return cls(stream.basis, moments, factor, mean)
+
+    def whiten(self, features: Floats) -> Floats:
+        """Return V, such that VVᵀ = ΦSΦᵀ."""
+        return self.factor.solve_lower(_core.stored_gram(features.T), threads=self.basis.threads)
+
+    def marginals(self, features: Floats, remainder: Floats) -> tuple[Floats, Floats]:
+        """Return the mean and variance of f at some points."""
+        variance = remainder + squared_norms(self.whiten(features))
+        return np.einsum("ij,j->i", features, self.mean), variance
+
+    def divergence(self) -> float:
+        """Return KL(q ‖ N(0, I))."""
+        trace = self.factor.inverse_diagonal(threads=self.basis.threads).sum() - len(self.mean)
+        return float(trace + self.mean @ self.mean + self.factor.log_determinant) / 2
+
+
+class Optimum(NamedTuple):
+    """The best q that was found, its sites, and the bound there."""
+
+    posterior: WeightPosterior
+    sites: Sites
+    bound: float
+    converged: bool
+
+    def gradient(self, stream: Stream) -> Floats:
+        """Differentiate the bound by the kernel's θ, in one pass."""
+        basis, moments, factor, mean = self.posterior
+        gradient = KernelGradient(basis, moments, factor, mean[:, np.newaxis])
+        for rows, features, remainder in stream:
+            # The sites' slopes, not the likelihood's: short of the optimum, only these make the
+            # large terms of k(X, Z) and k(Z, Z) cancel.
+            precision = self.sites.precision[rows]
+            slopes = self.sites.shift[rows] - precision * np.einsum("ij,j->i", features, mean)
+            prior = squared_norms(features) + remainder
+            matters = precision * prior + np.abs(slopes) * np.sqrt(prior) > _IDLE_SITE
+            if matters.any():
+                X = stream.X[rows][matters]
+                gradient.add(X, features[matters], slopes[matters, np.newaxis], precision[matters])
+        return gradient.total
+
+
+class BinaryProblem(NamedTuple):
+    """A link, and labels of ±1."""
+
+    link: Link
+    signs: Floats
+
+    def first_sites(self, X: Floats, guide: WeightPosterior | None) -> Sites:
+        """Fit the sites under the marginals of `guide`, a q of other rows, or else at f = 0."""
+        if guide is not None:
+            return self._match(Stream(guide.basis, X), guide)[0]
+        _, slope, curvature = self.link.average_log(np.zeros(1), np.ones(1))
+        return Sites(np.full(len(X), curvature[0]), self.signs * slope[0])
+
+    def maximise(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
+        """Iterate until the sites settle, or a step moves the bound by less than `slack`."""
+        stepper, last_bound = Stepper(most_step=1.0), -math.inf
+        for is_last in sweeps():
+            posterior = WeightPosterior.given(stream, sites)
+            wanted, fit, marginals = self._match(stream, posterior)
+            bound, current = fit - posterior.divergence(), np.array(sites)
+            sweep = Sweep(current, wanted - current, *marginals)
+            converged = sweep.is_settled or abs(bound - last_bound) < slack
+            if converged or is_last:
+                break
+            sites, last_bound = stepper.after(sweep), bound
+        return Optimum(posterior, sites, bound, converged)
+
+    def _match(self, stream: Stream, posterior: WeightPosterior) -> tuple[Sites, float, Floats]:
+        """Return the sites that q calls for, Σ E log p(y | f), and the marginals, in one pass."""
+        marginals, sites, fit = np.empty((2, len(self.signs))), np.empty((2, len(self.signs))), 0.0
+        for rows, features, remainder in stream:
+            mean, variance = marginals[:, rows] = posterior.marginals(features, remainder)
+            value, slope, curvature = self.link.average_log(self.signs[rows] * mean, variance)
+            curvature = np.maximum(curvature, 0)
+            sites[:, rows] = curvature, self.signs[rows] * slope + curvature * mean
+            fit += float(value.sum())
+        return Sites(*sites), fit, marginals
