@@ -53,12 +53,12 @@ def pivoted_cholesky(
     random: np.random.Generator | np.random.RandomState,
     threads: int,
     *,
-    min_trace: float = 0.0,
+    is_enough: Callable[[int, float], bool] | None = None,
 ) -> PivotedCholesky:
     """Factorise a positive semi-definite matrix, in O(n rank²) operations and 8 n rank bytes.
 
     It stops short of `max_rank` once the residual is rounding, so a duplicate of a pivot is never
-    drawn, or once a block of pivots has brought the residual's trace to `min_trace`.
+    drawn, or once ``is_enough(rank, trace of the residual)``, which is asked after each block.
     """
     diagonal = _core.diagonal(submatrix(None, None), threads=threads)
     n_rows = len(diagonal)
@@ -74,7 +74,9 @@ def pivoted_cholesky(
     columns = np.empty((max_rank, n_rows))
     pivots = np.empty(0, np.intp)
 
-    while (rank := len(pivots)) < max_rank and residual.sum() > min_trace:
+    while (rank := len(pivots)) < max_rank and residual.any():
+        if rank and is_enough and is_enough(rank, float(residual.sum())):
+            break
         shares = residual / residual.max()
         proposals = random.choice(n_rows, _PROPOSALS, p=shares / shares.sum())
         known = columns[:rank, proposals]

@@ -7,7 +7,7 @@ pivoted Cholesky factor F of SKS (Díaz, Epperly, Frangella, Tropp and Webber 20
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,17 +15,13 @@ from gramian import _core
 from gramian._memory import memory_budget
 from gramian._pivoting import Floats, Indices, pivoted_cholesky
 from gramian.gp._algebra import outer
-from gramian.rkhs._kernel_matrix import KernelMatrix
+from gramian.rkhs._kernel_matrix import KernelMatrix, stored_product
 
 _MOST_FACTOR_BYTES = 1_100_000_000
-# The factor may cost as much as this many products with K.
-_PRODUCTS_FOR_FACTOR = 30
+# The largest eigenvalue of SKS − FFᵀ is typically this many times its trace over the rank.
+_LARGEST_PER_SHARE = 5
 # As a share of the trace. With a smaller shift, Woodbury's formula would cancel to nothing.
 _LEAST_SHIFT = 1e-13
-
-
-class IndefiniteError(np.linalg.LinAlgError):
-    """The system has a direction of negative curvature."""
 
 
 class RidgeSystem:
@@ -50,19 +46,27 @@ def lengths(vectors: Floats) -> Floats:
     return np.sqrt(_dots(vectors, vectors))
 
 
-def iterate(system: RidgeSystem, targets: Floats, tol: float) -> Iterator[tuple[Floats, float]]:
-    """Yield the solutions for some `targets` of length 1 or 0, and their largest residual.
+def share_done(residual: float, tol: float) -> float:
+    """Return the share of the digits that a falling residual has gained, on its way to `tol`."""
+    return 1.0 if residual <= tol else 0.0 if residual >= 1 else math.log(residual, tol)
 
-    It ends at a true residual of `tol`, or when rounding keeps that from falling.
+
+def conjugate_gradients(
+    system: RidgeSystem, targets: Floats, tol: float, should_stop: Callable[[int, float], bool]
+) -> tuple[Floats, int, float]:
+    """Return solutions for `targets` of length 1 or 0, the iterations, and the largest residual.
+
+    It ends at a true residual of `tol`, when rounding keeps that from falling, or when
+    ``should_stop(iterations, residual)``.
     """
-    precondition = _preconditioner(system)
+    system, precondition = _prepare(system, len(targets), tol)
     solutions, residuals = np.zeros_like(targets), targets.copy()
-    previous = math.inf
+    previous, n_iter, is_stopped = math.inf, 0, False
     # The recurrence drifts from the true residual, so each run ends with a check, and may restart.
-    while tol < (largest := float(lengths(residuals).max())) < previous / 2:
+    while tol < (largest := float(lengths(residuals).max())) < previous / 2 and not is_stopped:
         previous = largest
         directions, alignments = np.zeros_like(targets), np.ones(len(targets))
-        while (active := np.flatnonzero(lengths(residuals) > tol)).size:
+        while not is_stopped and (active := np.flatnonzero(lengths(residuals) > tol)).size:
             steepest = precondition(residuals[active])
             alignment = _dots(residuals[active], steepest)
             kept = (alignment / alignments[active])[:, np.newaxis]
@@ -71,38 +75,58 @@ def iterate(system: RidgeSystem, targets: Floats, tol: float) -> Iterator[tuple[
             image = system.times(direction)
             curvature = _dots(direction, image)
             if not (np.minimum(curvature, alignment) > 0).all():
-                raise IndefiniteError
+                raise np.linalg.LinAlgError(
+                    "K + alpha I is not positive definite, so conjugate gradients can't solve it. "
+                    "Raise alpha, use a positive semi-definite kernel, or use solver='cholesky'."
+                )
             steps = (alignment / curvature)[:, np.newaxis]
             solutions[active] += steps * direction
             residuals[active] -= steps * image
-            yield solutions, float(lengths(residuals).max())
+            n_iter += 1
+            is_stopped = should_stop(n_iter, float(lengths(residuals).max()))
         residuals = targets - system.times(solutions)
+    return solutions, n_iter, largest
 
 
-def _preconditioner(system: RidgeSystem) -> Callable[[Floats], Floats]:
-    """Return the inverse of FFᵀ + αI, by Woodbury's formula."""
+def _prepare(
+    system: RidgeSystem, width: int, tol: float
+) -> tuple[RidgeSystem, Callable[[Floats], Floats]]:
+    """Return the system, ready for many products, and the inverse of FFᵀ + αI."""
     matrix = system.matrix
     n_rows, threads = matrix.size, matrix.threads
-    # F and FᵀF take n rank² multiply-adds, and a product with K takes n² entries.
-    rank = min(
-        math.isqrt(int(_PRODUCTS_FOR_FACTOR * n_rows * matrix.gram.cost_per_entry)),
-        min(_MOST_FACTOR_BYTES, memory_budget() // 3) // (8 * n_rows),
+    product_cost = n_rows**2 * matrix.product_cost(width, stored=matrix.can_be_stored())
+
+    def expected_iterations(rank: int, trace: float) -> float:
+        condition = 1 + _LARGEST_PER_SHARE * trace / max(rank, 1) / system.alpha
+        return math.log(2 / tol) / 2 * math.sqrt(condition)
+
+    def is_enough(rank: int, trace: float) -> bool:
+        # F and FᵀF take n rank² multiply-adds, which pay until they rival the iterations.
+        return 3 * n_rows * rank**2 > expected_iterations(rank, trace) * product_cost
+
+    max_rank = min(_MOST_FACTOR_BYTES, memory_budget() // 3) // (8 * n_rows)
+    pivots, factor, residual = pivoted_cholesky(
+        system.submatrix, max_rank, np.random.default_rng(0), threads, is_enough=is_enough
     )
-    # Once the trace that is left is α, the condition number is at most 2.
-    factor = pivoted_cholesky(
-        system.submatrix, rank, np.random.default_rng(0), threads, min_trace=system.alpha
-    ).factor
+    if residual.any():
+        matrix = matrix.prepared_for(expected_iterations(len(pivots), float(residual.sum())), width)
+    return RidgeSystem(matrix, system.weights, system.alpha), _woodbury(
+        factor, system.alpha, threads
+    )
+
+
+def _woodbury(factor: Floats, alpha: float, threads: int) -> Callable[[Floats], Floats]:
+    """Return the product with α(FFᵀ + αI)⁻¹ = I − F(FᵀF + αI)⁻¹Fᵀ."""
     if not factor.size:
         return lambda vectors: vectors
-    tall, wide = _core.stored_gram(factor), _core.stored_gram(factor.T)
-    inner = _core.cross_product(tall, threads=threads)
-    shift = max(system.alpha, _LEAST_SHIFT * float(np.trace(inner)))
+    inner = _core.cross_product(_core.stored_gram(factor), threads=threads)
+    shift = max(alpha, _LEAST_SHIFT * float(np.trace(inner)))
     small = _core.Cholesky(_core.stored_gram(inner), np.full(len(inner), shift), threads=threads)
 
     def precondition(vectors: Floats) -> Floats:
-        along = _core.combine(tall, vectors, threads=threads)
-        solved = small.solve(_core.stored_gram(along), threads=threads)
-        return vectors - _core.combine(wide, solved, threads=threads).T
+        along = stored_product(factor.T, vectors, threads)
+        solved = small.solve(_core.stored_gram(along.T), threads=threads)
+        return vectors - stored_product(factor, solved, threads)
 
     return precondition
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gramian._pivoting import Floats
 from gramian._progress import gap_bar
+from gramian.rkhs._conjugate_gradients import share_done
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._lanczos import basis_size, lanczos
 
 _DEFAULT_TOL = 1e-8
 _DEFAULT_MAX_ITER = 300
 _FEW_ROWS = 500
+_USUAL_PRODUCTS = 6
 _EPSILON = float(np.finfo(np.float64).eps)
 # scikit-learn's limits, as shares of the largest eigenvalue.
 _ZERO, _NEGATIVE = 1e-12, 1e-5
@@ -30,6 +34,7 @@ class Spectrum(NamedTuple):
 
     values: Floats
     vectors: Floats
+    row_means: Floats  # of K
     n_iter: int
 
 
@@ -45,29 +50,17 @@ def leading_eigenpairs(
     verbose: bool = False,
 ) -> Spectrum:
     """Return the `count` largest. A `solver` other than "auto" or "dense" asks for iteration."""
-    n_rows, noise = matrix.size, _rounding(matrix)
-    is_roomy = 2 * basis_size(count) <= n_rows
-    if solver == "dense" or not is_roomy or (solver == "auto" and n_rows <= _FEW_ROWS):
-        values, vectors, n_iter = _decompose(matrix, count, centred)
+    is_roomy = 2 * basis_size(count) <= matrix.size
+    if solver == "dense" or not is_roomy or (solver == "auto" and matrix.size <= _FEW_ROWS):
+        spectrum, noise = _decompose(matrix, count, centred)
     else:
-        tol, max_iter = tol or _DEFAULT_TOL, max_iter or _DEFAULT_MAX_ITER
-        with gap_bar("Eigenvectors", tol, verbose=verbose) as progress:
-            steps = lanczos(matrix, count, centred, tol, noise, random or np.random.RandomState(0))
-            for n_iter, step in enumerate(steps, start=1):
-                values, vectors, residual = step
-                if progress:
-                    progress(min(max(math.log(residual + tol) / math.log(tol / 2), 0), 1), residual)
-                if n_iter == max_iter:
-                    break
-        if residual > tol:
-            warnings.warn(
-                f"The eigenvectors have a relative residual of {residual:.2g} after {n_iter} "
-                f"iterations, above {tol:g}. Raise max_iter or tol, or widen the kernel. If it is "
-                "your own, test its symmetry with gramian.rkhs.check_mercer.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        vectors = vectors.T
+        matrix = matrix.prepared_for(_USUAL_PRODUCTS, count)
+        tol, noise = tol or _DEFAULT_TOL, _rounding(matrix, matrix.diagonal())
+        steps = lanczos(matrix, count, centred, tol, noise, random or np.random.RandomState(0))
+        values, vectors, n_iter = _follow(steps, tol, max_iter or _DEFAULT_MAX_ITER, verbose)
+        row_means = matrix.times(np.full((1, matrix.size), 1 / matrix.size))[0]
+        spectrum = Spectrum(values, vectors.T, row_means, n_iter)
+    values = spectrum.values
     if values[-1] < -max(_NEGATIVE * values[0], noise):
         raise ValueError(
             f"The kernel matrix has significant negative eigenvalues ({values[-1]:.3g}, against a "
@@ -75,29 +68,51 @@ def leading_eigenpairs(
             f"most {np.count_nonzero(values > noise)} components, or use another kernel."
         )
     values = np.where(values > max(_ZERO * values[0], noise), values, 0.0)
-    return Spectrum(values, _with_stable_signs(vectors), n_iter)
+    return spectrum._replace(values=values, vectors=_with_stable_signs(spectrum.vectors))
 
 
-def _rounding(matrix: KernelMatrix) -> float:
+def _follow(
+    steps: Iterator[tuple[Floats, Floats, float]], tol: float, max_iter: int, verbose: bool
+) -> tuple[Floats, Floats, int]:
+    n_iter = 0
+    with gap_bar("Eigenvectors", tol, verbose=verbose) as progress:
+        for step in itertools.islice(steps, max_iter):
+            (values, vectors, residual), n_iter = step, n_iter + 1
+            if progress:
+                progress(share_done(residual, tol), residual)
+    if residual > tol:
+        warnings.warn(
+            f"The eigenvectors have a relative residual of {residual:.2g} after {n_iter} "
+            f"iterations, above {tol:g}. Raise max_iter or tol, or widen the kernel. If it is "
+            "your own, test its symmetry with gramian.rkhs.check_mercer.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )
+    return values, vectors, n_iter
+
+
+def _rounding(matrix: KernelMatrix, diagonal: Floats) -> float:
     """Estimate how far the rounding of the entries, and of sums of them, moves an eigenvalue."""
     share = 8 * _EPSILON
     if isinstance(matrix.kernel, str) and matrix.X.dtype == np.float32:
         share += float(np.finfo(np.float32).eps) / math.sqrt(matrix.size)
-    return float(np.sum(share * np.abs(matrix.diagonal())))
+    return float(np.sum(share * np.abs(diagonal)))
 
 
-def _decompose(matrix: KernelMatrix, count: int, centred: bool) -> Spectrum:
-    values = matrix.dense(
+def _decompose(matrix: KernelMatrix, count: int, centred: bool) -> tuple[Spectrum, float]:
+    """Return the spectrum from LAPACK, and its rounding."""
+    K = matrix.dense(
         4,
         "A full eigendecomposition",
         "Ask for few components, which are found without the matrix.",
     )
+    row_means, noise = K.mean(axis=1), _rounding(matrix, np.diagonal(K))
     if centred:
-        values -= values.mean(axis=1, keepdims=True)
-        values -= values.mean(axis=0)
+        K -= row_means[:, np.newaxis]
+        K -= K.mean(axis=0)
     # LAPACK's routines for a subset can return too few of a repeated eigenvalue.
-    eigenvalues, vectors = linalg.eigh(values.T, overwrite_a=True, driver="evd")
-    return Spectrum(eigenvalues[::-1][:count], vectors[:, ::-1][:, :count], 1)
+    values, vectors = linalg.eigh(K.T, overwrite_a=True, driver="evd")
+    return Spectrum(values[::-1][:count], vectors[:, ::-1][:, :count], row_means, 1), noise
 
 
 def _with_stable_signs(vectors: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,14 +15,15 @@ from gramian._pivoting import Floats, Indices
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._validation import count_samples
-from gramian.kernels import Kernel
+from gramian.kernels import Kernel, Sigmoid
 from gramian.kernels._base import BoundKernel
 
 AnyKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]
 
-# In multiply-adds: an entry that costs more is quicker to read from memory than to compute again.
-_COST_OF_READING = 60
-_MOST_STORED_BYTES = 10**9
+# For each entry of a stored matrix, in the multiply-adds of Gram.cost_per_entry.
+_COST_OF_STORING, _COST_OF_GATHERING, _COST_OF_STREAMING = 60, 20, 6
+_FEW_VECTORS = 0  # for which streaming the matrix once each beats gathering its tiles
+_MOST_STORED_BYTES = 3 * 10**9
 
 
 def check_kernel(kernel: Any) -> Kernel | KernelFunction:
@@ -39,6 +41,7 @@ class KernelMatrix:
     def __init__(self, kernel: AnyKernel, X: Any, threads: int) -> None:
         self.kernel, self.X, self.threads = kernel, X, threads
         self.size = count_samples(X)
+        self.is_known_mercer = _is_known_mercer(kernel)
 
     @functools.cached_property
     def _against(self) -> BoundKernel:
@@ -86,6 +89,8 @@ class KernelMatrix:
 
     def times(self, vectors: Floats) -> Floats:
         """Return the product with each row of `vectors`, as a row."""
+        if isinstance(self.kernel, str):
+            return stored_product(self.X, vectors, self.threads)
         return _core.combine(self.gram, vectors, threads=self.threads).T
 
     def combine_at(self, queries: Any, weights: Floats, *, verbose: bool = False) -> Floats:
@@ -108,13 +113,43 @@ class KernelMatrix:
         require_memory(8 * copies * self.size**2, f"{what} on {self.size:,} rows", alternative)
         return _core.matrix(self.gram, threads=self.threads)
 
-    def stored_if_costly(self) -> KernelMatrix:
-        """Prepare for many products: keep the entries, where that pays and they fit."""
-        n_bytes, is_compiled = 8 * self.size**2, isinstance(self.kernel, Kernel)
-        is_cheap = isinstance(self.kernel, str) or self.gram.cost_per_entry <= _COST_OF_READING
-        if is_cheap or (is_compiled and n_bytes > _MOST_STORED_BYTES):
-            return self
-        if 4 * n_bytes > memory_budget():
+    def product_cost(self, width: int, *, stored: bool = False) -> float:
+        """Return the multiply-adds for each entry, in a product with `width` vectors."""
+        if stored or isinstance(self.kernel, str):
+            return min(_COST_OF_STREAMING * width, _COST_OF_GATHERING + width)
+        return self.gram.cost_per_entry + width
+
+    def can_be_stored(self) -> bool:
+        """Tell whether the entries may be kept in memory, just to save time."""
+        limit = _MOST_STORED_BYTES if isinstance(self.kernel, Kernel) else math.inf
+        n_bytes = 8 * self.size**2
+        return not isinstance(self.kernel, str) and n_bytes <= min(limit, memory_budget() / 4)
+
+    def prepared_for(self, n_products: float, width: int) -> KernelMatrix:
+        """Return the matrix with its entries kept, if that speeds these products and they fit."""
+        saving = n_products * (self.product_cost(width) - self.product_cost(width, stored=True))
+        if not (saving > self.gram.cost_per_entry + _COST_OF_STORING and self.can_be_stored()):
             return self
         values = _core.matrix(self.gram, threads=self.threads)
-        return KernelMatrix("precomputed", values, self.threads)
+        stored = KernelMatrix("precomputed", values, self.threads)
+        stored.is_known_mercer = self.is_known_mercer
+        return stored
+
+
+def stored_product(matrix: Floats, vectors: Floats, threads: int) -> Floats:
+    """Return the product of an array with each row of `vectors`, as a row."""
+    is_plain = matrix.dtype == np.float64 and matrix.flags.forc and matrix.flags.aligned
+    if len(vectors) > _FEW_VECTORS or not is_plain:
+        return _core.combine(_core.stored_gram(matrix.T), vectors, threads=threads).T
+    transposed = not matrix.flags.c_contiguous
+    rows = matrix.T if transposed else matrix
+    return np.array(
+        [_core.matvec(rows, v, transposed=transposed, threads=threads) for v in vectors]
+    )
+
+
+def _is_known_mercer(kernel: AnyKernel) -> bool:
+    if not isinstance(kernel, Kernel):
+        return False
+    parts = [kernel, *kernel.get_params().values()]
+    return not any(isinstance(k, Sigmoid) or getattr(k, "coef0", 0) < 0 for k in parts)

@@ -2,7 +2,8 @@
 
 Each step takes the best approximations within a basis (Rayleigh-Ritz), and extends the basis by the
 residuals of those that have not converged. A kernel entry costs the same however many vectors it
-multiplies, which is why blocks pay. They also find every copy of a repeated eigenvalue.
+multiplies, which is why blocks pay. They also find every copy of a repeated eigenvalue. Where
+a low-rank approximation is good enough, it gives the start and preconditions the residuals.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from gramian import _core
 from gramian._memory import require_memory
 from gramian._pivoting import Floats
 from gramian.rkhs._kernel_matrix import KernelMatrix
+from gramian.rkhs._nystrom import NystromGuide
 
 _SPARE_VECTORS = 4
 _BLOCKS_IN_BASIS = 8
@@ -50,7 +52,10 @@ def lanczos(
     )
     basis, images = np.empty((2, capacity, n_rows))
     projected, size = np.zeros((capacity, capacity)), 0
-    block = random.standard_normal((width, n_rows))
+    guide = NystromGuide(matrix, width, centred, random) if matrix.is_known_mercer else None
+    if guide is not None and not guide.covers(count):
+        guide = None
+    block = random.standard_normal((width, n_rows)) if guide is None else guide.start()
 
     while len(block := _orthonormalise(block, basis[:size], threads)):
         new = slice(size, size := size + len(block))
@@ -72,6 +77,8 @@ def lanczos(
         if worst <= tol:
             return
         block = block[errors > tol]
+        if guide is not None:
+            block = guide.precondition(block, values[:width][errors > tol])
 
         if size + len(block) > capacity:
             kept = _BLOCKS_KEPT * width

@@ -154,7 +154,7 @@ def mercer_expansion(kernel: Kernel | KernelFunction, X: Any, n_terms: int) -> M
     rules.integer(1).check("n_terms", n_terms)
     matrix = _kernel_matrix(kernel, X)
     count = min(int(n_terms), matrix.size)
-    values, vectors, _ = leading_eigenpairs(matrix.stored_if_costly(), count, centred=False)
+    values, vectors, *_ = leading_eigenpairs(matrix, count, centred=False)
     if not values.any():
         raise ValueError("The kernel is 0 on these points, so its expansion has no terms.")
     coefficients = math.sqrt(matrix.size) * vectors[:, values > 0] / values[values > 0]

@@ -210,10 +210,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         # Centring the matrix would cancel the digits that centring the rows keeps.
         is_linear = self.kernel in ("linear", Linear()) and not is_sparse(X)
         self._origin = X.mean(axis=0, dtype=np.float64) if is_linear else None
-        matrix = self._matrix_on(self._shifted(X)).stored_if_costly()
+        matrix = self._matrix_on(self._shifted(X))
         n_rows = matrix.size
         most_nonzero = min(X.shape) if is_linear else n_rows
-        values, vectors, self.n_iter_ = leading_eigenpairs(
+        values, vectors, self._row_means, self.n_iter_ = leading_eigenpairs(
             matrix,
             most_nonzero if self.n_components is None else min(int(self.n_components), n_rows),
             centred=True,
@@ -226,7 +226,6 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         if self.remove_zero_eig or self.n_components is None:
             values, vectors = values[values > 0], vectors[:, values > 0]
         self.eigenvalues_, self.eigenvectors_ = values, vectors
-        self._row_means = matrix.times(np.full((1, n_rows), 1 / n_rows))[0]
 
     def _fit_inverse_map(self) -> None:
         """Regress the rows on their coordinates (Bakır, Weston and Schölkopf 2004)."""

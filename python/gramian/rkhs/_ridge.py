@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -180,7 +181,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
             raise ValueError("alpha / sample_weight overflows for every row. Bring both nearer 1.")
         matrix = self._matrix_on(self.X_fit_).restricted(rows)
         if not isinstance(matrix.kernel, Kernel):
-            matrix = matrix.stored_if_costly()
+            matrix = matrix.prepared_for(math.inf, 1)  # a Python function may be very slow
 
         coefficients, solutions = np.zeros(targets.shape), []
         for alpha in np.unique(alphas):

@@ -14,11 +14,11 @@ from gramian import _core
 from gramian._memory import memory_budget, require_memory
 from gramian._pivoting import Floats
 from gramian._progress import gap_bar
-from gramian.rkhs._conjugate_gradients import IndefiniteError, RidgeSystem, iterate, lengths
+from gramian.rkhs._conjugate_gradients import RidgeSystem, conjugate_gradients, lengths, share_done
 
 _DEFAULT_MAX_ITER = 1000
 # Conjugate gradients are tried if a factorisation would cost more than this many products with K.
-_FEWEST_PRODUCTS = 80
+_FEWEST_PRODUCTS = 160
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -76,7 +76,8 @@ def _solve(system: RidgeSystem, targets: Floats, options: Options) -> Solution:
         return _iterate(system, targets, options, max_iter)
 
     # Iterating for no longer than a factorisation takes is never much worse than the better one.
-    products = int(n_rows / 6 / (system.matrix.gram.cost_per_entry + len(targets)))
+    cost = system.matrix.product_cost(len(targets), stored=system.matrix.can_be_stored())
+    products = int(n_rows / 6 / cost)
     if products >= _FEWEST_PRODUCTS:
         try:
             solution = _iterate(system, targets, options, min(products, max_iter), may_give_up=True)
@@ -95,23 +96,17 @@ def _iterate(
     *,
     may_give_up: bool = False,
 ) -> Solution:
-    solutions, n_iter = np.zeros_like(targets), 0
     with gap_bar("KernelRidge", options.tol, verbose=options.verbose) as progress:
-        try:
-            for n_iter, step in enumerate(iterate(system, targets, options.tol), start=1):
-                solutions, residual = step
-                share = math.log(max(residual, options.tol)) / math.log(options.tol)
-                if progress:
-                    progress(max(share, 0.0), residual)
-                is_hopeless = n_iter >= max_iter / 4 and share < n_iter / max_iter / 2
-                if n_iter == max_iter or (may_give_up and is_hopeless):
-                    break
-        except IndefiniteError:
-            raise np.linalg.LinAlgError(
-                "K + alpha I is not positive definite, so conjugate gradients can't solve it. "
-                "Raise alpha, use a positive semi-definite kernel, or use solver='cholesky'."
-            ) from None
-    return _checked(system, targets, solutions, "cg", n_iter)
+
+        def should_stop(n_iter: int, residual: float) -> bool:
+            share = share_done(residual, options.tol)
+            if progress:
+                progress(share, residual)
+            is_hopeless = n_iter >= max_iter / 4 and share < n_iter / max_iter / 2
+            return n_iter >= max_iter or (may_give_up and is_hopeless)
+
+        solutions, n_iter, residual = conjugate_gradients(system, targets, options.tol, should_stop)
+    return Solution(solutions, "cg", n_iter, residual)
 
 
 def _factorise(system: RidgeSystem, targets: Floats, options: Options) -> Solution:
@@ -149,11 +144,9 @@ def _least_squares(system: RidgeSystem, targets: Floats) -> Solution:
     return _checked(system, targets, np.asarray(solutions, np.float64).T, "lstsq")
 
 
-def _checked(
-    system: RidgeSystem, targets: Floats, solutions: Floats, solver: str, n_iter: int = 1
-) -> Solution:
+def _checked(system: RidgeSystem, targets: Floats, solutions: Floats, solver: str) -> Solution:
     residual = float(lengths(targets - system.times(solutions)).max())
-    return Solution(solutions, solver, n_iter, residual)
+    return Solution(solutions, solver, 1, residual)
 
 
 def _factor_bytes(n_rows: int) -> int:
