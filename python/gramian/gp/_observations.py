@@ -12,7 +12,7 @@ from gramian._validation import is_sparse
 
 # Variances are squares of the targets, and the optimiser needs room on either side of them.
 _SMALLEST_TARGETS, _LARGEST_TARGETS = 1e-100, 1e100
-_COPIED_SHARE = 0.9
+_DISPUTED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +51,20 @@ class Observations:
     def without_copies(self) -> Observations:
         """Return the rows less those that repeat a whole record, if such repeats are copies.
 
-        Independent measurements at one input differ, or tie now and then by rounding. If nearly all
-        agree exactly, the records were copied, and they say nothing about the noise.
+        Independent measurements at one input differ, or tie now and then by rounding. If they agree
+        exactly at nearly every repeated input, they were copied, and say nothing about the noise.
         """
         order = np.lexsort([*self.Y.T, *self.X.T])
         X, Y = self.X[order], self.Y[order]
-        is_repeat = (X[1:] == X[:-1]).all(axis=1)
-        is_copy = is_repeat & (Y[1:] == Y[:-1]).all(axis=1)
-        if is_copy.sum() <= _COPIED_SHARE * is_repeat.sum():
+        is_repeat = np.append(False, (X[1:] == X[:-1]).all(axis=1))
+        is_copy = is_repeat & np.append(False, (Y[1:] == Y[:-1]).all(axis=1))
+        inputs = np.cumsum(~is_repeat)
+        n_repeated, n_disputed = (
+            len(np.unique(inputs[m])) for m in (is_repeat, is_repeat ^ is_copy)
+        )
+        if n_disputed >= _DISPUTED_SHARE * n_repeated:
             return self
-        return self[np.sort(order[np.append(True, ~is_copy)])]
+        return self[np.sort(order[~is_copy])]
 
 
 def check_targets(y: ArrayLike | None, n_samples: int) -> NDArray[np.float64]:

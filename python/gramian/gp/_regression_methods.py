@@ -32,12 +32,14 @@ class Methods:
     n_inducing: int
 
     def fit(
-        self, method: str, data: Observations, trend: Trend, settings: FitSettings
+        self,
+        method: str,
+        data: Observations,
+        distinct: Observations,
+        trend: Trend,
+        settings: FitSettings,
     ) -> RegressionPosterior:
-        """Return the posterior, with the hyperparameters that the method finds best."""
-        # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
-        learns_noise = settings.searches and settings.initial.noise_bounds is not None
-        distinct = data.without_copies() if learns_noise else data
+        """Return the posterior given `data`, with hyperparameters from its `distinct` rows."""
         if method == "auto":
             method = "exact"
             if len(data) > MOST_EXACT_ROWS:

@@ -181,8 +181,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
                 self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
             predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
             sizes = Sizes(int(self.n_neighbors), int(self.n_prediction_neighbors or predicting))
-            settings = draft._settings(data, trend, threads)
-            posterior = Methods(sizes, int(self.n_inducing)).fit(self.method, data, trend, settings)
+            distinct, initial = draft._start(data, trend)
+            posterior = Methods(sizes, int(self.n_inducing)).fit(
+                self.method, data, distinct, trend, draft._settings(initial, threads)
+            )
             warn_of_jitter(posterior.jitter)
             draft._target_shape = targets.shape[1:]
             draft._adopt(posterior)
@@ -261,14 +263,24 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
         return posterior.log_likelihood
 
-    def _settings(self, data: Observations, trend: Trend, threads: int) -> FitSettings:
-        variance = trend.unexplained_variance(data)
-        optimize = bool(self.optimize)
-        initial = starting_hyperparameters(
-            self.kernel, self.noise, data, variance, optimize=optimize
-        )
+    def _start(self, data: Observations, trend: Trend) -> tuple[Observations, Hyperparameters]:
+        """Return the rows from which to learn, and the hyperparameters that they start with."""
+
+        def start_on(rows: Observations) -> Hyperparameters:
+            variance = trend.unexplained_variance(rows)
+            return starting_hyperparameters(
+                self.kernel, self.noise, rows, variance, optimize=bool(self.optimize)
+            )
+
+        initial = start_on(data)
+        # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
+        learns_noise = self.optimize and initial.noise_bounds is not None
+        distinct = data.without_copies() if learns_noise else data
+        return distinct, initial if distinct is data else start_on(distinct)
+
+    def _settings(self, initial: Hyperparameters, threads: int) -> FitSettings:
         # What decides the meaning of θ, which a warm start carries over.
-        n_features = data.X.shape[1]
+        optimize, n_features = bool(self.optimize), self.n_features_in_
         layout = (convert_kernel(self.kernel, n_features), self.noise, optimize, n_features)
         is_warm = self.warm_start and getattr(self, "_layout", None) == layout
         self._layout = layout

@@ -67,7 +67,7 @@ class Kriging:
                 "happens with Sigmoid and with a negative coef0. Fit again with another kernel, "
                 "such as Matern, or with more noise."
             ) from None
-        return Kriged(neighbours, weights, np.maximum(variances, 0), solutions)
+        return Kriged(neighbours, weights, variances, solutions)
 
     def groups(self, X: Floats, threads: int) -> Iterator[Rows]:
         """Cut the queries into small groups of close ones."""

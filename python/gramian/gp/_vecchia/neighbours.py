@@ -5,6 +5,7 @@ The training points are in random order, so any number of leading rows is a thin
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import NamedTuple, TypeAlias
 
@@ -20,8 +21,8 @@ from gramian.kernels._stationary import StationaryKernel
 Rows: TypeAlias = NDArray[np.intp]
 
 _SAMPLE = 256
-# A prediction takes this share of its neighbours from copies of the data, each this much thinner.
-_DISTANT_SHARE, _THINNING, _MOST_COPIES = 0.5, 4, 5
+# In a plane, a prediction takes this share of its neighbours from ever thinner copies of the data.
+_DISTANT_SHARE, _THINNING, _MOST_COPIES = 0.6, 4, 5
 
 
 class Terms(NamedTuple):
@@ -104,11 +105,26 @@ class Neighbours:
         n_rows = len(self._X)
         count = min(count, n_rows - (excluded is not None))
         limits = [n_rows // _THINNING**level for level in range(_MOST_COPIES, 0, -1)]
-        limits = [limit for limit in limits if 2 * limit >= count and limit > 1]
-        each = int(_DISTANT_SHARE * count / max(len(limits), 1))
+        limits = [limit for limit in limits if 4 * limit >= count and limit > 1]
+        each = int(self._distant_share * count / max(len(limits), 1))
         quotas = [*((limit, each) for limit in limits), (n_rows, count - each * len(limits))]
         excluded = np.full(len(X), -1) if excluded is None else excluded
         return self._index.around(self.metric(X), quotas, excluded, threads=threads)
+
+    @functools.cached_property
+    def _distant_share(self) -> float:
+        """Less where the points fill d > 2 dimensions, as thinning widens a reach by 4^(1/d)."""
+        rows, n_rows = np.arange(len(self._X))[:_SAMPLE], len(self._X)
+        if n_rows <= _THINNING**2:
+            return 0.0
+        points = self.metric(self._X[rows])
+        found = self._index.around(points, [(n_rows, _THINNING**2)], rows, threads=1)
+        near, far = (
+            np.linalg.norm(self.metric(self._X[found[:, rank]]) - points, axis=1)
+            for rank in (_THINNING - 1, -1)
+        )
+        widening = np.divide(far, near, out=np.full_like(far, 2), where=near > 0)
+        return _DISTANT_SHARE * min(math.log2(np.median(widening)), 1)
 
     def drift(self, terms: Terms, kernel: Kernel) -> float:
         """Return how unevenly `kernel` would stretch the terms' distances, as a relative spread."""

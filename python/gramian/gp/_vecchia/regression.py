@@ -116,7 +116,7 @@ class VecchiaPosterior(RegressionPosterior):
 
     def mean_and_variance(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
         kriged, means, doubts = self._moments(X, threads)
-        return means, kriged.variances + squared_norms(doubts)
+        return means, np.maximum(kriged.variances + squared_norms(doubts), 0)
 
     def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
         require_memory(
@@ -155,8 +155,10 @@ class VecchiaPosterior(RegressionPosterior):
         for chunk in row_chunks(kriging.X, extra_bytes_per_row=8 * self.numbers_per_query):
             places, rows = np.arange(chunk.start, chunk.stop), self.order[chunk]
             kriged, mean, doubts = self._moments(kriging.X[chunk], threads, excluded=places)
-            variance = kriged.variances + kriging.noise[chunk]
-            leverage = squared_norms(doubts) / np.maximum(variance, np.finfo(np.float64).tiny)
+            variance = np.maximum(
+                kriged.variances + kriging.noise[chunk], np.finfo(np.float64).tiny
+            )
+            leverage = squared_norms(doubts) / variance
             growth = 1 / np.maximum(1 - leverage, np.finfo(np.float64).eps)
             means[rows] = Y[rows] - (Y[rows] - mean) * growth[:, np.newaxis]
             variances[rows] = variance * growth
