@@ -114,6 +114,11 @@ def cross_product(left: Gram, right: Gram | None = None, *, threads: int) -> _Fl
     Without `right` it is ``left.T @ left``, exactly symmetric, at half the cost.
     """
 
+def matvec(
+    matrix: ArrayLike, vector: ArrayLike, *, transposed: bool = False, threads: int
+) -> _Floats:
+    """Return ``matrix @ vector`` or ``matrix.T @ vector``. Only C-ordered float64 is not copied."""
+
 def pair_decisions(
     gram: Gram, dual_coef: ArrayLike, n_support: ArrayLike, intercept: ArrayLike, *, threads: int
 ) -> _Floats:

@@ -3,6 +3,7 @@
 #include "gp/cross_product.hpp"
 #include "gram/evaluate.hpp"
 #include "gram/pair_decisions.hpp"
+#include "linalg/matvec.hpp"
 
 namespace gramian::bindings {
 namespace {
@@ -37,6 +38,18 @@ Array<double> crossed(const HeldGram& left, const HeldGram* right, int threads) 
   require(a.rows() == b.rows(), "A cross product needs two matrices with the same rows.");
   return computed(a.columns(), b.columns(), threads,
                   [&](std::span<double> out, ThreadPool& pool) { cross_product(a, b, out, pool); });
+}
+
+Array<double> times(const Array<double>& matrix, const Array<double>& vector, bool transposed,
+                    int threads) {
+  const Table table = table_of(matrix);
+  require(has_shape(vector, {transposed ? table.rows : table.columns}),
+          "The vector's length must match the matrix.");
+  Array<double> result(transposed ? table.columns : table.rows);
+  run(threads, [&, out = mutable_view(result)](ThreadPool& pool) {
+    matvec(table, transposed, view(vector), out, pool);
+  });
+  return result;
 }
 
 PairModel pair_model(const Gram& gram, const Array<double>& dual_coef,
@@ -86,6 +99,8 @@ void bind_evaluation(py::module_& module) {
   module.def("diagonal", &diagonal, "gram"_a, py::kw_only(), "threads"_a);
   module.def("combine", &combine, "gram"_a, "weights"_a, py::kw_only(), "threads"_a);
   module.def("cross_product", &crossed, "left"_a, "right"_a = py::none(), py::kw_only(),
+             "threads"_a);
+  module.def("matvec", &times, "matrix"_a, "vector"_a, py::kw_only(), "transposed"_a = false,
              "threads"_a);
   module.def("pair_decisions", &decisions, "gram"_a, "dual_coef"_a, "n_support"_a, "intercept"_a,
              py::kw_only(), "threads"_a);
