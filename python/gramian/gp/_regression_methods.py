@@ -72,7 +72,7 @@ class Methods:
         fewer = data[rows[n_held_out:][: _TRIAL_ROWS_PER_INDUCING_POINT * self.n_inducing]]
         trials = [
             fit_vecchia(many, trend.within(many), settings, self.sizes, roughly=True),
-            fit_inducing(fewer, trend.within(fewer), settings, self.n_inducing),
+            fit_inducing(fewer, trend.within(fewer), settings, self.n_inducing, roughly=True),
         ]
         best = max(trials, key=lambda trial: _log_density(trial, held_out, settings.threads))
         start = replace(settings, previous=best.hyperparameters.theta, n_restarts=0)

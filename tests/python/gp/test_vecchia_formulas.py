@@ -172,3 +172,14 @@ def test_under_a_periodic_kernel_the_same_phase_is_near():
     neighbours = Neighbours(Periodic(period=7.0), X, 1).terms(3, 1)
     late = neighbours.rows > 30
     assert ((neighbours.neighbours - neighbours.rows[:, np.newaxis])[late] % 7 == 0).all()
+
+
+@pytest.mark.parametrize("n", [2, 9, 17, 40, 130, 600])
+def test_a_prediction_gets_as_many_different_neighbours_as_it_asks_for(n):
+    X = waves(n, d=1)[0]
+    neighbours = Neighbours(RBF(), X, 1)
+    for count in (1, 3, 8, 39, 120, 1000):
+        found = np.sort(neighbours.around(X, count, 1, excluded=np.arange(n)), axis=1)
+        assert found.shape == (n, min(count, n - 1))
+        assert (np.diff(found, axis=1, prepend=-1) > 0).all()
+        assert (found != np.c_[:n]).all()

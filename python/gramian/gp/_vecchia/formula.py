@@ -53,7 +53,7 @@ class Factor:
             for feature, slot in enumerate(self._slot_of_each_feature(name))
             if slot >= 0
         ]
-        shape = {
+        shape: dict[str, Any] = {
             f"{name}_slot": int(self.slots[name][0])
             for name in ("gamma", "coef0", "alpha")
             if name in self.slots

@@ -64,7 +64,8 @@ class Metric:
 
     def __call__(self, X: Floats) -> Floats:
         """Return the coordinates of these points."""
-        return (self._formula.table(X)[:, self._columns] - self._origin) * self._weights
+        offsets = self._formula.table(X)[:, self._columns] - self._origin
+        return np.asarray(offsets * self._weights)
 
 
 class Neighbours:
@@ -107,7 +108,8 @@ class Neighbours:
         limits = [n_rows // _THINNING**level for level in range(_MOST_COPIES, 0, -1)]
         limits = [limit for limit in limits if 4 * limit >= count and limit > 1]
         each = int(self._distant_share * count / max(len(limits), 1))
-        quotas = [*((limit, each) for limit in limits), (n_rows, count - each * len(limits))]
+        quotas = [(limit, min(each, limit // 2)) for limit in limits]  # which can always be met
+        quotas.append((n_rows, count - sum(share for _, share in quotas)))
         excluded = np.full(len(X), -1) if excluded is None else excluded
         return self._index.around(self.metric(X), quotas, excluded, threads=threads)
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 from tqdm import tqdm
 
 from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search
