@@ -84,12 +84,15 @@ class Passage {
 };
 
 // Calls use(number, band) with the vectors L⁻¹e_i for the rows i of each of the factor's bands.
-void for_each_inverse_band(const Cholesky& factor, ThreadPool& pool,
-                           const std::function<void(Index, Band&)>& use) {
+// Those lie in `memory`, unless it is empty.
+void for_each_inverse_band(const Cholesky& factor, std::span<const std::shared_ptr<double>> memory,
+                           ThreadPool& pool, const std::function<void(Index, Band&)>& use) {
   const auto n = static_cast<double>(factor.size());
   pool.for_each(factor.bands(), n * n * n / 3, [&](Index number) {
     const Range rows = factor.range(number);
-    Band band(rows.size(), {rows.begin, factor.size()});
+    const Range columns{rows.begin, factor.size()};
+    Band band =
+        memory.empty() ? Band(rows.size(), columns) : Band(rows.size(), columns, memory[number]);
     for (Index i = 0; i < rows.size(); ++i) {
       band.at(i, rows.begin + i) = 1;
     }
@@ -134,7 +137,7 @@ void apply_factor(const Cholesky& factor, FactorAction action, Index count,
 
 std::vector<double> inverse_diagonal(const Cholesky& factor, ThreadPool& pool) {
   std::vector<double> diagonal(factor.size());
-  for_each_inverse_band(factor, pool, [&](Index /*number*/, const Band& band) {
+  for_each_inverse_band(factor, {}, pool, [&](Index /*number*/, const Band& band) {
     const Range columns = band.columns();
     for (Index i = 0; i < band.rows(); ++i) {
       const double* row = &band.at(i, columns.begin);
@@ -150,17 +153,34 @@ std::vector<double> inverse_diagonal(const Cholesky& factor, ThreadPool& pool) {
 
 SymmetricInverse::SymmetricInverse(const Cholesky& factor, ThreadPool& pool)
     : bands_(factor.bands()) {
-  for_each_inverse_band(factor, pool, [&](Index number, Band& band) {
+  std::vector<Index> sizes(factor.bands());
+  for (Index number = 0; number < factor.bands(); ++number) {
+    const Range rows = factor.range(number);
+    sizes[number] = Band::size_of(rows.size(), {rows.begin, factor.size()});
+  }
+  for_each_inverse_band(factor, allocate_together(sizes), pool, [&](Index number, Band& band) {
     Passage(factor, band, Passage::Shape::kTriangular, pool).solve_upper();
     bands_[number] = std::make_shared<Band>(std::move(band));
   });
 }
 
 void SymmetricInverse::read(Index row, Indices columns, double* out) const {
-  std::ranges::transform(columns, out, [&](Index column) {
-    const Index top = std::min(row, column);
-    return bands_[top / kBand]->at(top % kBand, std::max(row, column));
-  });
+  const Band& own = *bands_[row / kBand];
+  const double* from_diagonal = &own.at(row % kBand, row);
+  const Index count = std::ssize(columns);
+  for (Index c = 0; c < count;) {
+    const Index column = columns[c];
+    if (column >= row) {
+      out[c++] = from_diagonal[(column - row) * kStrip];
+      continue;
+    }
+    // Left of the diagonal, the entries of consecutive columns lie together within a strip.
+    const double* mirrored = &bands_[column / kBand]->at(column % kBand, row);
+    const Index end = std::min(row, round_up(column + 1, kStrip));
+    for (Index j = column; j < end && c < count && columns[c] == j; ++j) {
+      out[c++] = mirrored[j - column];
+    }
+  }
 }
 
 }  // namespace gramian

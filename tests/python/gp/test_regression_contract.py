@@ -115,13 +115,13 @@ def test_no_quadratic_array_is_made():
 
 
 def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
-    model = fixed().fit(X, Y)
+    model = fixed(method="exact").fit(X, Y)
     expected = model.predict(X, return_std=True)
     many, y = waves(50_000)
     monkeypatch.setattr(_memory, "memory_budget", lambda: 10**9)
     for call in (
         lambda: model.fit(many, y),
-        lambda: GaussianProcessRegressor().fit(many[:13_000], y[:13_000]),
+        lambda: GaussianProcessRegressor(method="exact").fit(many[:13_000], y[:13_000]),
         lambda: model.update(many, y),
         lambda: model.predict(many, return_cov=True),
         lambda: model.sample_y(many),
