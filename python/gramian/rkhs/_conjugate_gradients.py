@@ -22,6 +22,7 @@ _MOST_FACTOR_BYTES = 1_100_000_000
 _LARGEST_PER_SHARE = 5
 # As a share of the trace. With a smaller shift, Woodbury's formula would cancel to nothing.
 _LEAST_SHIFT = 1e-13
+_LEAST_RESIDUAL = 1e-17  # below it, only the recurrence would go on falling
 
 
 class RidgeSystem:
@@ -61,12 +62,13 @@ def conjugate_gradients(
     """
     system, precondition = _prepare(system, len(targets), tol)
     solutions, residuals = np.zeros_like(targets), targets.copy()
+    goal = max(tol, _LEAST_RESIDUAL)
     previous, n_iter, is_stopped = math.inf, 0, False
     # The recurrence drifts from the true residual, so each run ends with a check, and may restart.
     while tol < (largest := float(lengths(residuals).max())) < previous / 2 and not is_stopped:
         previous = largest
         directions, alignments = np.zeros_like(targets), np.ones(len(targets))
-        while not is_stopped and (active := np.flatnonzero(lengths(residuals) > tol)).size:
+        while not is_stopped and (active := np.flatnonzero(lengths(residuals) > goal)).size:
             steepest = precondition(residuals[active])
             alignment = _dots(residuals[active], steepest)
             kept = (alignment / alignments[active])[:, np.newaxis]
@@ -98,7 +100,7 @@ def _prepare(
 
     def expected_iterations(rank: int, trace: float) -> float:
         condition = 1 + _LARGEST_PER_SHARE * trace / max(rank, 1) / system.alpha
-        return math.log(2 / tol) / 2 * math.sqrt(condition)
+        return math.log(2 / max(tol, _LEAST_RESIDUAL)) / 2 * math.sqrt(condition)
 
     def is_enough(rank: int, trace: float) -> bool:
         # F and FᵀF take n rank² multiply-adds, which pay until they rival the iterations.

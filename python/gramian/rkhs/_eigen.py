@@ -16,7 +16,7 @@ from gramian._pivoting import Floats
 from gramian._progress import gap_bar
 from gramian.rkhs._conjugate_gradients import share_done
 from gramian.rkhs._kernel_matrix import KernelMatrix
-from gramian.rkhs._lanczos import basis_size, lanczos
+from gramian.rkhs._lanczos import Rounding, basis_size, lanczos
 
 _DEFAULT_TOL = 1e-8
 _DEFAULT_MAX_ITER = 300
@@ -52,15 +52,15 @@ def leading_eigenpairs(
     """Return the `count` largest. A `solver` other than "auto" or "dense" asks for iteration."""
     is_roomy = 2 * basis_size(count) <= matrix.size
     if solver == "dense" or not is_roomy or (solver == "auto" and matrix.size <= _FEW_ROWS):
-        spectrum, noise = _decompose(matrix, count, centred)
+        spectrum, rounding = _decompose(matrix, count, centred)
     else:
         matrix = matrix.prepared_for(_USUAL_PRODUCTS, count)
-        tol, noise = tol or _DEFAULT_TOL, _rounding(matrix, matrix.diagonal())
-        steps = lanczos(matrix, count, centred, tol, noise, random or np.random.RandomState(0))
+        tol, rounding = tol or _DEFAULT_TOL, _rounding(matrix, matrix.diagonal())
+        steps = lanczos(matrix, count, centred, tol, rounding, random or np.random.RandomState(0))
         values, vectors, n_iter = _follow(steps, tol, max_iter or _DEFAULT_MAX_ITER, verbose)
         row_means = matrix.times(np.full((1, matrix.size), 1 / matrix.size))[0]
         spectrum = Spectrum(values, vectors.T, row_means, n_iter)
-    values = spectrum.values
+    values, noise = spectrum.values, rounding.of_entries
     if values[-1] < -max(_NEGATIVE * values[0], noise):
         raise ValueError(
             f"The kernel matrix has significant negative eigenvalues ({values[-1]:.3g}, against a "
@@ -91,28 +91,29 @@ def _follow(
     return values, vectors, n_iter
 
 
-def _rounding(matrix: KernelMatrix, diagonal: Floats) -> float:
-    """Estimate how far the rounding of the entries, and of sums of them, moves an eigenvalue."""
-    share = 8 * _EPSILON
-    if isinstance(matrix.kernel, str) and matrix.X.dtype == np.float32:
-        share += float(np.finfo(np.float32).eps) / math.sqrt(matrix.size)
-    return float(np.sum(share * np.abs(diagonal)))
+def _rounding(matrix: KernelMatrix, diagonal: Floats) -> Rounding:
+    of_products = float(np.sum(8 * _EPSILON * np.abs(diagonal)))
+    if not isinstance(matrix.kernel, str) or matrix.X.dtype != np.float32:
+        return Rounding(of_products, of_products)
+    # Independent errors add up to a norm of about √n times one of them.
+    error = float(np.finfo(np.float32).eps) * float(np.abs(diagonal).mean())
+    return Rounding(of_products, of_products + math.sqrt(matrix.size) * error)
 
 
-def _decompose(matrix: KernelMatrix, count: int, centred: bool) -> tuple[Spectrum, float]:
+def _decompose(matrix: KernelMatrix, count: int, centred: bool) -> tuple[Spectrum, Rounding]:
     """Return the spectrum from LAPACK, and its rounding."""
     K = matrix.dense(
         4,
         "A full eigendecomposition",
         "Ask for few components, which are found without the matrix.",
     )
-    row_means, noise = K.mean(axis=1), _rounding(matrix, np.diagonal(K))
+    row_means, rounding = K.mean(axis=1), _rounding(matrix, np.diagonal(K))
     if centred:
         K -= row_means[:, np.newaxis]
         K -= K.mean(axis=0)
     # LAPACK's routines for a subset can return too few of a repeated eigenvalue.
     values, vectors = linalg.eigh(K.T, overwrite_a=True, driver="evd")
-    return Spectrum(values[::-1][:count], vectors[:, ::-1][:, :count], row_means, 1), noise
+    return Spectrum(values[::-1][:count], vectors[:, ::-1][:, :count], row_means, 1), rounding
 
 
 def _with_stable_signs(vectors: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import importlib
 import math
 from numbers import Real
 from typing import Any
@@ -161,7 +162,9 @@ class Function:
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> Function:
-        return self * (1 / float(divisor)) if isinstance(divisor, Real) else NotImplemented
+        if not isinstance(divisor, Real):
+            return NotImplemented
+        return self * (1 / float(divisor))
 
     def __repr__(self) -> str:
         return f"<Function of {self._kernel} with {len(self._coefficients):,} centres>"
@@ -222,7 +225,8 @@ def functions(
 
 def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
     # A model may have no support vector, and its function is then 0.
-    is_empty = len(shape := getattr(centres, "shape", ())) == 2 and shape[0] == 0
+    shape: tuple[int, ...] = getattr(centres, "shape", ())
+    is_empty = len(shape) == 2 and shape[0] == 0
     if not isinstance(kernel, Kernel):
         is_empty = is_empty or (isinstance(centres, list) and not centres)
         samples = centres if is_empty else check_samples(centres)
@@ -257,7 +261,5 @@ def _stack(A: Any, B: Any) -> Any:
     if is_sparse(A) or is_sparse(B):
         return sparse.vstack([sparse.csr_array(A), sparse.csr_array(B)], format="csr")
     if hasattr(A, "iloc") and hasattr(B, "iloc"):
-        import pandas as pd  # type: ignore[import-untyped]  # noqa: PLC0415
-
-        return pd.concat([A, B])
+        return importlib.import_module("pandas").concat([A, B])  # no dependency, but in use
     return np.concatenate([A, B]) if hasattr(A, "shape") else [*A, *B]

@@ -22,7 +22,7 @@ AnyKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]
 
 # For each entry of a stored matrix, in the multiply-adds of Gram.cost_per_entry.
 _COST_OF_STORING, _COST_OF_GATHERING, _COST_OF_STREAMING = 60, 20, 6
-_FEW_VECTORS = 0  # for which streaming the matrix once each beats gathering its tiles
+_FEW_VECTORS = 3  # for which streaming the matrix once each beats gathering its tiles
 _MOST_STORED_BYTES = 3 * 10**9
 
 

@@ -9,6 +9,7 @@ a low-rank approximation is good enough, it gives the start and preconditions th
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -26,6 +27,13 @@ _BLOCKS_KEPT = 3
 _DEPENDENT = 1e-12
 
 
+class Rounding(NamedTuple):
+    """How far rounding may move an eigenvalue."""
+
+    of_products: float
+    of_entries: float  # at least as much, and more for a matrix that came in float32
+
+
 def basis_size(count: int) -> int:
     """Return the most vectors that are held in the search for `count` eigenpairs."""
     return _BLOCKS_IN_BASIS * (count + _SPARE_VECTORS)
@@ -36,12 +44,12 @@ def lanczos(
     count: int,
     centred: bool,
     tol: float,
-    noise: float,
+    rounding: Rounding,
     random: np.random.RandomState,
 ) -> Iterator[tuple[Floats, Floats, float]]:
     """Yield the `count` largest values, their vectors, and the worst ‖Kv − λv‖/λ, down to `tol`.
 
-    A residual within `noise`, the rounding of a product with K, counts as 0.
+    A residual that is within the rounding counts as 0.
     """
     n_rows, threads = matrix.size, matrix.threads
     width, capacity = count + _SPARE_VECTORS, basis_size(count)
@@ -70,7 +78,9 @@ def lanczos(
         scale = max(float(np.abs(values).max()), np.finfo(np.float64).tiny)
         block /= scale
         lengths = np.linalg.norm(block, axis=1)
-        floor = max(noise / scale, 64 * np.finfo(np.float64).eps)
+        is_null = np.abs(values[:width]) <= rounding.of_entries
+        noise = np.where(is_null, rounding.of_entries, rounding.of_products)
+        floor = np.maximum(noise / scale, 64 * np.finfo(np.float64).eps)
         errors = np.where(lengths > floor, lengths, 0) / (np.abs(values[:width]) / scale + floor)
         worst = float(errors[:count].max())
         yield values[:count], vectors[:count], worst
@@ -96,7 +106,7 @@ def _orthonormalise(block: Floats, basis: Floats, threads: int) -> Floats:
         squares, mixtures = linalg.eigh(_inner(block, block, threads), driver="evd")
         is_new = squares > _DEPENDENT
         if not is_new.any():
-            return block[:0]
+            return np.empty((0, block.shape[1]))
         block = _mix((mixtures[:, is_new] / np.sqrt(squares[is_new])).T, block, threads)
     return block
 

@@ -157,7 +157,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         del y
         with staged(self) as model:
             for name in ("dual_coef_", "X_transformed_fit_"):
-                vars(model).pop(name, None)
+                model.__dict__.pop(name, None)
             model._store_training(X, copy=bool(self.copy_X))
             if self.fit_inverse_transform and (
                 self.kernel == "precomputed" or is_sparse(model.X_fit_)

@@ -64,11 +64,12 @@ class PreimageSearch:
         slope = _slope(kernel)
         assert slope is not None
         self._kernel, self._slope, self._threads = kernel, slope, threads
-        self._X: Any = X.astype(np.float64)
+        rows: Any = X.astype(np.float64)
+        self._X = rows
         self._is_stationary = isinstance(kernel, StationaryKernel)
-        self._origin = np.zeros(X.shape[1])
+        self._origin: Floats = np.zeros(X.shape[1])
         if self._is_stationary and not is_sparse(X):  # which keeps the digits of timestamps
-            self._origin = self._X.mean(axis=0)
+            self._origin = rows.mean(axis=0)
             self._X -= self._origin
         squares = self._X.multiply(self._X) if is_sparse(X) else self._X**2
         self._shortest_step = _TOL * math.sqrt(squares.sum() / X.shape[0])

@@ -19,6 +19,7 @@ from gramian.rkhs._conjugate_gradients import RidgeSystem, conjugate_gradients, 
 _DEFAULT_MAX_ITER = 1000
 # Conjugate gradients are tried if a factorisation would cost more than this many products with K.
 _FEWEST_PRODUCTS = 160
+_POOR_RESIDUAL = 0.01
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -53,6 +54,13 @@ def solve_ridge(system: RidgeSystem, targets: Floats, options: Options) -> Solut
             "K + alpha I is singular or indefinite, so a least-squares solution is used. Raise "
             "alpha, or use a positive semi-definite kernel: gramian.rkhs.check_mercer tests one.",
             UserWarning,
+            stacklevel=4,
+        )
+    elif solution.solver == "cholesky" and solution.residual > _POOR_RESIDUAL:
+        warnings.warn(
+            f"The solution leaves a residual of {solution.residual:.2g}, so K + alpha I is nearly "
+            "singular or not symmetric. Raise alpha, or test K with gramian.rkhs.check_mercer.",
+            linalg.LinAlgWarning,
             stacklevel=4,
         )
     elif solution.solver == "cg" and solution.residual > options.tol:
