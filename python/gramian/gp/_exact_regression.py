@@ -44,10 +44,14 @@ class _Solution(NamedTuple):
 
 @dataclass(eq=False)
 class ExactPosterior(RegressionPosterior):
-    """The exact posterior. Means need only the solution; the rest needs the factor too."""
+    """The exact posterior. Means need only the solution; the rest needs the factor too.
+
+    `stages` are the sizes of the earlier factors that updates have extended to this one.
+    """
 
     _solution: _Solution
     _jitter: float
+    stages: tuple[int, ...] = ()
     _factor: _core.Cholesky | None = None
     _packed: BoundKernel | None = None
 
@@ -60,6 +64,7 @@ class ExactPosterior(RegressionPosterior):
         threads: int,
         *,
         leading: _core.Cholesky | None = None,
+        stages: tuple[int, ...] = (),
         jitter: float = 0.0,
         verbose: bool = False,
     ) -> Self:
@@ -71,7 +76,8 @@ class ExactPosterior(RegressionPosterior):
                 packed(None), diagonal, threads, leading=leading, progress=progress
             )
         solution = _solve(factor, trend.basis(data.X), data.Y - trend.level, threads)
-        return cls(data, trend, hyperparameters, solution, jitter + added, factor, packed)
+        stages = () if added else stages  # with more jitter, the factor was made anew
+        return cls(data, trend, hyperparameters, solution, jitter + added, stages, factor, packed)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_factor": None, "_packed": None}
@@ -152,7 +158,13 @@ class ExactPosterior(RegressionPosterior):
             "Add fewer rows, or fit again on a subset.",
         )
         return self.given(
-            data, self.trend, self.hyperparameters, threads, leading=leading, jitter=self._jitter
+            data,
+            self.trend,
+            self.hyperparameters,
+            threads,
+            leading=leading,
+            stages=(*self.stages, len(self.data)),
+            jitter=self._jitter,
         )
 
     def with_hyperparameters(self, hyperparameters: Hyperparameters, threads: int) -> Self:
@@ -166,7 +178,12 @@ class ExactPosterior(RegressionPosterior):
         if factor is None:
             require_exact_memory(len(self.data), with_inverse=False)
             diagonal = self.data.row_noise + (self.hyperparameters.noise + self._jitter)
-            factor = self._factor = factorise(self._cross(None, threads), diagonal, threads)[0]
+            # Each stage centred its points anew, so only the same steps give the same bits.
+            for size in self.stages:
+                gram = self._prior(self.data.X[:size], threads)
+                factor = factorise(gram, diagonal[:size], threads, leading=factor)[0]
+            factor = factorise(self._cross(None, threads), diagonal, threads, leading=factor)[0]
+            self._factor = factor
         return factor
 
     def _cross(self, X: NDArray[Any] | None, threads: int) -> _core.Gram:

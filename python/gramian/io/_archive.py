@@ -7,6 +7,7 @@ estimators or scikit-learn. docs/saving.md is the specification.
 from __future__ import annotations
 
 import io
+import itertools
 import json
 import math
 import os
@@ -147,7 +148,8 @@ def _parse(members: dict[str, bytes]) -> Record:
     header.text("written_by")
     _check_unaltered(members)
     del members[_DOCUMENT], members[_CHECKSUMS]
-    fields = {key: _from_json(value, members) for key, value in document.items()}
+    size = sum(map(len, members.values()))
+    fields = {key: _from_json(value, members, size) for key, value in document.items()}
     if members:
         raise _damaged(f"no field names the member {next(iter(members))!r}")
     return Record(fields)
@@ -180,23 +182,23 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _from_json(value: Any, members: dict[str, bytes]) -> Any:
+def _from_json(value: Any, members: dict[str, bytes], total_size: int) -> Any:
     """Undo `_to_json`. Each member is used up, so that none is in memory twice."""
     match value:
         case {"array": str(name)} if len(value) == 1:
             if name not in members:
                 raise _damaged(f"the array {name!r} is missing")
-            return _parse_array(name, members.pop(name))
+            return _parse_array(name, members.pop(name), total_size)
         case {"float": "inf" | "-inf" | "nan" as text} if len(value) == 1:
             return float(text)
         case dict():
-            return {key: _from_json(each, members) for key, each in value.items()}
+            return {key: _from_json(each, members, total_size) for key, each in value.items()}
         case list():
-            return [_from_json(each, members) for each in value]
+            return [_from_json(each, members, total_size) for each in value]
     return value
 
 
-def _parse_array(name: str, content: bytes) -> NDArray[Any]:
+def _parse_array(name: str, content: bytes, total_size: int) -> NDArray[Any]:
     """Read a .npy member. NumPy's own reader would allocate whatever the header claims."""
     stream = io.BytesIO(content)
     try:
@@ -208,6 +210,9 @@ def _parse_array(name: str, content: bytes) -> NDArray[Any]:
         data = memoryview(content)[stream.tell() :]
         if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(data):
             raise ValueError(f"{len(data)} bytes don't make the shape {shape} of {dtype}")
+        # An empty array of shape (10¹², 0) takes no bytes until something goes through its rows.
+        if math.prod(itertools.takewhile(bool, shape)) > total_size:
+            raise ValueError(f"the shape {shape} has more rows than the file could describe")
         array = np.frombuffer(data, dtype).astype(dtype.newbyteorder("="))
         # Python would take these for a valid string and a valid boolean.
         if dtype.kind == "U" and (array.view(np.uint32) > sys.maxunicode).any():

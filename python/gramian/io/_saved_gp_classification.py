@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gramian._threads import thread_count
 from gramian.gp import GaussianProcessClassifier
 from gramian.gp._classification import fitting
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
@@ -49,7 +50,7 @@ def describe_classifier(model: GaussianProcessClassifier) -> Fields:
 
 def restore_classifier(model: GaussianProcessClassifier, state: Record) -> None:
     """Give a new classifier its state."""
-    model.n_features_in_ = n_features = state.integer("n_features", low=1)
+    model.n_features_in_ = n_features = state.n_features()
     model.classes_ = state.labels("classes")
     X = state.rows("points", n_features)
     labels = state.integers("labels", (len(X),), high=len(model.classes_) - 1).astype(np.intp)
@@ -74,6 +75,7 @@ def restore_classifier(model: GaussianProcessClassifier, state: Record) -> None:
         state.require(isinstance(link, SmoothLink), "link", "smooth with inducing points")
         arrays = _restore_inducing(posterior, n_functions, n_features)
         model._model = InducingModel(X, fitting.against_the_rest(labels), kernel, link, *arrays)
+        model._model._posteriors_on(thread_count())  # which are small, and test the moments
     else:
         prior, functions = Prior(kernel, X, threads=1), posterior.records("functions", n_functions)
         latents = [_restore_latent(function, prior, is_sampled) for function in functions]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gramian._threads import thread_count
 from gramian.gp._exact_regression import ExactPosterior, _Solution
 from gramian.gp._inducing.regression import InducingPosterior
 from gramian.gp._inducing.regression_bound import Sums
@@ -35,6 +36,7 @@ def _describe_exact(posterior: ExactPosterior) -> Fields:
         "Q": solution.Q,
         "G": solution.G,
         "R_inverse": solution.R_inverse,
+        "stages": integers(posterior.stages),
     }
 
 
@@ -49,7 +51,9 @@ def _restore_exact(fields: Record, shared: Shared) -> ExactPosterior:
         fields.floats("R_inverse", (n_terms, n_terms)),
         log_likelihood,
     )
-    return ExactPosterior(data, trend, learned, solution, jitter)
+    stages = fields.integers("stages", (None,), high=n_rows - 1)
+    fields.require((np.diff(stages, prepend=0) > 0).all(), "stages", "rising from above 0")
+    return ExactPosterior(data, trend, learned, solution, jitter, tuple(stages.tolist()))
 
 
 def _describe_vecchia(posterior: VecchiaPosterior) -> Fields:
@@ -102,7 +106,7 @@ def _restore_inducing(fields: Record, shared: Shared) -> InducingPosterior:
         fields.number("remainder", low=0),
         fields.number("penalty"),
     )
-    return InducingPosterior(
+    posterior = InducingPosterior(
         data,
         trend,
         learned,
@@ -115,6 +119,8 @@ def _restore_inducing(fields: Record, shared: Shared) -> InducingPosterior:
         bound,
         jitter,
     )
+    posterior._cholesky(thread_count())  # which is small, and tests the moments
+    return posterior
 
 
 class Method(NamedTuple):

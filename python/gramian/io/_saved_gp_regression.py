@@ -46,7 +46,7 @@ def describe_regressor(model: GaussianProcessRegressor) -> Fields:
 
 def restore_regressor(model: GaussianProcessRegressor, state: Record) -> None:
     """Give a new regressor its state."""
-    model.n_features_in_ = n_features = state.integer("n_features", low=1)
+    model.n_features_in_ = n_features = state.n_features()
     X = state.rows("points", n_features)
     y = state.floats("targets", (len(X), *state.target_axis()))
     data = Observations(X, y.reshape(len(X), -1), state.floats("row_noise", (len(X),), low=0))

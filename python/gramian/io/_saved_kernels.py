@@ -26,7 +26,7 @@ KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
     "sum": (Sum, ("k1", "k2")),
     "product": (Product, ("k1", "k2")),
 }
-_NAME_OF = {kind: name for name, (kind, _) in KERNELS.items()}
+_NAME_OF: dict[type, str] = {kind: name for name, (kind, _) in KERNELS.items()}
 
 USE_JOBLIB = "Use joblib.dump, whose files run code when they are loaded and so must be trusted."
 

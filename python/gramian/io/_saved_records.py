@@ -18,6 +18,7 @@ Fields: TypeAlias = dict[str, Any]
 # None stands for any length.
 Shape: TypeAlias = tuple[int | None, ...]
 
+INT32_MAX = 2**31 - 1
 _LARGEST_COUNT = 2**63 - 1
 
 
@@ -121,6 +122,10 @@ class Record:
         self.require(array.size, name, "not empty")
         return array
 
+    def n_features(self) -> int:
+        """Return the field of this name, which the core must be able to count."""
+        return self.integer("n_features", low=1, high=INT32_MAX)
+
     def target_axis(self) -> tuple[int, ...]:
         """Return the shape of one row's targets, from ``n_targets``: null if `y` was a vector."""
         return (self.integer("n_targets", low=1),) if self.has("n_targets") else ()
@@ -162,7 +167,7 @@ class Record:
         is_partition = starts.size and starts[0] == 0 and starts[-1] == len(values)
         is_partition = is_partition and (np.diff(starts) >= 0).all()
         rows.require(is_partition, "row_starts", f"rising from 0 to {len(values)}")
-        index = np.int32 if max(n_features, len(values)) < 2**31 else np.int64
+        index = np.int32 if len(values) <= INT32_MAX else np.int64
         matrix = sparse.csr_array(
             (values, columns.astype(index), starts.astype(index)), (len(starts) - 1, n_features)
         )

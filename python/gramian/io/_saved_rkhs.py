@@ -86,7 +86,7 @@ def _describe(model: PairwiseEstimator) -> Fields:
 
 def _restore(model: PairwiseEstimator, state: Record) -> int:
     """Set the kernel and the training rows, and return their number."""
-    model.n_features_in_ = n_features = state.integer("n_features", low=1)
+    model.n_features_in_ = n_features = state.n_features()
     is_named = isinstance(state.take("kernel"), str)
     model._kernel_settings = {
         "kernel": state.text("kernel", [*PAIRWISE_NAMES, "precomputed"])

@@ -26,7 +26,7 @@ def describe_agent(model: KernelQIteration) -> Fields:
 
 def restore_agent(model: KernelQIteration, state: Record) -> None:
     """Give a new agent its state."""
-    model.n_features_in_ = n_features = state.integer("n_features", low=1)
+    model.n_features_in_ = n_features = state.n_features()
     model.kernel_ = restore_kernel(state.record("kernel"), n_features)
     model.actions_ = state.labels("actions", least=1)
     model.states_ = state.rows("states", n_features)

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from gramian._points import Matrix
 from gramian.io._saved_kernels import describe_kernel, restore_kernel
-from gramian.io._saved_records import Fields, Record, describe_points, floats, integers
+from gramian.io._saved_records import INT32_MAX, Fields, Record, describe_points, floats, integers
 from gramian.kernels import Kernel
-
-_MOST_ROWS = 2**31  # `support_` has 32 bits
 
 
 class Support(NamedTuple):
@@ -44,8 +42,8 @@ def describe_support(support: Support) -> Fields:
 
 def restore_support(state: Record, n_sums: int = 1) -> Support:
     """Read the fields of `describe_support`, with `n_sums` rows of coefficients."""
-    n_features = state.integer("n_features", low=1)
-    n_rows = state.integer("n_training_rows", high=_MOST_ROWS)
+    n_features = state.n_features()
+    n_rows = state.integer("n_training_rows", high=INT32_MAX)
     rows = state.positions("support_rows", None, among=n_rows)
     coefficients = state.floats("coefficients", (n_sums, len(rows)))
     if isinstance(state.take("kernel"), str):

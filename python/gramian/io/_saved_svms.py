@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian.io._saved_records import Fields, Record, describe_labels, floats, integers
+from gramian.io._saved_records import INT32_MAX, Fields, Record, describe_labels, floats, integers
 from gramian.io._saved_support import Support, describe_support, restore_support
 from gramian.kernels import Kernel
 from gramian.svm import SVC, SVDD, OneClassSVM
@@ -22,7 +22,6 @@ from gramian.svm._classifier import BaseClassifier
 from gramian.svm._pairs import opponents
 from gramian.svm._regressor import BaseRegressor
 
-_INT32_MAX = 2**31 - 1
 _SUM_ROUNDING = 1e-6
 
 
@@ -190,4 +189,4 @@ def _restore_certificate(
     model.fit_status_ = int(not certificate.boolean("converged"))
     model.kkt_gap_ = certificate.floats("kkt_gaps", problems, finite=False)
     model.dual_objective_ = certificate.floats("dual_objectives", problems, finite=False)
-    return certificate.integers("iterations", problems, high=_INT32_MAX).astype(np.int32)
+    return certificate.integers("iterations", problems, high=INT32_MAX).astype(np.int32)

@@ -26,7 +26,7 @@ def _bounded(*names: str) -> tuple[str, ...]:
 _SHUFFLED = ("n_splits", "shuffle", "random_state")
 _REPEATED = ("n_splits", "n_repeats", "random_state")
 _DRAWN = ("n_splits", "test_size", "train_size", "random_state")
-# The arguments of each of scikit-learn's classes, whose constructors do nothing but keep them.
+# The arguments of each of scikit-learn's classes, by name.
 SPLITTERS = {
     "KFold": _SHUFFLED,
     "StratifiedKFold": _SHUFFLED,
@@ -183,6 +183,10 @@ def _restore_random_state(record: Record, _kind: str) -> np.random.RandomState:
 def _restore_foreign(record: Record, kind: str) -> Any:
     module, classes = _FOREIGN[kind]
     name, arguments = record.text("name", classes), record.record("arguments")
+    if name == "PredefinedSplit":  # which would spell out a range, however long
+        folds = restore_value(arguments, "test_fold")
+        arguments.require(isinstance(folds, np.ndarray), "test_fold", "an array")
+        return model_selection.PredefinedSplit(folds)
     return getattr(module, name)(**{each: restore_value(arguments, each) for each in classes[name]})
 
 
