@@ -87,7 +87,7 @@ def pivoted_cholesky(
         accepted = _thin(block, proposals, thresholds)[: max_rank - rank]
         if accepted:
             new = proposals[accepted]
-            corner = _core.stored_gram(block[np.ix_(accepted, accepted)])
+            corner = _core.stored_gram(block[np.ix_(accepted, accepted)].T)  # _thin's triangle
             lower = _core.Cholesky(corner, np.zeros(len(new)), threads=threads)
             rest = _residual_columns(
                 submatrix(None, new), columns[:rank], known[:, accepted], threads

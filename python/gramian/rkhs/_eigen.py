@@ -20,7 +20,8 @@ from gramian.rkhs._lanczos import Rounding, basis_size, lanczos
 
 _DEFAULT_TOL = 1e-8
 _DEFAULT_MAX_ITER = 300
-_FEW_ROWS = 500
+_FEW_ROWS, _AFFORDABLE_ROWS = 500, 5000  # for a full decomposition
+_PATIENCE = 60  # the iterations after which an affordable one is used instead
 _USUAL_PRODUCTS = 6
 _EPSILON = float(np.finfo(np.float64).eps)
 # scikit-learn's limits, as shares of the largest eigenvalue.
@@ -50,16 +51,21 @@ def leading_eigenpairs(
     verbose: bool = False,
 ) -> Spectrum:
     """Return the `count` largest. A `solver` other than "auto" or "dense" asks for iteration."""
-    is_roomy = 2 * basis_size(count) <= matrix.size
-    if solver == "dense" or not is_roomy or (solver == "auto" and matrix.size <= _FEW_ROWS):
-        spectrum, rounding = _decompose(matrix, count, centred)
-    else:
-        matrix = matrix.prepared_for(_USUAL_PRODUCTS, count)
-        tol, rounding = tol or _DEFAULT_TOL, _rounding(matrix, matrix.diagonal())
+    n_rows, found = matrix.size, None
+    is_roomy = 2 * basis_size(count) <= n_rows
+    if is_roomy and solver != "dense" and (solver != "auto" or n_rows > _FEW_ROWS):
+        # Crowded eigenvalues slow the iteration down, and not a full decomposition.
+        may_give_up = solver == "auto" and max_iter is None and n_rows <= _AFFORDABLE_ROWS
+        limit = max_iter or (_PATIENCE if may_give_up else _DEFAULT_MAX_ITER)
+        matrix, tol = matrix.prepared_for(_USUAL_PRODUCTS, count), tol or _DEFAULT_TOL
+        rounding = _rounding(matrix, matrix.diagonal())
         steps = lanczos(matrix, count, centred, tol, rounding, random or np.random.RandomState(0))
-        values, vectors, n_iter = _follow(steps, tol, max_iter or _DEFAULT_MAX_ITER, verbose)
-        row_means = matrix.times(np.full((1, matrix.size), 1 / matrix.size))[0]
-        spectrum = Spectrum(values, vectors.T, row_means, n_iter)
+        values, vectors, residual, n_iter = _follow(steps, tol, limit, verbose)
+        if residual <= tol or not may_give_up:
+            _warn_unless_converged(residual, tol, n_iter)
+            row_means = matrix.times(np.full((1, n_rows), 1 / n_rows))[0]
+            found = Spectrum(values, vectors.T, row_means, n_iter), rounding
+    spectrum, rounding = found or _decompose(matrix, count, centred)
     values, noise = spectrum.values, rounding.of_entries
     if values[-1] < -max(_NEGATIVE * values[0], noise):
         raise ValueError(
@@ -73,13 +79,17 @@ def leading_eigenpairs(
 
 def _follow(
     steps: Iterator[tuple[Floats, Floats, float]], tol: float, max_iter: int, verbose: bool
-) -> tuple[Floats, Floats, int]:
+) -> tuple[Floats, Floats, float, int]:
     n_iter = 0
     with gap_bar("Eigenvectors", tol, verbose=verbose) as progress:
         for step in itertools.islice(steps, max_iter):
             (values, vectors, residual), n_iter = step, n_iter + 1
             if progress:
                 progress(share_done(residual, tol), residual)
+    return values, vectors, residual, n_iter
+
+
+def _warn_unless_converged(residual: float, tol: float, n_iter: int) -> None:
     if residual > tol:
         warnings.warn(
             f"The eigenvectors have a relative residual of {residual:.2g} after {n_iter} "
@@ -88,7 +98,6 @@ def _follow(
             ConvergenceWarning,
             stacklevel=5,
         )
-    return values, vectors, n_iter
 
 
 def _rounding(matrix: KernelMatrix, diagonal: Floats) -> Rounding:

@@ -52,7 +52,7 @@ def solve_ridge(system: RidgeSystem, targets: Floats, options: Options) -> Solut
     if solution.solver == "lstsq":
         warnings.warn(
             "K + alpha I is singular or indefinite, so a least-squares solution is used. Raise "
-            "alpha, or use a positive semi-definite kernel: gramian.rkhs.check_mercer tests one.",
+            "alpha, scale the features, or test the kernel with gramian.rkhs.check_mercer.",
             UserWarning,
             stacklevel=4,
         )

@@ -73,6 +73,12 @@ def test_iteration_finds_the_leading_pairs_of_narrow_and_wide_kernels(length_sca
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(8), atol=1e-12)
 
 
+def test_crowded_eigenvalues_fall_back_on_a_full_decomposition():
+    grid = np.arange(700.0)[:, np.newaxis]
+    expected = KernelPCA(3, kernel="rbf", eigen_solver="dense").fit_transform(grid)
+    np.testing.assert_allclose(KernelPCA(3, kernel="rbf").fit_transform(grid), expected, atol=1e-6)
+
+
 def test_a_small_tight_cluster_among_isolated_points_is_found():
     rows = np.vstack([100.0 * np.arange(1000)[:, np.newaxis], [[-50.0]] * 3])
     assert KernelPCA(2, kernel="rbf").fit(rows).eigenvalues_[0] == pytest.approx(3, abs=0.01)
