@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench import gp_workloads, workloads
+from bench import task_workloads, workloads
 from bench.contenders import CONTENDERS
 from bench.report import report
 from bench.runner import Runner
@@ -20,8 +20,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("gramian's benchmark").addoption
     add("--data", type=Path, metavar="FOLDER", help="the folder that holds the data sets")
     add("--quick", action="store_true", help=f"run only {', '.join(workloads.QUICK)}")
-    every_workload = workloads.ALL | workloads.SEARCH | gp_workloads.ALL
-    every_library = CONTENDERS | gp_workloads.LIBRARIES
+    every_workload = workloads.ALL | workloads.SEARCH | task_workloads.ALL
+    every_library = CONTENDERS | task_workloads.LIBRARIES
     for option, names in [("--workloads", every_workload), ("--libraries", every_library)]:
         choices = list(names)
         description = f"any of {', '.join(choices)} (default: all)"
@@ -83,6 +83,6 @@ def pytest_terminal_summary(
     """Print the report last, below pytest-benchmark's own tables."""
     yield
     runner = config.stash[RUNNER]
-    if runner.comparisons or runner.searches or runner.gp_comparisons:
+    if runner.comparisons or runner.searches or runner.task_comparisons:
         terminalreporter.section("report")
-        terminalreporter.line(report(runner.comparisons, runner.searches, runner.gp_comparisons))
+        terminalreporter.line(report(runner.comparisons, runner.searches, runner.task_comparisons))

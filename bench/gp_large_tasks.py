@@ -7,9 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import log_loss
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from bench.datasets import Rows
-from bench.gp_job import Job
+from bench.job import Job
 
 
 def _describe_forecast(forecast: tuple[float, Any, Any]) -> dict[str, Any]:
@@ -19,6 +22,78 @@ def _describe_forecast(forecast: tuple[float, Any, Any]) -> dict[str, Any]:
         "outputs": means.tolist(),
         "deviations": deviations.tolist(),
     }
+
+
+def _forecast_job(build: Callable[[], Any], train: Rows, test: Rows) -> Job:
+    def run() -> tuple[Any, Any, Any]:
+        model = build().fit(train.X, train.y)
+        process = model[-1] if isinstance(model, Pipeline) else model
+        return process, *model.predict(test.X, return_std=True)
+
+    def describe(value: tuple[Any, Any, Any]) -> dict[str, Any]:
+        process, *forecast = value
+        findings = _describe_forecast((process.log_marginal_likelihood_value_, *forecast))
+        return findings | {"method": process.method_}
+
+    return Job(run, describe)
+
+
+def _our_regression(train: Rows, test: Rows, **params: Any) -> Job:
+    from gramian import GaussianProcessRegressor
+
+    return _forecast_job(lambda: GaussianProcessRegressor(**params), train, test)
+
+
+def _our_vecchia(train: Rows, test: Rows, nu: float, per_feature: bool, **params: Any) -> Job:
+    from gramian.kernels import Matern
+
+    if per_feature and nu != 2.5:
+        raise ValueError("Only the default kernel, with nu=2.5, starts each scale from the data.")
+    kernel = None if per_feature else Matern(nu=nu)
+    return _our_regression(train, test, kernel=kernel, method="vecchia", **params)
+
+
+def _our_best_for_modis(train: Rows, test: Rows) -> Job:
+    """Fit the model that was chosen for the satellite temperatures, without their test rows."""
+    from gramian import GaussianProcessRegressor
+    from gramian.kernels import Matern
+
+    # Longitude, latitude and the two diagonals, so that a kernel can stretch in any direction.
+    half = np.sqrt(0.5)
+    axes = FunctionTransformer(lambda X: X @ [[1, 0, half, half], [0, 1, half, -half]])
+    kernel = Matern([1.0] * 4, nu=1.5) + Matern([0.2] * 4, nu=0.5) + Matern([0.03] * 4, nu=2.5)
+    settings = {"mean": "constant", "method": "vecchia"}
+    return _forecast_job(
+        lambda: make_pipeline(axes, GaussianProcessRegressor(kernel, **settings)), train, test
+    )
+
+
+def _probability_job(build: Callable[[], Any], train: Rows, test: Rows) -> Job:
+    def run() -> tuple[Any, Any]:
+        model = build().fit(train.X, train.y)
+        return model, model.predict_proba(test.X)
+
+    def describe(value: tuple[Any, Any]) -> dict[str, Any]:
+        model, probabilities = value
+        return {
+            "outputs": model.predict(test.X).tolist(),
+            "log_loss": float(log_loss(test.y, probabilities, labels=model.classes_)),
+            "method": getattr(model, "method_", None),
+        }
+
+    return Job(run, describe)
+
+
+def _our_default_classifier(train: Rows, test: Rows) -> Job:
+    from gramian import GaussianProcessClassifier
+
+    return _probability_job(GaussianProcessClassifier, train, test)
+
+
+def _our_calibrated_svc(train: Rows, test: Rows, **params: Any) -> Job:
+    from gramian import SVC
+
+    return _probability_job(lambda: SVC(probability=True, random_state=0, **params), train, test)
 
 
 def _gpboost_vecchia(
@@ -47,4 +122,9 @@ def _gpboost_vecchia(
 
 TASKS: dict[tuple[str, str], Callable[..., Job]] = {
     ("vecchia", "GPBoost"): _gpboost_vecchia,
+    ("vecchia", "gramian"): _our_vecchia,
+    ("regression", "gramian"): _our_regression,
+    ("best_for_modis", "gramian"): _our_best_for_modis,
+    ("default_classifier", "gramian"): _our_default_classifier,
+    ("calibrated_svc", "gramian"): _our_calibrated_svc,
 }

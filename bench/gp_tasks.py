@@ -1,4 +1,4 @@
-"""What each library does in each Gaussian-process workload. A task imports only its own library."""
+"""The tasks of Cholesky factorisation and the exact Gaussian processes."""
 
 # ruff: noqa: PLC0415
 from __future__ import annotations
@@ -10,14 +10,8 @@ import numpy as np
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
-from bench import gp_large_tasks
 from bench.datasets import Rows
-from bench.gp_job import Job
-
-
-def prepare(task: str, library: str, train: Rows, test: Rows, params: dict[str, Any]) -> Job:
-    """Do all of a task that is not timed."""
-    return _TASKS[task, library](train, test, **params)
+from bench.job import Job
 
 
 def _covariance(X: Any, length_scale: float, noise: float, out: Any = None) -> Any:
@@ -179,7 +173,7 @@ def _our_classification(
     return _fit_job(lambda: GaussianProcessClassifier(kernel, **settings), train, test)
 
 
-_TASKS: dict[tuple[str, str], Callable[..., Job]] = {
+TASKS: dict[tuple[str, str], Callable[..., Job]] = {
     ("factorisation", "gramian"): _our_factorisation,
     ("factorisation", "SciPy"): _dpotrf,
     ("cholesky", "gramian"): _our_cholesky,
@@ -193,5 +187,4 @@ _TASKS: dict[tuple[str, str], Callable[..., Job]] = {
     ("learning", "scikit-learn"): _sklearn_learning,
     ("subset_then_all", "gramian"): _our_subset_then_all,
     ("classification", "gramian"): _our_classification,
-    **gp_large_tasks.TASKS,
 }

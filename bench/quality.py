@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import norm
 
 # Every library's default, which the benchmark leaves alone.
 TOL = 1e-3
@@ -22,6 +25,23 @@ def errors(predictions: ArrayLike, truth: ArrayLike) -> int:
 def rmse(predictions: ArrayLike, truth: ArrayLike) -> float:
     """Return the root of the mean squared error."""
     return float(np.sqrt(np.mean(np.subtract(predictions, truth) ** 2)))
+
+
+class Forecast(NamedTuple):
+    """Scores of Gaussian predictions. Lower is better, except that coverage should be 0.95."""
+
+    rmse: float
+    crps: float  # the continuous ranked probability score
+    nlpd: float  # the negative log predictive density
+    coverage: float
+
+
+def forecast(means: ArrayLike, deviations: ArrayLike, truth: ArrayLike) -> Forecast:
+    """Return the mean scores over the rows."""
+    z = np.subtract(truth, means) / deviations
+    crps = np.multiply(deviations, z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - np.pi**-0.5)
+    nlpd, is_inside = np.log(deviations) - norm.logpdf(z), np.abs(z) <= norm.ppf(0.975)
+    return Forecast(rmse(means, truth), *(float(each.mean()) for each in (crps, nlpd, is_inside)))
 
 
 def agreement(decisions: ArrayLike, libsvm_decisions: ArrayLike) -> float:

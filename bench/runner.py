@@ -10,12 +10,12 @@ from typing import Any
 
 import pytest
 
-from bench import gp_workloads, workloads
+from bench import task_workloads, workloads
 from bench.contenders import CONTENDERS, installed_version
 from bench.datasets import MissingDataError, Rows
-from bench.gp_measure import GPResult, measure_gp, measure_gp_peer
 from bench.measure import Result, measure, measure_peer
 from bench.search import SearchComparison
+from bench.task_measure import TaskResult, measure_task, measure_task_peer
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Comparison:
 
     train_shape: tuple[int, int]
     test_targets: Any
-    results: dict[str, Result | GPResult] = field(default_factory=dict)
+    results: dict[str, Result | TaskResult] = field(default_factory=dict)
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Runner:
     reuse: bool
     comparisons: dict[str, Comparison] = field(default_factory=dict)
     searches: list[SearchComparison] = field(default_factory=list)
-    gp_comparisons: dict[str, Comparison] = field(default_factory=dict)
+    task_comparisons: dict[str, Comparison] = field(default_factory=dict)
 
     def result(self, name: str, library: str) -> Result:
         """Return a library's result on a workload, or skip the test that asks for it."""
@@ -49,13 +49,13 @@ class Runner:
             self._measure(name, library)
         return self.comparisons[name].results[library]
 
-    def gp_result(self, name: str, library: str) -> GPResult:
-        """Return the same for a Gaussian-process workload."""
-        if name not in self.gp_comparisons or library not in self.gp_comparisons[name].results:
-            recipe = gp_workloads.ALL[name].recipe
-            self._skip_if_unavailable(recipe, library, gp_workloads.LIBRARIES[library])
-            self._measure_gp(name, library)
-        return self.gp_comparisons[name].results[library]
+    def task_result(self, name: str, library: str) -> TaskResult:
+        """Return the same for a task."""
+        if name not in self.task_comparisons or library not in self.task_comparisons[name].results:
+            recipe = task_workloads.ALL[name].recipe
+            self._skip_if_unavailable(recipe, library, task_workloads.LIBRARIES[library])
+            self._measure_task(name, library)
+        return self.task_comparisons[name].results[library]
 
     def search_rows(self, name: str) -> Rows:
         """Return the rows of a search's workload, or skip the test that asks for them."""
@@ -91,19 +91,19 @@ class Runner:
         self.comparisons.setdefault(name, Comparison(train.X.shape, test.y))
         self.comparisons[name].results[library] = result
 
-    def _measure_gp(self, name: str, library: str) -> None:
-        workload = gp_workloads.ALL[name]
+    def _measure_task(self, name: str, library: str) -> None:
+        workload = task_workloads.ALL[name]
         try:
             train, test = workload.recipe.load(self.folder)
         except MissingDataError as error:
             pytest.skip(str(error))
         case = (library, workload, train, test)
         if library == "gramian":
-            result = measure_gp(*case, limit=None)
+            result = measure_task(*case, limit=None)
         else:
-            result = measure_gp_peer(*case, self.time_limit, self.store, self.reuse)
-        self.gp_comparisons.setdefault(name, Comparison(train.X.shape, test.y))
-        self.gp_comparisons[name].results[library] = result
+            result = measure_task_peer(*case, self.time_limit, self.store, self.reuse)
+        self.task_comparisons.setdefault(name, Comparison(train.X.shape, test.y))
+        self.task_comparisons[name].results[library] = result
 
 
 @functools.lru_cache(maxsize=1)  # a workload's cases are consecutive

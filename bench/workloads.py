@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,8 @@ import numpy as np
 
 from bench import datasets
 from bench.datasets import Rows
+
+_REGRESSORS = ("SVR", "GaussianProcessRegressor", "KernelRidge")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Workload:
     params: dict[str, Any]
     estimator: str = "SVC"
     train_on_test_file: bool = False
+    derive: Callable[[Rows], Rows] | None = None
     positive_label: int | None = None
     keep_target_units: bool = False
     scaling: Literal["range", "standard"] | None = None
@@ -29,6 +33,8 @@ class Workload:
     def load(self, folder: Path) -> tuple[Rows, Rows]:
         """Return the training and the test rows."""
         train, test = self._split(datasets.read(self.dataset, folder))
+        if self.derive:
+            train, test = self.derive(train), self.derive(test)
         if self.positive_label is not None:
             train, test = (
                 Rows(rows.X, np.where(rows.y == self.positive_label, 1, -1))
@@ -36,7 +42,7 @@ class Workload:
             )
         if self.estimator == "SVDD":
             train = train[train.y == 0]
-        if self.estimator in ("SVR", "GaussianProcessRegressor") and not self.keep_target_units:
+        if self.estimator in _REGRESSORS and not self.keep_target_units:
             mean, std = train.y.mean(), train.y.std()
             train, test = (Rows(r.X, (r.y.astype(float) - mean) / std) for r in (train, test))
         if self.scaling:

@@ -1,26 +1,28 @@
-"""Measure one library on one Gaussian-process workload, in a process of its own."""
+"""Measure one library on one task, in a process of its own."""
 
 from __future__ import annotations
 
 import os
 import resource
+import tempfile
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import joblib
 
-from bench import gp_tasks, measure
+from bench import measure, tasks
 from bench.contenders import installed_version
 from bench.datasets import Rows
-from bench.gp_workloads import LIBRARIES, GPWorkload
+from bench.task_workloads import LIBRARIES, TaskWorkload
 
 
 @dataclass
-class GPResult:
+class TaskResult:
     """What one measurement found. A task stopped at the limit has that limit as its time.
 
     `added_mb` is how far the timed call raised the memory above what the process held before it.
+    The fields after it are findings, of which each task sets a few.
     """
 
     fit_seconds: float
@@ -33,43 +35,56 @@ class GPResult:
     gradient: list[float] | None = None
     outputs: list[float] | None = None
     deviations: list[float] | None = None
+    method: str | None = None
+    log_loss: float | None = None
+    residual: float | None = None
+    eigenvalues: list[float] | None = None
+    # The least squared error of de-noising, and the number of components that gave it.
+    best_kernel: tuple[float, int] | None = None
+    best_linear: tuple[float, int] | None = None
+    file_mb: float | None = None
+    digest: str | None = None
 
 
-def measure_gp(
-    library: str, workload: GPWorkload, train: Rows, test: Rows, limit: float | None
-) -> GPResult:
+def measure_task(
+    library: str, workload: TaskWorkload, train: Rows, test: Rows, limit: float | None
+) -> TaskResult:
     """Run the task in a new process, which is killed if one run takes over `limit` seconds."""
-    result = measure.in_child(_work, (library, workload, train, test), limit)
-    return result or GPResult(limit, joblib.cpu_count(), stopped=True)
+    with tempfile.TemporaryDirectory() as folder:
+        result = measure.in_child(_work, (folder, library, workload, train, test), limit)
+    return result or TaskResult(limit, joblib.cpu_count(), stopped=True)
 
 
-def measure_gp_peer(
+def measure_task_peer(
     library: str,
-    workload: GPWorkload,
+    workload: TaskWorkload,
     train: Rows,
     test: Rows,
     limit: float,
     store: Path,
     reuse: bool,
-) -> GPResult:
-    """Like `measure_gp`, but keep the result, and reuse one from this machine, version and data."""
+) -> TaskResult:
+    """Like `measure_task`, but keep the result, and reuse one of this machine, version and data."""
     version, settings = installed_version(LIBRARIES[library]), workload.recipe.params
     path = measure.stored_path(store, library, version, (workload.task, settings), train, test)
     return measure.kept(
-        lambda: measure_gp(library, workload, train, test, limit), GPResult, path, limit, reuse
+        lambda: measure_task(library, workload, train, test, limit), TaskResult, path, limit, reuse
     )
 
 
-def _work(parent: Connection, library: str, workload: GPWorkload, train: Rows, test: Rows) -> None:
+def _work(
+    parent: Connection, folder: str, library: str, workload: TaskWorkload, train: Rows, test: Rows
+) -> None:
+    os.chdir(folder)
     threads = joblib.cpu_count()
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    job = gp_tasks.prepare(workload.task, library, train, test, workload.recipe.params)
+    job = tasks.prepare(workload.task, library, train, test, workload.recipe.params)
     before = _resident_mb()
     parent.send(None)
     first, value = measure.timed(job.run)
     parent.send(None)
     added = measure.peak_mb() - before
-    result = GPResult(first, threads, added_mb=added, **job.describe(value))
+    result = TaskResult(first, threads, added_mb=added, **job.describe(value))
     result.peak_mb = measure.peak_mb()
     del value  # or a repeat would need room for two factors
     result.fit_seconds = measure.fastest(job.run, first, job.reset)

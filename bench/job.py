@@ -1,4 +1,4 @@
-"""What a library does in a Gaussian-process workload."""
+"""What a library does in a task."""
 
 from __future__ import annotations
 
