@@ -133,7 +133,7 @@ def test_a_row_without_prior_variance_is_a_toss_up():
 def test_beyond_5000_rows_the_defaults_learn_the_true_probabilities():
     X, y, _ = drawn_from_a_probit(5001, seed=0)
     queries, labels, truth = drawn_from_a_probit(2000, seed=1)
-    model = GaussianProcessClassifier(n_inducing=50).fit(X, y)
+    model = GaussianProcessClassifier(n_inducing=40).fit(X, y)
     assert (model.method_, model.inference_) == ("inducing", "variational")
     assert log_loss(labels, model.predict_proba(queries)) < log_loss(labels, truth) + 0.005
     lengths = np.divide(model.kernel_.k2.length_scale, X.std(axis=0))

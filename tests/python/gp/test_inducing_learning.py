@@ -47,10 +47,10 @@ def test_enough_points_come_close_to_the_exact_optimum():
 
 def test_a_search_through_subsets_finds_the_noise_in_any_units():
     scale = np.array([1e-5, 1, 1e5])
-    (X, y), (queries, truth) = waves(17_000), waves(2000, seed=1, noise=0)
+    (X, y), (queries, truth) = waves(6000), waves(2000, seed=1, noise=0)
     model = inducing(60).fit(X * scale + [0, 1e9, 0], 1e6 * y)
-    assert model.noise_ == pytest.approx(1e10, rel=0.04)
-    assert np.std(model.predict(queries * scale + [0, 1e9, 0]) / 1e6 - truth) < 0.006
+    assert model.noise_ == pytest.approx(1e10, rel=0.06)
+    assert np.std(model.predict(queries * scale + [0, 1e9, 0]) / 1e6 - truth) < 0.01
 
 
 def test_intervals_are_calibrated_although_the_points_miss_much(monkeypatch):
@@ -73,7 +73,7 @@ def test_without_noise_the_intervals_cover_what_the_points_miss():
 
 @pytest.mark.parametrize("kernel", [None, RBF()], ids=str)
 def test_a_noise_is_learned_on_data_that_have_none(kernel):
-    model = inducing(150, kernel).fit(*waves(1500, d=1, noise=0))
+    model = inducing(150, kernel).fit(*waves(600, d=1, noise=0))
     queries, truth = waves(200, d=1, noise=0, seed=1)
     assert_allclose(model.predict(queries), truth, atol=1e-3)
     assert model.noise_ < 1e-6

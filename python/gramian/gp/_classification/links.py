@@ -14,6 +14,11 @@ from scipy import special
 
 Floats: TypeAlias = NDArray[np.float64]
 
+# Up to this variance, 12 Gauss-Hermite nodes average a smooth link's logarithm to 10 digits.
+_NARROW_VARIANCE = 0.25
+_HERMITE_NODES, _HERMITE_WEIGHTS = special.roots_hermitenorm(12)
+_HERMITE_WEIGHTS /= _HERMITE_WEIGHTS.sum()
+
 
 class Expansion(NamedTuple):
     """A function's value, its first derivative, and its second derivative negated."""
@@ -51,6 +56,16 @@ class SmoothLink(Link):
         """Return that of log p(z)."""
 
     def average_log(self, mean: Floats, variance: Floats) -> Expansion:
+        # Many rows leave most marginals narrow, and those need a fifth of the nodes.
+        mean, variance = np.broadcast_arrays(mean, variance)
+        terms, is_narrow = np.empty((3, *mean.shape)), variance <= _NARROW_VARIANCE
+        nodes = mean[is_narrow] + np.sqrt(variance[is_narrow]) * _HERMITE_NODES[:, None]
+        terms[:, is_narrow] = np.einsum("tnr,n->tr", self.expand(nodes), _HERMITE_WEIGHTS)
+        if not is_narrow.all():
+            terms[:, ~is_narrow] = self._average_widely(mean[~is_narrow], variance[~is_narrow])
+        return Expansion(*terms)
+
+    def _average_widely(self, mean: Floats, variance: Floats) -> Expansion:
         # Gauss-Hermite nodes step over the link's bend once the variance is large. The trapezoid
         # rule in t, with z = 3 sinh t, resolves both the bend and the Gaussian.
         deviation = np.maximum(np.sqrt(variance), 1e-7 * (1 + np.abs(mean)))

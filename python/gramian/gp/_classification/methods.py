@@ -86,10 +86,9 @@ class Job:
         n_draws = n_draws if inference == "sampling" else 0
         evidence = self._exact_evidence(inference, n_draws)
         kernel = self.kernel if self.start is None else self._learn_exactly(evidence, self.start)
-        latents, *summary = fitting.infer(
-            kernel, evidence, n_draws, self.random_state, self.verbose
-        )
-        return Fitted(Model(self.X, kernel, self.link, [*evidence.problems], latents), *summary)
+        found = fitting.infer(kernel, evidence, n_draws, self.random_state, self.verbose)
+        model = Model(self.X, kernel, self.link, [*evidence.problems], found.latents)
+        return Fitted(model, found.log_evidence, found.converged, found.effective_sample_size)
 
     def fit_inducing(self, n_inducing: int) -> Fitted:
         """Fit on at most `n_inducing` points."""

@@ -29,7 +29,7 @@ _CHUNK_ENTRIES, _MOST_CHUNK_ROWS = 2_000_000, 8000
 _KEPT_ROWS_PER_POINT, _MOST_KEPT_ENTRIES = 32, 32_000_000
 _WORKING_SQUARES, _WORKING_CHUNKS = 12, 5
 # A remainder below minus this share of the prior variance is not rounding.
-_NEGATIVE_REMAINDER = 1e-4
+_NEGATIVE_REMAINDER = 1e-2
 
 
 def candidates(X: Floats, n_inducing: int, seed: int) -> Floats:
@@ -42,7 +42,7 @@ def candidates(X: Floats, n_inducing: int, seed: int) -> Floats:
 
 def choose_points(kernel: Kernel, pool: Floats, n_inducing: int, seed: int, threads: int) -> Floats:
     """Pick rows of `pool` by randomly pivoted Cholesky: fewer than asked, if they explain it."""
-    _prior_variance(kernel, pool, threads)
+    _prior_variance(kernel, pool, threads)  # for the kind of error that it raises
     submatrix = kernel_submatrix(kernel, pool, threads)
     pivots = pivoted_cholesky(submatrix, n_inducing, np.random.default_rng(seed), threads).pivots
     # Without a pivot the kernel has no variance, which the basis reports.

@@ -25,7 +25,7 @@ from gramian.gp._optimiser import Objective
 from gramian.kernels import Kernel
 
 # A step that moves the bound by less than this, per row, ends the iteration on many rows.
-_SEARCH_SLACK, _FINAL_SLACK = 2e-5, 1e-6
+_SEARCH_SLACK, _FINAL_SLACK = 2e-5, 5e-6
 _ROWS_SETTLED_FULLY = 4000
 _THRIFT = 4  # An evaluation takes several times the passes of a regression's.
 _NUMBERS_PER_ROW = 100  # mostly the stepper's history
@@ -87,8 +87,8 @@ class InducingEvidence:
     ) -> tuple[list[WeightPosterior], float, Floats, bool]:
         """Return each q on all the rows, the bound, its gradient, and whether the sites settled."""
         # The first steps gain as much on a subset as on all the rows.
-        for rows in list(subsets(len(self._X), seed))[:-1]:
-            if len(rows) > self._most_rows_seen:
+        for rows in subsets(len(self._X), seed):
+            if self._most_rows_seen < len(rows) <= len(self._X) / 4:
                 self._select(rows)
                 self._evaluate(basis, _SEARCH_SLACK, with_gradient=False, verbose=self._verbose)
         self._select(slice(None))

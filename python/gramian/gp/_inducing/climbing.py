@@ -82,7 +82,7 @@ class Climber:
             return False
         step = trial - self.theta
         self._learn(step, self._gradient - gradient)
-        if value <= self.value + _SUFFICIENT_SHARE * max(self._gradient @ step, 0):
+        if value <= self.value + _SUFFICIENT_SHARE * max(float(self._gradient @ step), 0):
             return False
         self.theta, self.value, self._gradient = trial, value, gradient
         return True

@@ -26,7 +26,7 @@ from gramian.gp._inducing.basis import (
     require_inducing_memory,
 )
 from gramian.gp._inducing.regression_bound import Design, Sums
-from gramian.gp._inducing.regression_search import learn, mean_remainder, without_remainder
+from gramian.gp._inducing.regression_search import calibrate, learn, mean_remainder
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
@@ -55,7 +55,7 @@ def fit_inducing(
     kernel, pool = hyperparameters.kernel, candidates(data.X, n_inducing, seed)
     basis = Basis(kernel, choose_points(kernel, pool, n_inducing, seed, threads), threads)
     if settings.searches and len(data) > n_inducing:
-        hyperparameters = without_remainder(hyperparameters, mean_remainder(basis, pool))
+        hyperparameters = calibrate(hyperparameters, basis, data, trend, seed)
     return InducingPosterior.given(
         data, trend, hyperparameters, basis, n_inducing, seed, verbose=settings.verbose
     )
@@ -169,15 +169,10 @@ class InducingPosterior(RegressionPosterior):
         return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
-        # That of a linear regression, by each row's leverage τψᵀSψ. The inducing points stay.
         self.trend.require_no_sole_row(self.data.X)
-        errors, variances = [], []
-        for _, vectors, remainder, Y, precision in self._design(self.data, threads):
-            others_share = 1 - precision * squared_norms(self._whiten(vectors, threads))
-            others_share = np.maximum(others_share, np.finfo(np.float64).eps)
-            errors.append((Y - product(vectors, self.means, threads)) / others_share[:, np.newaxis])
-            variances.append(remainder + 1 / (precision * others_share))
-        return self.data.Y - np.concatenate(errors), np.concatenate(variances)
+        design = self._design(self.data, threads)
+        errors, variances = design.left_out(self._cholesky(threads), self.means)
+        return self.data.Y - errors, variances
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         data, basis = self.data.followed_by(more), self._basis_on(threads)

@@ -107,6 +107,16 @@ class Design:
         volume += (len(self.data) - self.trend.n_terms) * math.log(2 * math.pi)
         return Solution(np.ascontiguousarray(means), float(-(misfit + n_targets * volume) / 2))
 
+    def left_out(self, factor: _core.Cholesky, means: Floats) -> tuple[Floats, Floats]:
+        """Return each row's errors and variance given the others, from its leverage τψᵀSψ."""
+        errors, variances, threads = [], [], self.basis.threads
+        for _, vectors, remainder, Y, precision in self:
+            doubt = squared_norms(factor.solve_lower(_core.stored_gram(vectors.T), threads=threads))
+            others_share = np.maximum(1 - precision * doubt, np.finfo(np.float64).eps)
+            errors.append((Y - product(vectors, means, threads)) / others_share[:, np.newaxis])
+            variances.append(remainder + 1 / (precision * others_share))
+        return np.concatenate(errors), np.concatenate(variances)
+
     def gradient(
         self, sums: Sums, factor: _core.Cholesky, means: Floats, at: Hyperparameters
     ) -> Floats:

@@ -16,7 +16,7 @@ from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._regression_search import LikelihoodSearch
 from gramian.gp._trend import Trend
 
-_LEAST_NOISE_SHARE = 0.1
+_CALIBRATION_ROWS, _LEAST_NOISE_SHARE = 16_000, 0.1
 _ROUGH_THRIFT = 16
 
 
@@ -56,16 +56,30 @@ def learn(
     return initial.at(search.run(stages, start, n_restarts, settings.random_state))
 
 
-def without_remainder(learned: Hyperparameters, remainder: float) -> Hyperparameters:
-    """Take the mean `remainder` out of a learned noise, since predictions count it already.
+def calibrate(
+    learned: Hyperparameters, basis: Basis, data: Observations, trend: Trend, seed: int
+) -> Hyperparameters:
+    """Take out of a learned noise what predictions already count as the points' remainder.
 
-    The bound's noise is the mean squared error plus the remainder, and a predicted variance is
-    the noise plus the remainder. So for the variance to match the error, it must go twice.
+    The bound's noise is the mean squared error plus the mean remainder, and a predicted variance is
+    the noise plus the query's remainder. So the excess is up to twice the mean remainder: less, if
+    a few outlying rows hold most of that. Leaving rows out of a sample shows how much.
     """
     if learned.noise_bounds is None:
         return learned
+    rows = np.random.default_rng(seed).permutation(len(data))[:_CALIBRATION_ROWS]
+    sample = data[rows]
+    design = Design(basis, sample, trend.within(sample), learned.noise, reread=True)
+    sums = design.sums()
+    factor = design.factorise(sums)
+    errors, variances = design.left_out(factor, design.solve(sums, factor).means)
+
     floor = max(_LEAST_NOISE_SHARE * learned.noise, learned.noise_bounds[0])
-    return replace(learned, noise=max(learned.noise - 2 * remainder, floor))
+    most = np.clip(learned.noise - floor, 0, 2 * sums.remainder / len(sample))
+    cuts = np.linspace(0, most, 41)
+    trials = variances - cuts[:, np.newaxis]
+    losses = np.sum(np.mean(errors**2, axis=1) / trials + np.log(trials), axis=1)
+    return replace(learned, noise=float(learned.noise - cuts[losses.argmin()]))
 
 
 def mean_remainder(basis: Basis, X: Floats) -> float:
