@@ -1,0 +1,18 @@
+"""Pictures of fitted models. They need matplotlib, which the extra ``plot`` installs.
+
+Each function draws on `ax`, by default pyplot's current axes, and returns it.
+"""
+
+try:
+    import matplotlib  # noqa: F401, ICN001
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError(
+        'gramian.plot needs matplotlib, from the extra "plot": pip install "gramian[plot]"',
+        name=_error.name,
+    ) from None
+
+from gramian.plot._boundary import decision_boundary
+from gramian.plot._grid import search_grid
+from gramian.plot._process import gaussian_process
+
+__all__ = ["decision_boundary", "gaussian_process", "search_grid"]

@@ -1,0 +1,110 @@
+"""A Gaussian process's posterior over one feature."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from gramian import _validation as rules
+from gramian._validation import Rule
+from gramian.plot._shared import as_text, axes_or_current, check_samples, check_y, padded, unwrap
+
+_LIMITS = rules.NONE | Rule(
+    "a pair of finite numbers (low, high) with low < high",
+    lambda pair: (
+        np.shape(pair) == (2,) and all(map(rules.FINITE.accepts, pair)) and pair[0] < pair[1]
+    ),
+)
+
+
+def gaussian_process(
+    model: Any,
+    X: Any,
+    y: ArrayLike | None = None,
+    *,
+    ax: Axes | None = None,
+    xlim: tuple[float, float] | None = None,
+    level: float = 0.95,
+    n_samples: int = 3,
+    random_state: int | np.random.RandomState | None = 0,
+    resolution: int = 400,
+) -> Axes:
+    """Draw the mean, the bands and some sampled functions of a regression on one feature.
+
+    The darker band holds the noise-free function, as `predict_latent` describes it. The lighter
+    one holds a new observation, as `predict` does. Each is the mean ± z deviations at every point.
+
+    Parameters
+    ----------
+    model : fitted GaussianProcessRegressor
+        Of one target. It may end a Pipeline, and that may be the best estimator of a search.
+    X : array-like of shape (n_observations, 1)
+        Points that set the limits.
+    y : array-like of shape (n_observations,), optional
+        Observations at `X`, to show as dots.
+    ax : Axes, optional
+    xlim : (float, float), optional
+        The range to draw. By default, a little more than that of `X`.
+    level : float, default=0.95
+        The probability inside each band.
+    n_samples : int, default=3
+        The number of functions to draw from the posterior. It may be 0.
+    random_state : int, RandomState or None, default=0
+    resolution : int, default=400
+        The number of points along each curve.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from gramian import GaussianProcessRegressor, plot
+    >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.8, 0.9, 0.1, -0.8]
+    >>> model = GaussianProcessRegressor(noise=0.01).fit(X, y)
+    >>> ax = plot.gaussian_process(model, X, y, ax=Figure().subplots(), xlim=(-2, 8))
+    >>> ax.get_legend_handles_labels()[1]
+    ['95% of observations', '95% for the function', 'Samples', 'Mean', 'Observations']
+    """
+    _LIMITS.check("xlim", xlim)
+    rules.PROPER_SHARE.check("level", level)
+    rules.integer(0).check("n_samples", n_samples)
+    rules.integer(2).check("resolution", resolution)
+    process, transform = unwrap(model, X)
+    if not (hasattr(process, "predict_latent") and hasattr(process, "sample_y")):
+        raise ValueError(f"model must be gramian's GaussianProcessRegressor; got {process!r}.")
+    points = check_samples(X, 1, "Fit a model to one feature, or plot a slice of its predictions.")
+    observed = None if y is None else check_y(y, len(points))
+    xs = np.linspace(*(padded(points) if xlim is None else xlim), resolution)
+    grid = transform(xs[:, np.newaxis])
+    mean, deviation = process.predict_latent(grid, return_std=True)
+    if mean.size != resolution:
+        raise ValueError(f"This picture shows one target, but the model has {mean.shape[1]}.")
+    mean, deviation = mean.ravel(), deviation.ravel()
+    draws = process.sample_y(grid, n_samples, random_state) if n_samples else np.empty(0)
+
+    ax = axes_or_current(ax)
+    z, percent = -NormalDist().inv_cdf((1 - level) / 2), f"{100 * level:g}%"
+    for spread, alpha, label in (
+        (np.sqrt(deviation**2 + process.noise_), 0.15, f"{percent} of observations"),
+        (deviation, 0.25, f"{percent} for the function"),
+    ):
+        low, high = mean - z * spread, mean + z * spread
+        ax.fill_between(xs, low, high, color="C0", alpha=alpha, lw=0, label=label)
+    if n_samples:
+        ax.plot(xs, draws.reshape(resolution, -1), color="C1", lw=0.7)[0].set_label("Samples")
+    ax.plot(xs, mean, color="C0", lw=1.8, label="Mean")
+    if observed is not None:
+        ax.plot(points[:, 0], observed, ".", color="black", ms=4, label="Observations")
+    ax.set_xlim(xs[0], xs[-1])
+    if hasattr(X, "columns"):
+        ax.set_xlabel(as_text(X.columns[0]))
+    if (name := getattr(y, "name", None)) is not None:
+        ax.set_ylabel(as_text(name))
+    ax.legend(loc="best", fontsize="small")
+    return ax

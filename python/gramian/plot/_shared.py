@@ -1,0 +1,86 @@
+"""What the pictures share: finding the model, checking the samples, and keeping text literal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from gramian._validation import is_sparse
+from gramian.kernels._inputs import check_points
+
+Floats: TypeAlias = NDArray[np.float64]
+# From points of the picture to what the last step of a model reads.
+Transform: TypeAlias = Callable[[Floats], Any]
+
+_PADDING = 0.1  # beyond the data on each side, as a share of its range
+
+
+def axes_or_current(ax: Axes | None) -> Axes:
+    """Return `ax`, or else pyplot's current axes."""
+    if ax is None:
+        import matplotlib.pyplot as plt  # noqa: PLC0415 (global state, which a given ax avoids)
+
+        return plt.gca()
+    if not isinstance(ax, Axes):
+        raise ValueError(f"ax must be one of matplotlib's Axes, such as axes[0]; got {ax!r}.")
+    return ax
+
+
+def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
+    """Return the estimator inside any searches and pipelines, and the way to its features."""
+    steps: list[Any] = []
+    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
+        if isinstance(model, Pipeline):
+            steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+            model = model[-1]
+        else:
+            model = model.best_estimator_
+    check_is_fitted(model)
+
+    def transform(points: Floats) -> Any:
+        features: Any = points
+        if hasattr(X, "columns"):  # a model that was fitted to named columns expects them
+            features = type(X)(dict(zip(X.columns, points.T, strict=True)))
+        for step in steps:
+            features = step.transform(features)
+        return features
+
+    return model, transform
+
+
+def check_samples(X: Any, n_features: int, advice: str) -> Floats:
+    """Return `X` as a dense array, if it has the number of features that the picture can show."""
+    points: Any = check_points(X, "X")
+    if points.shape[1] != n_features:
+        raise ValueError(
+            f"This picture shows {n_features} feature(s), but X has {points.shape[1]}. {advice}"
+        )
+    return np.asarray(points.toarray() if is_sparse(points) else points, dtype=np.float64)
+
+
+def check_y(y: ArrayLike, n_samples: int) -> NDArray[Any]:
+    """Return one value for each sample."""
+    values = np.asarray(y)
+    if values.shape not in ((n_samples,), (n_samples, 1)):
+        raise ValueError(
+            f"y must have shape ({n_samples},), one value for each row of X; got {values.shape}."
+        )
+    return values.ravel()
+
+
+def padded(values: Floats) -> tuple[float, float]:
+    """Return limits a little wider than `values`, even if those are all the same."""
+    low, high = float(values.min()), float(values.max())
+    padding = _PADDING * (high - low or max(abs(low), 1.0))
+    return low - padding, high + padding
+
+
+def as_text(value: object) -> str:
+    """Return a user's name or label so that matplotlib shows it as it is, and not as a formula."""
+    return str(value).replace("$", r"\$")

@@ -1,0 +1,165 @@
+"""Averages weighted by a kernel, Σᵢ cᵢ k(xᵢ, q) vᵢ / Σᵢ cᵢ k(xᵢ, q), that never divide 0 by 0.
+
+The core sums over the centres xᵢ without storing the weights. Far from every centre its kernel
+values underflow, so such a query's weights come from their logarithms, less the largest of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from gramian import _core
+from gramian._points import row_chunks
+from gramian.kernels import Constant, Kernel, RationalQuadratic
+from gramian.kernels._composite import Product, Sum
+from gramian.kernels._stationary import StationaryKernel
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.intp]
+
+# The core flushes an exponential below 2⁻⁹⁶⁰ to 0. Beside a total above this, that loses nothing.
+_LEAST_TOTAL = 2.0**-800
+# Beside the largest weight, even 10⁹ weights below e⁻⁶⁰ are lost in rounding.
+_NEGLIGIBLE_LOG = -60.0
+_THINNED_SHARE = 1e-7  # below which an approximation leaves a weight out
+_WORK_BYTES_PER_WEIGHT = 64
+# 2ν, and the coefficients of s and s² in the polynomial that multiplies exp(−s).
+_MATERN = {"matern12": (1, 0, 0), "matern32": (3, 1, 0), "matern52": (5, 1, 1 / 3)}
+
+
+def is_positive(kernel: object) -> bool:
+    """Whether `kernel` is a kernel object whose values are all above 0, and so can be weights."""
+    if isinstance(kernel, Sum | Product):
+        return is_positive(kernel.k1) and is_positive(kernel.k2)
+    return isinstance(kernel, StationaryKernel | Constant)
+
+
+class KernelAverage:
+    """The map from values at `centres` to their averages at `queries`, in linear memory.
+
+    `kernel` must be positive. Centre i counts ``counts[i]`` times.
+    """
+
+    def __init__(
+        self, kernel: Kernel, centres: _Floats, counts: NDArray[Any], queries: _Floats, threads: int
+    ) -> None:
+        self._kernel, self._centres, self._queries = kernel, centres, queries
+        self._shares, self._threads = counts / counts.sum(), threads
+        self._against = kernel._bind(centres, threads)
+        totals = self._sums(self._against(queries), self._shares)
+        amplitude = _core.diagonal(kernel._bind(centres[:1], 1)(None), threads=1)[0]
+        is_near = totals >= _LEAST_TOTAL * max(amplitude, 1)
+        self._near, self._far = np.flatnonzero(is_near), np.flatnonzero(~is_near)
+        self._totals = totals[is_near]
+
+    def __call__(self, values: _Floats) -> _Floats:
+        """Return the average of `values` at each query."""
+        averages = np.empty(len(self._queries))
+        if self._near.size:
+            unit = np.abs(values).max() or 1.0  # or small values times small weights would vanish
+            gram = self._against(self._queries[self._near])
+            sums = self._sums(gram, values / unit * self._shares)
+            averages[self._near] = sums / self._totals * unit
+        for rows in self._in_chunks(self._far):
+            averages[rows] = self._far_weights(rows) @ values
+        return averages
+
+    def thinned(self, count: int) -> sparse.csr_array[np.float64, tuple[int, int]]:
+        """Return a matrix that approximates this map by at most `count` weights for each query."""
+        shape = (len(self._queries), min(count, len(self._centres)))
+        columns, kept = np.zeros(shape, np.int32), np.zeros(shape)
+        for queries, weigh in ((self._near, self._near_weights), (self._far, self._far_weights)):
+            for rows in self._in_chunks(queries):
+                weights = weigh(rows)
+                # Sorted queries are near each other, so most centres matter to none in a chunk.
+                matters = weights >= _THINNED_SHARE * weights.max(axis=1, keepdims=True)
+                used = np.flatnonzero(matters.any(axis=0))
+                chosen, values = _thin(weights.take(used, axis=1), count)
+                width = values.shape[1]
+                columns[rows, :width], kept[rows, :width] = used[chosen], values
+        kept /= kept.sum(axis=1, keepdims=True)
+        kept[kept < _THINNED_SHARE] = 0
+        starts = np.arange(0, kept.size + 1, shape[1])
+        matrix = sparse.csr_array(
+            (kept.ravel(), columns.ravel(), starts), shape=(shape[0], len(self._centres))
+        )
+        matrix.eliminate_zeros()
+        return matrix
+
+    def _in_chunks(self, rows: _Indices) -> Iterator[_Indices]:
+        chunks = row_chunks(rows[:, np.newaxis], _WORK_BYTES_PER_WEIGHT * len(self._centres))
+        return (rows[chunk] for chunk in chunks)
+
+    def _sums(self, gram: _core.Gram, weights: _Floats) -> _Floats:
+        return _core.combine(gram, weights[np.newaxis], threads=self._threads)[:, 0]
+
+    def _near_weights(self, rows: _Indices) -> _Floats:
+        """Return the weights of these queries, up to a factor for each."""
+        gram = self._kernel._bind(self._queries[rows], self._threads)(self._centres)
+        weights = _core.matrix(gram, threads=self._threads)
+        weights *= self._shares
+        return weights
+
+    def _far_weights(self, rows: _Indices) -> _Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            logs = _log_kernel(self._kernel, self._queries[rows], self._centres)
+        largest = logs.max(axis=1, keepdims=True)
+        if not np.isfinite(largest).all():
+            raise ValueError(
+                f"The distances between the points overflow in the units of {self._kernel}. "
+                "Scale the features, or use a larger length_scale."
+            )
+        logs -= largest
+        weights: _Floats = np.exp(logs, out=np.zeros_like(logs), where=logs > _NEGLIGIBLE_LOG)
+        weights *= self._shares
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights
+
+
+def _thin(weights: _Floats, count: int) -> tuple[_Indices, _Floats]:
+    """Keep each row's largest weights, and let a systematic sample stand for all the others."""
+    n_rows, n_columns = weights.shape
+    if n_columns <= count:
+        return np.arange(n_columns), weights
+    n_drawn, row = count // 2, np.arange(n_rows)[:, np.newaxis]
+    largest = np.argpartition(weights, n_drawn - count, axis=1)[:, n_drawn - count :]
+    exact = weights[row, largest]
+    weights[row, largest] = 0
+    running = np.cumsum(weights, axis=1, out=weights)
+    rest = running[:, -1:].copy()
+    # Row i now rises from i to i + 1, so that one search serves all the rows.
+    running /= np.where(rest > 0, rest, 1)
+    running += row
+    found = np.searchsorted(running.ravel(), row + (np.arange(n_drawn) + 0.5) / n_drawn)
+    drawn = np.minimum(found - row * n_columns, n_columns - 1)  # a row with no rest finds nothing
+    return np.hstack([largest, drawn]), np.hstack([exact, np.tile(rest / n_drawn, n_drawn)])
+
+
+def _log_kernel(kernel: Kernel, X: _Floats, Y: _Floats) -> _Floats:
+    """Return ``log(kernel(X, Y))`` for a positive kernel, with no exponential to underflow."""
+    if isinstance(kernel, Sum | Product):
+        join = np.logaddexp if isinstance(kernel, Sum) else np.add
+        return np.asarray(join(_log_kernel(kernel.k1, X, Y), _log_kernel(kernel.k2, X, Y)))
+    if isinstance(kernel, Constant):
+        return np.full((len(X), len(Y)), np.log(kernel.value))
+    assert isinstance(kernel, StationaryKernel)
+    formula = kernel._family()
+    left, right = (np.asarray(kernel._features(kernel._active(points))) for points in (X, Y))
+    # Differences are taken before they are scaled, so that equally near centres stay tied.
+    scale = np.broadcast_to(formula["scale"], left.shape[1]).copy()
+    if formula["family"] == "laplacian":
+        return np.asarray(-cdist(left, right, "cityblock", w=scale), dtype=np.float64)
+    squares = np.asarray(cdist(left, right, "sqeuclidean", w=scale**2), dtype=np.float64)
+    if formula["family"] == "rbf":
+        return -squares / 2
+    if isinstance(kernel, RationalQuadratic):
+        return np.asarray(-kernel.alpha * np.log1p(squares / (2 * kernel.alpha)))
+    twice_nu, linear, quadratic = _MATERN[formula["family"]]
+    s = np.sqrt(twice_nu * squares)
+    return np.asarray(np.log1p(s * (linear + quadratic * s)) - s)

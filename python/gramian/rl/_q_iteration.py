@@ -1,0 +1,271 @@
+"""Kernel-based reinforcement learning, as an estimator."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from gramian import _validation as rules
+from gramian._estimator import KernelEstimator
+from gramian._memory import require_memory
+from gramian._points import row_chunks
+from gramian._progress import with_row_bar
+from gramian._threads import thread_count
+from gramian._validation import Rule, check_parameters, staged
+from gramian.kernels import RBF, Kernel
+from gramian.rl._kernel_average import KernelAverage, is_positive
+from gramian.rl._transitions import Transitions, check_states
+from gramian.rl._value_iteration import BYTES_PER_STATE_AND_ACTION, iterate_values
+
+_Floats: TypeAlias = NDArray[np.float64]
+
+_RULES = {
+    "kernel": rules.NONE
+    | Rule(
+        "a kernel whose values are all positive: RBF, Laplacian, Matern, RationalQuadratic or "
+        "Periodic from gramian.kernels, or a sum or product of those",
+        is_positive,
+    ),
+    "discount": Rule(
+        "a number of at least 0 and below 1, such as 0.99",
+        lambda value: rules.NON_NEGATIVE.accepts(value) and value < 1,
+    ),
+    "tol": rules.POSITIVE,
+    "max_iter": rules.integer(1),
+    "verbose": rules.BOOLEAN | rules.integer(0),
+}
+
+
+class KernelQIteration(KernelEstimator):
+    """Kernel-based reinforcement learning (Ormoneit and Sen 2002), for a finite set of actions.
+
+    The value of the action a in the state s is an average over the transitions i that took a,
+    weighted by how near to s they began::
+
+        Q(s, a) = Σᵢ k(sᵢ, s) tᵢ / Σᵢ k(sᵢ, s),    tᵢ = rᵢ + discount · maxₐ Q(s′ᵢ, a)
+
+    where tᵢ = rᵢ if the transition ended its episode. The map from t to t is a contraction, and
+    `fit` iterates it to its one fixed point. For n transitions it takes O(n) memory. Most sweeps
+    use a sample of the weights, and a few that use them all, in O(n²) time, correct the result.
+    Far from the data, or with a very narrow kernel, the nearest transitions decide.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        `RBF`, `Laplacian`, `Matern`, `RationalQuadratic`, `Periodic`, or a sum or product of them.
+        By default, an `RBF` whose length scale for each of the d features is its standard
+        deviation times m^(−1/d), where m is the mean number of distinct states for an action.
+    discount : float, default=0.99
+        In [0, 1): what a reward is worth one step earlier.
+    tol : float, default=1e-6
+        The error allowed in any Q value, as a multiple of the largest reward in size.
+    max_iter : int, default=100_000
+        The most sweeps. Stopping short of `tol` gives a ``ConvergenceWarning``.
+    n_threads : int, optional
+        By default, every available CPU.
+    verbose : bool, default=False
+        Whether to show the progress of long calls.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The kernel in use.
+    actions_ : ndarray of shape (n_actions,)
+        The sorted actions, which are the columns of `q_values`.
+    states_ : ndarray of shape (n_pairs, n_features)
+        The state of each distinct pair of a state and an action.
+    action_indices_ : ndarray of shape (n_pairs,)
+        The position of its action in `actions_`.
+    counts_ : ndarray of shape (n_pairs,)
+        The number of its transitions.
+    targets_ : ndarray of shape (n_pairs,)
+        The mean of their t.
+    error_bound_ : float
+        No Q value is further than this from the fixed point's, rounding apart.
+    n_iter_ : int
+        The number of sweeps, of both kinds.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if `states` had string column names.
+
+    Examples
+    --------
+    A corridor of three cells, with a reward for leaving it on the right:
+
+    >>> from gramian.kernels import RBF
+    >>> from gramian.rl import KernelQIteration
+    >>> agent = KernelQIteration(RBF(0.01), discount=0.5).fit(
+    ...     states=[[0], [1], [2], [0], [1], [2]],
+    ...     actions=["left", "left", "left", "right", "right", "right"],
+    ...     rewards=[0, 0, 0, 0, 0, 8],
+    ...     next_states=[[0], [0], [1], [1], [2], [3]],
+    ...     dones=[False, False, False, False, False, True],
+    ... )
+    >>> agent.q_values([[0], [1], [2]]).round(4)
+    array([[1., 2.],
+           [1., 4.],
+           [2., 8.]])
+    >>> agent.predict([[-1000]]).tolist()
+    ['right']
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        discount: float = 0.99,
+        *,
+        tol: float = 1e-6,
+        max_iter: int = 100_000,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.discount = discount
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def fit(
+        self,
+        states: ArrayLike,
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        next_states: ArrayLike,
+        dones: ArrayLike | None = None,
+    ) -> Self:
+        """Find the Q values. If that fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        states : array-like of shape (n_transitions, n_features)
+            Where each transition began. They may come in any order, and from any policy.
+        actions : array-like of shape (n_transitions,)
+            What was done there: numbers or strings from a small set.
+        rewards : array-like of shape (n_transitions,)
+        next_states : array-like of shape (n_transitions, n_features)
+        dones : array-like of bool of shape (n_transitions,), optional
+            Whether no reward can follow: Gymnasium's ``terminated``, and not ``truncated``. By
+            default, no transition ends its episode.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self, _RULES)
+        threads = thread_count(self.n_threads)
+        with staged(self) as draft:
+            batch = Transitions.checked(draft, states, actions, rewards, next_states, dones)
+            draft.actions_, draft.action_indices_ = batch.actions, batch.action_indices
+            draft.states_, draft.counts_ = batch.states, batch.counts
+            draft.kernel_ = self.kernel or _default_kernel(batch)
+            require_memory(
+                BYTES_PER_STATE_AND_ACTION * len(batch.next_states) * len(batch.actions),
+                f"Valuing {len(batch.actions):,} actions in {len(batch.next_states):,} states",
+                "Use fewer transitions, or round the actions to fewer values.",
+            )
+            averages = draft._averages(batch.next_states, threads) if batch.next_states.size else []
+            draft.targets_, draft.error_bound_, draft.n_iter_, has_converged = iterate_values(
+                batch,
+                averages,
+                float(self.discount),
+                float(self.tol),
+                int(self.max_iter),
+                verbose=bool(self.verbose),
+            )
+            if not has_converged:
+                remedy = "max_iter or tol" if draft.n_iter_ == self.max_iter else "tol"
+                warnings.warn(
+                    f"After {draft.n_iter_:,} sweeps, the Q values may still be off by "
+                    f"{draft.error_bound_:.3g}. Raise {remedy}, or lower the discount.",
+                    ConvergenceWarning,
+                    stacklevel=2,
+                )
+        return self
+
+    def q_values(self, X: ArrayLike) -> _Floats:
+        """Return the discounted reward to expect from each action, with greedy actions after it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_states, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_states, n_actions)
+            The columns follow `actions_`.
+        """
+        check_is_fitted(self)
+        self._check_agreement()
+        states, threads = check_states(self, X, "X", reset=False), thread_count(self.n_threads)
+        n_states, n_actions = len(states), len(self.actions_)
+        require_memory(
+            8 * n_states * n_actions,
+            f"{n_states:,} x {n_actions:,} Q values",
+            "Pass fewer states at a time.",
+        )
+        values = np.empty((n_states, n_actions))
+        chunks = row_chunks(states, extra_bytes_per_row=32 * n_actions + len(self.states_) // 32)
+        for rows in with_row_bar(chunks, "Q values", n_states, verbose=bool(self.verbose)):
+            for action, (pairs, average) in enumerate(self._averages(states[rows], threads)):
+                values[rows, action] = average(self.targets_[pairs])
+        return values
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the greedy action in each state.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_states, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_states,)
+            Values from `actions_`. A tie goes to the earliest.
+        """
+        best = self.q_values(X).argmax(axis=1)
+        return np.asarray(self.actions_[best])
+
+    def _averages(
+        self, queries: _Floats, threads: int
+    ) -> list[tuple[NDArray[np.intp], KernelAverage]]:
+        """For each action, return its pairs and the map from their targets to Q at `queries`."""
+        groups = (np.flatnonzero(self.action_indices_ == a) for a in range(len(self.actions_)))
+        return [
+            (
+                own,
+                KernelAverage(self.kernel_, self.states_[own], self.counts_[own], queries, threads),
+            )
+            for own in groups
+        ]
+
+    def _check_agreement(self) -> None:
+        """Refuse a model whose attributes were altered so that they disagree."""
+        per_pair = (self.action_indices_, self.counts_, self.targets_)
+        if not (
+            is_positive(self.kernel_)
+            and self.states_.shape[1:] == (self.n_features_in_,)
+            and {np.shape(values) for values in per_pair} == {self.states_.shape[:1]}
+            and np.array_equal(np.unique(self.action_indices_), np.arange(len(self.actions_)))
+            and self.counts_.min(initial=1) > 0
+            and np.isfinite(self.targets_).all()
+        ):
+            raise ValueError(
+                "The fitted attributes of this KernelQIteration were altered and disagree. "
+                "Fit it again."
+            )
+
+
+def _default_kernel(batch: Transitions) -> Kernel:
+    """Return an RBF kernel that covers in the order of √m of one action's m transitions."""
+    per_action = len(batch.rewards) / len(batch.actions)
+    offsets = batch.states[batch.pair_of] - batch.states[0]  # exactly 0 for a constant feature
+    reach = np.abs(offsets).max(axis=0)  # as the unit, so that no square overflows or vanishes
+    deviations = reach * (offsets / np.where(reach > 0, reach, 1)).std(axis=0)
+    n_varying = max(int(np.count_nonzero(deviations)), 1)
+    return RBF(np.where(deviations > 0, deviations * per_action ** (-0.5 / n_varying), 1).tolist())

@@ -1,0 +1,140 @@
+"""A batch of transitions for reinforcement learning: checked, and with repeated states merged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gramian._validation import check_features
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.intp]
+
+# Among fewer actions than this, it is no sign of a mistake that most were taken only once.
+_FEW_ACTIONS = 20
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Transitions between distinct pairs of a state and an action, and distinct next states.
+
+    So a finite problem costs by its number of states, however often each was visited.
+    """
+
+    actions: NDArray[Any]  # sorted and distinct
+    # One for each pair.
+    states: _Floats
+    action_indices: _Indices
+    counts: _Indices
+    # Those in which an episode goes on.
+    next_states: _Floats
+    # One for each transition.
+    pair_of: _Indices
+    rewards: _Floats
+    goes_on: NDArray[np.bool_]
+    # One for each transition that goes on.
+    next_state_of: _Indices
+
+    @classmethod
+    def checked(
+        cls,
+        estimator: object,
+        states: ArrayLike,
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        next_states: ArrayLike,
+        dones: ArrayLike | None,
+    ) -> Self:
+        """Check the arguments of a fit, and record the features on `estimator`."""
+        starts = check_states(estimator, states, "states", reset=True)
+        ends = check_states(estimator, next_states, "next_states", reset=False)
+        n = len(starts)
+        if len(ends) != n:
+            raise ValueError(f"next_states has {len(ends):,} rows, but states has {n:,}.")
+        labels, indices = _encode_actions(_one_each(actions, "actions", n))
+        goes_on = np.ones(n, dtype=bool) if dones is None else ~_check_dones(dones, n)
+        pairs, pair_of, counts = np.unique(
+            np.column_stack([indices, starts]), axis=0, return_inverse=True, return_counts=True
+        )
+        distinct_ends, next_state_of = np.unique(ends[goes_on], axis=0, return_inverse=True)
+        return cls(
+            actions=labels,
+            states=pairs[:, 1:].copy(),
+            action_indices=pairs[:, 0].astype(np.intp),
+            counts=counts,
+            next_states=distinct_ends,
+            pair_of=pair_of.ravel(),
+            rewards=_finite_numbers(rewards, "rewards", n),
+            goes_on=goes_on,
+            next_state_of=next_state_of.ravel(),
+        )
+
+    def mean_by_pair(self, values: _Floats) -> _Floats:
+        """Average one value for each transition over each pair's transitions."""
+        return np.asarray(np.bincount(self.pair_of, weights=values) / self.counts, dtype=np.float64)
+
+
+def check_states(estimator: object, states: ArrayLike, name: str, *, reset: bool) -> _Floats:
+    """Return dense, finite states. The shared checks call them X, so an error says which."""
+    try:
+        return np.asarray(
+            check_features(estimator, states, reset=reset, accept_sparse=False), dtype=np.float64
+        )
+    except ValueError as error:
+        if name == "X":
+            raise
+        raise ValueError(f"In {name}: {error}") from error
+
+
+def _one_each(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries. Fill them in, or drop their transitions.")
+    array = np.asarray(values)
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(
+            f"{name} must have shape ({n},), one value for each row of states; got {array.shape}."
+        )
+    return array.ravel()
+
+
+def _finite_numbers(values: ArrayLike, name: str, n: int) -> _Floats:
+    array = _one_each(values, name, n)
+    if array.dtype == object:
+        array = np.array(array.tolist())
+    if array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must hold real numbers or booleans, with none missing; got {array.dtype}."
+        )
+    numbers = array.astype(np.float64)
+    if not (is_finite := np.isfinite(numbers)).all():
+        row = is_finite.argmin()
+        raise ValueError(f"{name} must be finite, but row {row} has {numbers[row]}.")
+    return numbers
+
+
+def _check_dones(dones: ArrayLike, n: int) -> NDArray[np.bool_]:
+    flags = _finite_numbers(dones, "dones", n)
+    if not (is_flag := np.isin(flags, (0, 1))).all():
+        row = is_flag.argmin()
+        raise ValueError(f"dones must hold True or False, but row {row} has {flags[row]:g}.")
+    return flags.astype(bool)
+
+
+def _encode_actions(actions: NDArray[Any]) -> tuple[NDArray[Any], _Indices]:
+    if actions.dtype == object and not all(isinstance(action, str) for action in actions):
+        if any(isinstance(action, str) for action in actions):
+            raise ValueError("actions mixes strings with other or missing values. Use one kind.")
+        actions = np.array(actions.tolist())
+        _finite_numbers(actions, "actions", len(actions))
+    elif actions.dtype.kind not in "OSU":
+        _finite_numbers(actions, "actions", len(actions))
+    labels, indices = np.unique(actions, return_inverse=True)
+    if actions.dtype.kind == "f" and len(labels) > max(len(actions) / 2, _FEW_ACTIONS):
+        raise ValueError(
+            f"actions looks continuous, with {len(labels):,} values in {len(actions):,} "
+            "transitions. Each action is learned from its own transitions, so round them to a few."
+        )
+    return labels, indices
