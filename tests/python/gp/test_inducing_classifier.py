@@ -72,6 +72,17 @@ def test_with_every_point_inducing_the_results_are_the_exact_variational_ones(
         assert_allclose(answer, expected, atol=3e-5 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize(
+    "data", [wavy(60), ([[0, 0], [0, 0], [9, 9], [9, 9]], [0, 1, 0, 1])], ids=["wavy", "toss-up"]
+)
+def test_the_threshold_gives_the_exact_variational_posterior_but_no_gradient(data):
+    ours, theirs = inducing(60, link="threshold").fit(*data), exact(link="threshold").fit(*data)
+    assert_allclose(ours.predict_proba(QUERIES), theirs.predict_proba(QUERIES), atol=1e-4)
+    assert ours.log_marginal_likelihood() == pytest.approx(theirs.log_marginal_likelihood(), 1e-5)
+    with pytest.raises(ValueError, match="clipped sites"):
+        ours.log_marginal_likelihood(eval_gradient=True)
+
+
 def test_with_every_point_inducing_the_same_kernel_is_learned():
     ours, theirs = inducing(60, None, optimize=True), exact(None, optimize=True)
     assert ours.fit(*wavy(60)).kernel_ == theirs.fit(*wavy(60)).kernel_
@@ -192,7 +203,7 @@ def test_a_pickle_gives_the_same_bits_and_the_model_owns_its_rows():
         ({"method": "sparse"}, "method must be 'auto' or 'exact' or 'inducing'"),
         ({"inference": "ep"}, "inference='ep' needs method='exact'"),
         ({"inference": "sampling"}, "inference='sampling' needs method='exact'"),
-        ({"link": "threshold"}, "link='threshold'.*method='exact'"),
+        ({"link": "threshold", "optimize": True}, "link='threshold'.*optimize=False"),
         ({"n_inducing": 0}, "n_inducing must be"),
         ({"kernel": 50 * Sigmoid(gamma=2, coef0=-1)}, "not positive"),
     ],

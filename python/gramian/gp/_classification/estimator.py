@@ -64,8 +64,8 @@ class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # ty
     method : {"auto", "exact", "inducing"}, default="auto"
         "exact" uses the whole kernel matrix, in O(n³) time and O(n²) memory. "inducing" summarises
         f by its values at m of the rows, in O(nm²) time and O(n + m²) memory. It is always
-        variational, and can't take the threshold. "auto" is "inducing" beyond 5,000 rows, unless
-        `inference` or `link` asks for what only "exact" has.
+        variational, and takes the threshold only with ``optimize=False``. "auto" is "inducing"
+        beyond 5,000 rows, unless `link` is the threshold or `inference` names another kind.
     n_inducing : int, default=1000
         The most inducing points. Fewer are used if they already determine f at every row.
     label_noise : float, default=0.05

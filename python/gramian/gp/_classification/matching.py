@@ -20,6 +20,15 @@ from gramian.gp._classification.posterior import Approximation, Prior, SitePoste
 _STRONGEST_SITE = 1e6
 
 
+def clip_precision(link: Link, prior_variance: Floats, precision: Floats) -> Floats:
+    """Return the nearest precisions that sites may have."""
+    # Where the prior has no variance (a linear kernel at the origin), a site has no effect.
+    precision = np.where(prior_variance > 0, np.maximum(precision, 0), 0)
+    if isinstance(link, SmoothLink):
+        return precision
+    return precision / np.maximum(precision * prior_variance / _STRONGEST_SITE, 1)
+
+
 @dataclasses.dataclass(frozen=True)
 class _Matching(abc.ABC):
     link: Link
@@ -52,13 +61,6 @@ class _Matching(abc.ABC):
         )
         return _core.sum_gram(explicit, implicit)
 
-    def _clip(self, prior: Prior, precision: Floats) -> Floats:
-        # Where the prior has no variance (a linear kernel at the origin), a site has no effect.
-        precision = np.where(prior.variance > 0, np.maximum(precision, 0), 0)
-        if isinstance(self.link, SmoothLink):
-            return precision
-        return precision / np.maximum(precision * prior.variance / _STRONGEST_SITE, 1)
-
     def _first_sites(self, prior: Prior) -> Sites:
         return Sites(np.zeros_like(prior.variance), np.zeros_like(prior.variance))
 
@@ -90,7 +92,7 @@ class ExpectationPropagation(_Matching):
     def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
         _, slope, curvature = self.link.log_average(self.signs * mean, variance)
         narrowing = np.maximum(1 - variance * curvature, np.finfo(np.float64).eps)
-        precision = self._clip(prior, curvature / narrowing)
+        precision = clip_precision(self.link, prior.variance, curvature / narrowing)
         return Sites(precision, self.signs * slope * (1 + variance * precision) + precision * mean)
 
     def _log_evidence(self, posterior: SitePosterior) -> float:
@@ -124,7 +126,7 @@ class Variational(_Matching):
 
     def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
         _, slope, curvature = self.link.average_log(self.signs * mean, variance)
-        precision = self._clip(prior, curvature)
+        precision = clip_precision(self.link, prior.variance, curvature)
         return Sites(precision, self.signs * slope + precision * mean)
 
     def _log_evidence(self, posterior: SitePosterior) -> float:

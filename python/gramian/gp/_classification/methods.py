@@ -16,7 +16,11 @@ from gramian.gp._classification.links import Floats, Link, SmoothLink
 from gramian.gp._classification.model import Model
 from gramian.gp._hyperparameters import theta_bounds, with_theta
 from gramian.gp._inducing.basis import Basis, candidates, choose_points
-from gramian.gp._inducing.classification import InducingEvidence, require_classifier_memory
+from gramian.gp._inducing.classification import (
+    InducingEvidence,
+    require_classifier_memory,
+    require_differentiable,
+)
 from gramian.gp._inducing.classification_model import InducingModel
 from gramian.gp._optimiser import fixed_seed, maximise
 from gramian.kernels import Kernel
@@ -35,27 +39,16 @@ def refuse_vecchia(method: Any) -> None:
 
 def choose_method(method: str, inference: str, link: Link, n_rows: int) -> tuple[str, str]:
     """Return the method and the inference that the estimator's parameters come to."""
-    obstacle = _obstacle_to_inducing(inference, link)
-    if method == "inducing" and obstacle:
-        raise ValueError(obstacle)
-    if method == "inducing" or (method == "auto" and n_rows > _MOST_EXACT_ROWS and not obstacle):
-        return "inducing", "variational"
-    return "exact", "ep" if inference == "auto" else inference
-
-
-def _obstacle_to_inducing(inference: str, link: Link) -> str | None:
-    if inference not in ("auto", "variational"):
-        return (
+    is_variational = inference in ("auto", "variational")
+    if method == "inducing" and not is_variational:
+        raise ValueError(
             f"inference={inference!r} needs method='exact': with inducing points, the posterior is "
             "the one that maximises a variational bound. Use inference='auto' or 'variational'."
         )
-    if not isinstance(link, SmoothLink):
-        return (
-            "method='inducing' can't work with link='threshold': many rows leave the latent "
-            "function so little variance that the bound becomes a staircase, which gradient steps "
-            "can't climb. Use link='probit' or 'logistic', or method='exact'."
-        )
-    return None
+    is_supported = is_variational and isinstance(link, SmoothLink)
+    if method == "inducing" or (method == "auto" and n_rows > _MOST_EXACT_ROWS and is_supported):
+        return "inducing", "variational"
+    return "exact", "ep" if inference == "auto" else inference
 
 
 class Fitted(NamedTuple):
@@ -92,6 +85,8 @@ class Job:
 
     def fit_inducing(self, n_inducing: int) -> Fitted:
         """Fit on at most `n_inducing` points."""
+        if self.start is not None:
+            require_differentiable(self.link)
         require_classifier_memory(len(self.X), self._n_problems, n_inducing)
         seed = fixed_seed(self.random_state)
         signs, threads = fitting.against_the_rest(self.labels), self.threads

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian.gp._classification.links import Link
+from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.posterior import Sites
 from gramian.gp._hyperparameters import get_theta, theta_bounds, with_theta
 from gramian.gp._inducing.basis import (
@@ -35,6 +35,17 @@ def require_classifier_memory(n_rows: int, n_problems: int, n_inducing: int) -> 
     """Raise a MemoryError unless a fit, or an evaluation of its bound, has room."""
     per_row = _NUMBERS_PER_ROW + 3 * n_problems
     require_inducing_memory(n_rows, n_inducing, per_row=per_row, n_squares=3 * n_problems)
+
+
+def require_differentiable(link: Link) -> None:
+    """Raise a ValueError unless the bound has a gradient that can be streamed."""
+    if not isinstance(link, SmoothLink):
+        raise ValueError(
+            "With link='threshold', method='inducing' can't learn or differentiate by the kernel: "
+            "rows on the wrong side have clipped sites, whose gradient needs n x n matrices. Learn "
+            "it with method='exact' on a subset and pass that kernel_ with optimize=False, or use "
+            "link='probit'."
+        )
 
 
 class InducingEvidence:

@@ -15,7 +15,11 @@ from gramian._points import row_chunks
 from gramian.gp._classification.latent import class_probabilities, log_averages
 from gramian.gp._classification.links import Floats, Link
 from gramian.gp._inducing.basis import Basis, Stream, product
-from gramian.gp._inducing.classification import InducingEvidence, require_classifier_memory
+from gramian.gp._inducing.classification import (
+    InducingEvidence,
+    require_classifier_memory,
+    require_differentiable,
+)
 from gramian.gp._inducing.variational import WeightPosterior
 from gramian.gp._inducing.weights import factorise_precision
 from gramian.kernels import Kernel
@@ -58,6 +62,8 @@ class InducingModel:
         self, kernel: Kernel, threads: int, *, with_gradient: bool
     ) -> tuple[float, Floats, bool]:
         """Return the bound for `kernel` on the same points, its gradient, and if it converged."""
+        if with_gradient:
+            require_differentiable(self.link)
         require_classifier_memory(len(self.X), len(self.signs), len(self.points))
         guides = self._posteriors_on(threads)
         evidence = InducingEvidence(self.X, self.link, self.signs, threads, guides=guides)

@@ -16,6 +16,7 @@ from gramian import _core
 from gramian.gp._algebra import squared_norms
 from gramian.gp._classification.fixed_point import Stepper, Sweep, sweeps
 from gramian.gp._classification.links import Link
+from gramian.gp._classification.matching import clip_precision
 from gramian.gp._classification.posterior import Sites
 from gramian.gp._inducing.basis import Basis, Floats, Stream
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
@@ -120,7 +121,7 @@ class BinaryProblem(NamedTuple):
         for rows, features, remainder in stream:
             mean, variance = marginals[:, rows] = posterior.marginals(features, remainder)
             value, slope, curvature = self.link.average_log(self.signs[rows] * mean, variance)
-            curvature = np.maximum(curvature, 0)
+            curvature = clip_precision(self.link, squared_norms(features) + remainder, curvature)
             sites[:, rows] = curvature, self.signs[rows] * slope + curvature * mean
             fit += float(value.sum())
         return Sites(*sites), fit, marginals
