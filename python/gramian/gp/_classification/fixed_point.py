@@ -5,7 +5,7 @@ Plain damped updates crawl when the amplitude is large, so they are extrapolated
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +44,9 @@ class Sweep(NamedTuple):
         return bool(np.abs(self.residual).max() <= _TOLERANCE)
 
 
-def sweeps() -> Iterator[bool]:
-    """Yield, for each sweep that an iteration may take, whether it is the last."""
-    return (count == _MAX_SWEEPS for count in range(1, _MAX_SWEEPS + 1))
+def sweeps() -> range:
+    """Count the sweeps that an iteration may take."""
+    return range(_MAX_SWEEPS)
 
 
 def settle(
@@ -54,7 +54,7 @@ def settle(
 ) -> tuple[SitePosterior, bool]:
     """Return the posterior whose sites `update` leaves as they are, and whether it was reached."""
     stepper = Stepper()
-    for _ in range(_MAX_SWEEPS):
+    for _ in sweeps():
         posterior = SitePosterior(prior, sites)
         current = np.array(sites)
         sweep = Sweep(current, update(posterior) - current, posterior.mean, posterior.variance)
@@ -68,9 +68,9 @@ def settle(
 class Stepper:
     """Chooses the next sites from the sweeps so far."""
 
-    def __init__(self, most_step: float = _MOST_STEP) -> None:
+    def __init__(self) -> None:
         self.history: deque[Sweep] = deque(maxlen=_HISTORY)
-        self._step = self._most_step = most_step
+        self._step = _MOST_STEP
         self._has_extrapolated = False
         self._n_setbacks = 0
         self._plain_steps_due = 0
@@ -107,7 +107,7 @@ class Stepper:
         if after @ before < -0.5 * (before @ before) and self._step > _LEAST_STEP:
             self._step /= 2
             return not has_grown
-        self._step = min(1.1 * self._step, self._most_step)
+        self._step = min(1.1 * self._step, _MOST_STEP)
         return True
 
     def _set_back(self) -> None:

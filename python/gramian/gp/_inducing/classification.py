@@ -25,7 +25,7 @@ from gramian.gp._optimiser import Objective
 from gramian.kernels import Kernel
 
 # A step that moves the bound by less than this, per row, ends the iteration on many rows.
-_SEARCH_SLACK, _FINAL_SLACK = 2e-5, 5e-6
+_SEARCH_SLACK, _FINAL_SLACK = 5e-5, 2e-5
 _ROWS_SETTLED_FULLY = 4000
 _THRIFT = 4  # An evaluation takes several times the passes of a regression's.
 _NUMBERS_PER_ROW = 100  # mostly the stepper's history

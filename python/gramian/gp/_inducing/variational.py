@@ -7,7 +7,6 @@ linear in the sites, so a damped update of those is a natural-gradient step (Kha
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,8 @@ from gramian.gp._inducing.weights import KernelGradient, factorise_precision, we
 
 # A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.
 _IDLE_SITE = 1e-10
+_LEAST_STEP = 1e-3
+_ROUGH_SLACK = 1e-4  # per row
 
 
 class WeightPosterior(NamedTuple):
@@ -102,18 +103,40 @@ class BinaryProblem(NamedTuple):
         return Sites(np.full(len(X), curvature[0]), self.signs * slope[0])
 
     def maximise(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
-        """Iterate until the sites settle, or a step moves the bound by less than `slack`."""
-        stepper, last_bound = Stepper(most_step=1.0), -math.inf
-        for is_last in sweeps():
-            posterior = WeightPosterior.given(stream, sites)
-            wanted, fit, marginals = self._match(stream, posterior)
-            bound, current = fit - posterior.divergence(), np.array(sites)
-            sweep = Sweep(current, wanted - current, *marginals)
-            converged = sweep.is_settled or abs(bound - last_bound) < slack
-            if converged or is_last:
-                break
-            sites, last_bound = stepper.after(sweep), bound
-        return Optimum(posterior, sites, bound, converged)
+        """Iterate until a step gains less than `slack` or, if that is 0, until the sites settle."""
+        found = self._ascend(stream, sites, slack or _ROUGH_SLACK * len(self.signs))
+        return found if slack else self._settle(stream, found.sites)
+
+    def _ascend(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
+        """Take steps that raise the bound, and halve those that don't."""
+        best, sweep = self._sweep(stream, sites)
+        step = 1.0
+        for _ in sweeps():
+            trial, next_sweep = self._sweep(stream, Sites(*(sweep.sites + step * sweep.change)))
+            gain = trial.bound - best.bound
+            if gain > 0:
+                best, sweep = trial, next_sweep
+            if abs(gain) < slack * step or step < _LEAST_STEP:
+                return best._replace(converged=True)
+            step = min(1.5 * step, 1.0) if gain > 0 else step / 2
+        return best
+
+    def _settle(self, stream: Stream, sites: Sites) -> Optimum:
+        """Find the sites' fixed point, to more digits than the bound can tell apart."""
+        stepper = Stepper()
+        for _ in sweeps():
+            found, sweep = self._sweep(stream, sites)
+            if sweep.is_settled:
+                return found._replace(converged=True)
+            sites = stepper.after(sweep)
+        return found
+
+    def _sweep(self, stream: Stream, sites: Sites) -> tuple[Optimum, Sweep]:
+        """Return the q of these sites, and the natural gradient there, in two passes."""
+        posterior, current = WeightPosterior.given(stream, sites), np.array(sites)
+        wanted, fit, marginals = self._match(stream, posterior)
+        found = Optimum(posterior, sites, fit - posterior.divergence(), converged=False)
+        return found, Sweep(current, wanted - current, *marginals)
 
     def _match(self, stream: Stream, posterior: WeightPosterior) -> tuple[Sites, float, Floats]:
         """Return the sites that q calls for, Σ E log p(y | f), and the marginals, in one pass."""
