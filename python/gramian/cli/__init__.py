@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 import gramian
 from gramian.cli._arguments import UsageError
+from gramian.cli._console import warn
 
 __all__ = ["main", "predict", "scale", "train"]
 
@@ -100,7 +101,7 @@ def _describe(error: Exception) -> str:
 
 
 def _show_warning(message: Warning | str, *_place: object, **_more: object) -> None:
-    sys.stderr.write(f"WARNING: {message}\n")
+    warn(str(message))
 
 
 def _settle_standard_output() -> None:

@@ -17,6 +17,7 @@ from gramian.cli._probabilities import density_marks, laplace_scale
 from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
 from gramian.cli._summary import summarise
 from gramian.cli._train_options import TrainOptions
+from gramian.cli._wording import in_terms_of_flags
 from gramian.io._libsvm_export import as_libsvm_model
 from gramian.io._libsvm_model import CLASSIFIERS, KERNEL_TYPES, REGRESSORS, LibsvmModel
 from gramian.io._libsvm_model_text import format_model
@@ -39,7 +40,8 @@ _LAPLACE_FOLDS = 5
 
 def fit_and_write(X: CSR, y: _Floats, options: TrainOptions) -> None:
     """Write the model, in libsvm's format if that can express it."""
-    model = _fit(X, y, options)
+    with in_terms_of_flags():
+        model = _fit(X, y, options)
     if isinstance(model, SVDD):
         gramian.save(model, options.model_file)
     else:
@@ -55,7 +57,8 @@ def cross_validate(X: CSR, y: _Floats, options: TrainOptions, n_folds: int) -> N
             "# folds > # data. Will use # folds = # data instead (i.e., leave-one-out cross "
             "validation)"
         )
-    predictions = _held_out_predictions(X, y, options, n_folds)
+    with in_terms_of_flags():
+        predictions = _held_out_predictions(X, y, options, n_folds)
     if options.svm_type in REGRESSORS:
         error, correlation = regression_scores(predictions, y)
         say(f"Cross Validation Mean squared error = {error:g}")

@@ -51,8 +51,8 @@ def _pairs(estimator: Any, y: _Floats, labels: NDArray[np.int64]) -> Iterator[st
         if isinstance(estimator, SVC):
             C = estimator._upper(estimator.class_weight_[[low, high]])
             bounds = np.repeat(C, estimator.n_support_[[low, high]])
-            most = C[0] * class_sizes[[low, high]].sum()
-            extra = f"nu = {sizes.sum() / most:f}" if C[0] == C[1] != 0 else None
+            mean = sizes.sum() / class_sizes[[low, high]].sum()
+            extra = f"nu = {mean / C[0]:f}" if C[0] == C[1] != 0 else None
         else:  # libsvm reports the C-SVC that has the same solution
             bounds = 1 / estimator._pair_scales[pair]
             extra, objective = f"C = {bounds:f}", objective * bounds**2

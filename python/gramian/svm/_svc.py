@@ -165,7 +165,8 @@ class SVC(BaseClassifier):
     def _upper(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         # A row without weight stays out even if C is infinite.
         upper = np.zeros_like(weights)
-        return np.multiply(float(self.C), weights, out=upper, where=weights > 0)
+        with np.errstate(over="ignore"):  # so large a bound is as good as none
+            return np.multiply(float(self.C), weights, out=upper, where=weights > 0)
 
     def _solve_pairs(self, problem: PairProblem) -> PairFit:
         solutions = self._run_pairs(problem)

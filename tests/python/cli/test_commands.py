@@ -55,6 +55,13 @@ def test_the_top_level(run):
         ("train -wx 2 train", "-wLABEL"),
         ("train -v 1 train", "n must >= 2"),
         ("train -s 1 -n 2 train", "nu <= 0 or nu > 1"),
+        ("train -w1 0 train", "-w leaves fewer than two classes"),
+        ("train -v 2 -w1 0 train", "-w leaves fewer than two classes"),
+        ("train -s 1 -n 1 uneven", r"-n 1.0 is infeasible.* Lower -n to 0.6666 or less\.$"),
+        ("train -s 3 -c inf train", "-c must be a finite number"),
+        ("train -c inf uneven", "can't be separated with -c inf"),
+        ("train -t 1 -d 999 -g 99 train", r"\(with gramian scale\), or lower -d or -g"),
+        ("train -s 2 -n 1e-320 train", r"-n times the number of rows .* \(or -c\) nearer"),
         ("train -s 5 -n 0.1 -c 1 train", "Give one"),
         ("train -s 5 -t 4 train", r"needs k\(x, x\)"),
         ("train -s 5 -t 0 train ball.gz", "not compressed"),
@@ -71,8 +78,26 @@ def test_the_top_level(run):
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(run, tmp_path, line, message):
+    (tmp_path / "uneven").write_text("1 1:1\n1 1:2\n-1 1:1\n")
     assert re.fullmatch(f".*{message}.*\n", run(line, code=1).err)
-    assert {path.name for path in tmp_path.iterdir()} == {"train", "test", "model"}
+    assert {path.name for path in tmp_path.iterdir()} == {"train", "test", "model", "uneven"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-e 1e-300", r"short of -e 1e-300.*\(with gramian scale\), lower -c or raise -e"),
+        ("-s 3 -e 1e-300", "scale the targets, lower -c, raise -p or raise -e"),
+        ("-s 5 -n 1", "Raise -c or lower -n"),
+        ("-s 5 -n 0.01 -g 1000", "lower -g, or add rows"),
+    ],
+)
+def test_the_solvers_warnings_name_flags(run, flags, message):
+    assert re.fullmatch(f"WARNING: .*{message}\\.\n", run(f"train {flags} train").err)
+
+
+def test_a_bound_that_overflows_is_a_hard_margin(run):
+    assert not run("train -g 10 -c 1e308 -w1 100 train").err
 
 
 def test_a_fractional_label_is_not_truncated(run, tmp_path):
