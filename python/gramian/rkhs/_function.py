@@ -6,7 +6,7 @@ import copy
 import importlib
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +22,8 @@ from gramian.rkhs._kernel_matrix import KernelMatrix, check_kernel
 
 # A squared norm may fall this far below 0, as a share of its bound, by a kernel's rounding alone.
 _ROUNDING = 1e-7
+# The way from a gamma to a length scale may change a kernel's parameter by this share.
+_PARAMETER_ROUNDING = 1e-15
 
 
 class Function:
@@ -193,7 +195,7 @@ class Function:
             )
 
     def _check_same_space(self, other: Function) -> None:
-        if self._kernel != other._kernel:
+        if not _are_alike(self._kernel, other._kernel):
             raise ValueError(
                 f"The functions lie in different spaces: their kernels are {self._kernel!r} and "
                 f"{other._kernel!r}. Use one kernel for both, with a number for any gamma."
@@ -207,8 +209,18 @@ class Functions(tuple[Function, ...]):
 
     __slots__ = ()
 
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Function: ...
+    @overload
+    def __getitem__(self, index: slice) -> Functions: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Function | Functions:
+        part = super().__getitem__(index)
+        return part if isinstance(part, Function) else Functions(part)
+
     def __call__(self, X: Any) -> NDArray[np.float64]:
         """Evaluate every function on the rows of `X`."""
+        if not self:
+            return np.empty((count_samples(X), 0))
         if all(f.centres is self[0].centres for f in self):
             return self[0]._combine(X, np.array([f.coefficients for f in self]))
         return np.column_stack([f(X) for f in self])
@@ -247,6 +259,16 @@ def _own_coefficients(coefficients: ArrayLike, n_centres: int) -> NDArray[np.flo
     owned = values.astype(np.float64)
     owned.flags.writeable = False
     return owned
+
+
+def _are_alike(a: Any, b: Any) -> bool:
+    """Tell whether two kernels, or two of their parameters, are equal to rounding."""
+    if isinstance(a, Kernel) and type(a) is type(b):
+        ours, theirs = a.get_params(deep=False), b.get_params(deep=False)
+        return all(_are_alike(ours[name], theirs[name]) for name in ours)
+    if isinstance(a, float) and isinstance(b, float):
+        return math.isclose(a, b, rel_tol=_PARAMETER_ROUNDING)
+    return bool(a == b)
 
 
 def _are_equal(A: Any, B: Any) -> bool:

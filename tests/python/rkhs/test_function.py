@@ -140,3 +140,19 @@ def test_there_is_no_function_without_a_kernel_or_a_fit(estimator):
 def test_the_svms_import_without_this_package():
     code = "import sys, gramian.svm; assert 'gramian.rkhs' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("gamma", [0.1, 0.5, 0.7, 2.0])
+def test_one_gamma_is_one_space_for_every_model(gamma):
+    f = SVC(gamma=gamma).fit(X, BINARY).function_
+    g = KernelRidge(kernel="rbf", gamma=gamma).fit(X, BINARY).function_
+    section = Function(RBF((2 * gamma) ** -0.5), QUERIES[:1], [1])
+    assert (f + g).inner(section) == pytest.approx((f(QUERIES) + g(QUERIES))[0])
+    with pytest.raises(ValueError, match="different spaces"):
+        f.inner(Function(RBF((2 * gamma) ** -0.5 + 1e-12), QUERIES[:1], [1]))
+
+
+@pytest.mark.parametrize("part", [slice(2), slice(None, None, -1), slice(0)])
+def test_a_slice_of_several_functions_can_be_called(part):
+    several = KernelRidge().fit(X, X).function_
+    assert several[part](QUERIES) == pytest.approx(several(QUERIES)[:, part])
