@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 
-from gramian import _core
 from gramian._memory import require_memory
 from gramian._pivoting import Floats
 from gramian._points import row_chunks
@@ -19,6 +18,7 @@ from gramian._threads import thread_count
 from gramian._validation import is_sparse
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._preimage import PreimageSearch, bare_kernel
+from gramian.rkhs._stored import row_products
 
 
 class ComponentModel(PairwiseEstimator):
@@ -116,11 +116,7 @@ class ComponentModel(PairwiseEstimator):
         return self._products(self._axes(), self._shifted(self.X_fit_).T)
 
     def _products(self, A: Floats, B: Floats) -> Floats:
-        """Return ABᵀ."""
-        if not A.size or not B.size:
-            return np.zeros((len(A), len(B)))
-        left, right = _core.stored_gram(A.T), _core.stored_gram(B.T)
-        return _core.cross_product(left, right, threads=thread_count(self.n_threads))
+        return row_products(A, B, thread_count(self.n_threads))
 
     def _project_linearly(self, X: Any) -> Floats:
         directions = self._directions()

@@ -15,7 +15,8 @@ from gramian import _core
 from gramian._memory import memory_budget
 from gramian._pivoting import Floats, Indices, pivoted_cholesky
 from gramian.gp._algebra import outer
-from gramian.rkhs._kernel_matrix import KernelMatrix, stored_product
+from gramian.rkhs._kernel_matrix import KernelMatrix
+from gramian.rkhs._stored import stored_product
 
 _MOST_FACTOR_BYTES = 1_100_000_000
 # The largest eigenvalue of SKS − FFᵀ is typically this many times its trace over the rank.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import copy
 import functools
-import math
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -17,13 +17,13 @@ from gramian._progress import with_row_bar
 from gramian._validation import count_samples
 from gramian.kernels import Kernel, Sigmoid
 from gramian.kernels._base import BoundKernel
+from gramian.rkhs._stored import FEW_VECTORS, StoredTriangle, stored_product
 
 AnyKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]
 
 # For each entry of a stored matrix, in the multiply-adds of Gram.cost_per_entry.
 _COST_OF_STORING, _COST_OF_GATHERING, _COST_OF_STREAMING = 60, 20, 6
-_FEW_VECTORS = 3  # for which streaming the matrix once each beats gathering its tiles
-_MOST_STORED_BYTES = 3 * 10**9
+_MOST_STORED_BYTES = 1_400_000_000
 
 
 def check_kernel(kernel: Any) -> Kernel | KernelFunction:
@@ -42,6 +42,7 @@ class KernelMatrix:
         self.kernel, self.X, self.threads = kernel, X, threads
         self.size = count_samples(X)
         self.is_known_mercer = _is_known_mercer(kernel)
+        self._triangle: StoredTriangle | None = None
 
     @functools.cached_property
     def _against(self) -> BoundKernel:
@@ -89,6 +90,8 @@ class KernelMatrix:
 
     def times(self, vectors: Floats) -> Floats:
         """Return the product with each row of `vectors`, as a row."""
+        if self._triangle:
+            return self._triangle.times(vectors)
         if isinstance(self.kernel, str):
             return stored_product(self.X, vectors, self.threads)
         return _core.combine(self.gram, vectors, threads=self.threads).T
@@ -115,37 +118,35 @@ class KernelMatrix:
 
     def product_cost(self, width: int, *, stored: bool = False) -> float:
         """Return the multiply-adds for each entry, in a product with `width` vectors."""
-        if stored or isinstance(self.kernel, str):
+        if stored or self._triangle or isinstance(self.kernel, str):
             return min(_COST_OF_STREAMING * width, _COST_OF_GATHERING + width)
         return self.gram.cost_per_entry + width
 
     def can_be_stored(self) -> bool:
         """Tell whether the entries may be kept in memory, just to save time."""
-        limit = _MOST_STORED_BYTES if isinstance(self.kernel, Kernel) else math.inf
-        n_bytes = 8 * self.size**2
-        return not isinstance(self.kernel, str) and n_bytes <= min(limit, memory_budget() / 4)
+        if isinstance(self.kernel, Kernel):
+            return StoredTriangle.n_bytes(self.size) <= _room_for_storing()
+        return callable(self.kernel) and 8 * self.size**2 <= memory_budget() / 4
 
     def prepared_for(self, n_products: float, width: int) -> KernelMatrix:
         """Return the matrix with its entries kept, if that speeds these products and they fit."""
         saving = n_products * (self.product_cost(width) - self.product_cost(width, stored=True))
         if not (saving > self.gram.cost_per_entry + _COST_OF_STORING and self.can_be_stored()):
             return self
-        values = _core.matrix(self.gram, threads=self.threads)
-        stored = KernelMatrix("precomputed", values, self.threads)
-        stored.is_known_mercer = self.is_known_mercer
+        # A function need not be symmetric, and many vectors multiply a whole matrix more quickly.
+        prefers_whole = width > FEW_VECTORS and 8 * self.size**2 <= _room_for_storing()
+        if isinstance(self.kernel, Kernel) and not prefers_whole:
+            stored = copy.copy(self)
+            stored._triangle = StoredTriangle(self.submatrix, self.size, self.threads)
+        else:
+            values = _core.matrix(self.gram, threads=self.threads)
+            stored = KernelMatrix("precomputed", values, self.threads)
+            stored.is_known_mercer = self.is_known_mercer
         return stored
 
 
-def stored_product(matrix: Floats, vectors: Floats, threads: int) -> Floats:
-    """Return the product of an array with each row of `vectors`, as a row."""
-    is_plain = matrix.dtype == np.float64 and matrix.flags.forc and matrix.flags.aligned
-    if len(vectors) > _FEW_VECTORS or not is_plain:
-        return _core.combine(_core.stored_gram(matrix.T), vectors, threads=threads).T
-    transposed = not matrix.flags.c_contiguous
-    rows = matrix.T if transposed else matrix
-    return np.array(
-        [_core.matvec(rows, v, transposed=transposed, threads=threads) for v in vectors]
-    )
+def _room_for_storing() -> float:
+    return min(_MOST_STORED_BYTES, memory_budget() / 4)
 
 
 def _is_known_mercer(kernel: AnyKernel) -> bool:

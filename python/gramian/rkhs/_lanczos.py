@@ -19,6 +19,7 @@ from gramian._memory import require_memory
 from gramian._pivoting import Floats
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._nystrom import NystromGuide
+from gramian.rkhs._stored import row_products
 
 _SPARE_VECTORS = 4
 _BLOCKS_IN_BASIS = 8
@@ -69,7 +70,7 @@ def lanczos(
         new = slice(size, size := size + len(block))
         basis[new] = block
         images[new] = _centre(matrix.times(_centre(block))) if centred else matrix.times(block)
-        projected[new, :size] = _inner(images[new], basis[:size], threads)
+        projected[new, :size] = row_products(images[new], basis[:size], threads)
         values, mixtures = linalg.eigh(projected[:size, :size], lower=True, driver="evd")
         values, mixtures = values[::-1], mixtures.T[::-1]
 
@@ -102,8 +103,8 @@ def _orthonormalise(block: Floats, basis: Floats, threads: int) -> Floats:
     block = block / np.linalg.norm(block, axis=1, keepdims=True)
     for _ in range(2):  # the second pass removes the rounding of the first
         if len(basis):
-            block = block - _mix(_inner(block, basis, threads), basis, threads)
-        squares, mixtures = linalg.eigh(_inner(block, block, threads), driver="evd")
+            block = block - _mix(row_products(block, basis, threads), basis, threads)
+        squares, mixtures = linalg.eigh(row_products(block, block, threads), driver="evd")
         is_new = squares > _DEPENDENT
         if not is_new.any():
             return np.empty((0, block.shape[1]))
@@ -114,11 +115,6 @@ def _orthonormalise(block: Floats, basis: Floats, threads: int) -> Floats:
 def _centre(vectors: Floats) -> Floats:
     centred: Floats = vectors - vectors.mean(axis=1, keepdims=True)
     return centred
-
-
-def _inner(A: Floats, B: Floats, threads: int) -> Floats:
-    """Return ABᵀ."""
-    return _core.cross_product(_core.stored_gram(A.T), _core.stored_gram(B.T), threads=threads)
 
 
 def _mix(weights: Floats, vectors: Floats, threads: int) -> Floats:

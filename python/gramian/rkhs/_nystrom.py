@@ -15,7 +15,8 @@ from scipy import linalg
 from gramian import _core
 from gramian._memory import memory_budget
 from gramian._pivoting import Floats, pivoted_cholesky
-from gramian.rkhs._kernel_matrix import KernelMatrix, stored_product
+from gramian.rkhs._kernel_matrix import KernelMatrix
+from gramian.rkhs._stored import stored_product
 
 _RANK_PER_VECTOR = 20
 _MOST_FACTOR_BYTES = 600_000_000
@@ -34,9 +35,7 @@ class NystromGuide:
         n_rows, self._threads = matrix.size, matrix.threads
         rank = min(
             _RANK_PER_VECTOR * width,
-            math.isqrt(
-                int(n_rows * (matrix.gram.cost_per_entry + width) / 2)
-            ),  # one product's cost
+            math.isqrt(int(n_rows * matrix.product_cost(width) / 2)),  # one product's cost
             min(_MOST_FACTOR_BYTES, memory_budget() // 4) // (8 * n_rows),
         )
         _, factor, residual = pivoted_cholesky(matrix.submatrix, rank, random, self._threads)

@@ -219,3 +219,18 @@ def test_a_grid_search_reaches_the_kernel():
 def test_verbose_shows_a_bar(solver, capsys):
     KernelRidge(solver=solver, verbose=True).fit(X, Y)
     assert "KernelRidge" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("width", [1, 9])
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
+def test_a_matrix_too_large_to_keep_is_kept_by_half(width, layout, monkeypatch):
+    whole, kernel = 8 * len(MANY) ** 2, RBF(2.0) + RBF(1.0) * RBF(3.0)
+    monkeypatch.setattr(_kernel_matrix, "_MOST_STORED_BYTES", 0.7 * whole)
+    matrix = _kernel_matrix.KernelMatrix(kernel, layout(MANY), 1)
+    tracemalloc.start()
+    kept = matrix.prepared_for(1000, width)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert whole / 2 < peak < 0.75 * whole
+    vectors = np.random.default_rng(0).normal(size=(width, len(MANY)))
+    assert kept.times(vectors) == pytest.approx(vectors @ kernel(MANY), rel=0, abs=1e-11)
