@@ -74,7 +74,8 @@ def write_libsvm_model(
         The file, which is replaced atomically, and compressed if it ends in .gz, .bz2 or .xz.
     zero_based : bool, default=True
         Column j is index j, as in `read_libsvm`. Pass False if the data files that libsvm will
-        read call the first column 1.
+        read call the first column 1, as when scikit-learn's ``load_svmlight_file`` has read a file
+        without index 0.
 
     Raises
     ------

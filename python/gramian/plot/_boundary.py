@@ -171,7 +171,7 @@ def _classes(model: Any, grid: Any) -> _Map:
     if len(model.classes_) == 2 and hasattr(model, "predict_proba"):
         values = model.predict_proba(grid)[:, 1] - 0.5
         return _Map(values > 0, [values], [])
-    order = np.argsort(model.classes_)  # a model file's classes need not be sorted
+    order = np.argsort(model.classes_)  # another library's classes need not be sorted
     regions = order[np.searchsorted(model.classes_, model.predict(grid), sorter=order)]
     return _Map(regions, ((regions == each) - 0.5 for each in np.unique(regions)), [])
 

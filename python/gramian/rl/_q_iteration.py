@@ -59,7 +59,7 @@ class KernelQIteration(KernelEstimator):
     kernel : Kernel, optional
         `RBF`, `Laplacian`, `Matern`, `RationalQuadratic`, `Periodic`, or a sum or product of them.
         By default, an `RBF` whose length scale for each of the d features is its standard
-        deviation times m^(−1/d), where m is the mean number of distinct states for an action.
+        deviation times m^(−1/2d), where m is the mean number of transitions for an action.
     discount : float, default=0.99
         In [0, 1): what a reward is worth one step earlier.
     tol : float, default=1e-6

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
@@ -272,6 +273,17 @@ def test_an_edited_model_gives_a_result_or_a_clear_error(read, text, edits):
         assert np.isfinite(model.predict([[0, 1, 2, 3]])).all()
         return
     assert re.search(r"a\.model(, line \d+: \S| ends before)", message)
+
+
+@needs_libsvm
+@pytest.mark.parametrize("options", [{}, {"zero_based": False}])
+def test_a_model_file_counts_columns_as_scikit_learns_data_files_do(tmp_path, options):
+    X, y = problem([1, 2, 3])
+    dump_svmlight_file(X, y, str(test := tmp_path / "test"), **options)
+    model = SVC().fit(*load_svmlight_file(test))
+    write_libsvm_model(model, path := tmp_path / "model", **options)
+    subprocess.run(["svm-predict", "-q", test, path, tmp_path / "out"], check=True)
+    assert np.loadtxt(tmp_path / "out").tolist() == model.predict(X).tolist()
 
 
 def test_importing_the_readers_doesnt_load_scikit_learn():
