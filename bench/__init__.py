@@ -1,1 +1,1 @@
-"""The benchmark of gramian beside its peers. docs/benchmarks.md describes the method."""
+"""The benchmark of gramian beside its peers. docs/benchmark-method.md describes it."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bench import task_workloads, workloads
-from bench.contenders import CONTENDERS
+from bench import engine_workloads, plot, task_workloads, workloads
+from bench.contenders import CONTENDERS, installed_version
 from bench.report import report
 from bench.runner import Runner
 
@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("gramian's benchmark").addoption
     add("--data", type=Path, metavar="FOLDER", help="the folder that holds the data sets")
     add("--quick", action="store_true", help=f"run only {', '.join(workloads.QUICK)}")
-    every_workload = workloads.ALL | workloads.SEARCH | task_workloads.ALL
+    every_workload = workloads.ALL | workloads.SEARCH | task_workloads.ALL | engine_workloads.GROUPS
     every_library = CONTENDERS | task_workloads.LIBRARIES
     for option, names in [("--workloads", every_workload), ("--libraries", every_library)]:
         choices = list(names)
@@ -41,6 +41,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="where the peers' results are kept (default: %(default)s)",
     )
     add("--reuse", action="store_true", help="use peers' kept results from this machine")
+    add("--keep", type=Path, metavar="FOLDER", help="write every result there, gramian's too")
+    add("--replay", action="store_true", help="measure nothing, and report all that --keep holds")
+    add("--plot", type=Path, metavar="FILE", help="draw the report's ratios in this image")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -49,18 +52,31 @@ def pytest_configure(config: pytest.Config) -> None:
     if options.help:
         return
     if options.data is None or not options.data.is_dir():
-        raise pytest.UsageError("--data must name the folder of data sets; see docs/benchmarks.md")
+        raise pytest.UsageError("--data must name the data's folder; see docs/benchmark-method.md")
     if not options.time_limit > 0:
         raise pytest.UsageError("--time-limit must be positive")
+    if options.replay and not (options.keep and options.keep.is_dir()):
+        raise pytest.UsageError("--replay needs --keep, with the folder that earlier runs wrote")
+    if options.plot and not installed_version("matplotlib"):
+        raise pytest.UsageError("--plot needs matplotlib")
     config.stash[RUNNER] = Runner(
-        options.data, options.libraries, options.time_limit, options.store, options.reuse
+        options.data,
+        options.libraries,
+        options.time_limit,
+        options.store,
+        options.reuse,
+        options.keep,
+        options.replay,
     )
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
     """Keep the cases of the chosen workloads and libraries."""
     options = config.option
-    names = {name for name in options.workloads if name in workloads.QUICK or not options.quick}
+    asked = [
+        name for each in options.workloads for name in engine_workloads.GROUPS.get(each, [each])
+    ]
+    names = {name for name in asked if name in workloads.QUICK or not options.quick}
 
     def is_chosen(workload: str, library: str = "gramian", **_settings: object) -> bool:
         is_yardstick = (workload, library) == workloads.HEADLINE_YARDSTICK
@@ -86,3 +102,8 @@ def pytest_terminal_summary(
     if runner.comparisons or runner.searches or runner.task_comparisons:
         terminalreporter.section("report")
         terminalreporter.line(report(runner.comparisons, runner.searches, runner.task_comparisons))
+    if path := config.option.plot:
+        if bars := plot.panels(runner.comparisons, runner.task_comparisons):
+            plot.draw(bars, path)
+        else:
+            terminalreporter.line(f"{path} was not drawn: no case has both gramian and a peer.")

@@ -53,6 +53,8 @@ def read(name: str, folder: Path) -> list[Rows]:
     """Return a set's training rows, then its test rows if it has its own."""
     if name == "fashion":
         return _read_fashion(folder)
+    if name.startswith("gaussian_"):
+        return _generate_gaussian(int(name.removeprefix("gaussian_")))
     if (archive := folder / f"{name}.npz").exists():
         return _read_npz(archive)
     editions = PUBLISHED_FILES.get(name, [])
@@ -65,6 +67,11 @@ def read(name: str, folder: Path) -> list[Rows]:
             return parts
     wanted = [archive.name, *(" with ".join(stems) for stems in editions)]
     raise MissingDataError(f"{folder} holds no {' or '.join(wanted)}")
+
+
+def _generate_gaussian(n_features: int, n_rows: int = 8_000) -> list[Rows]:
+    normal = np.random.default_rng(0).standard_normal
+    return [Rows(normal((n_rows, n_features)), normal(n_rows)) for _ in ("train", "test")]
 
 
 def _find(folder: Path, stem: str) -> Path | None:

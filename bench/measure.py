@@ -23,11 +23,11 @@ import numpy as np
 
 from bench.contenders import CONTENDERS
 from bench.datasets import Rows
+from bench.job import REPEAT_WITHIN_SECONDS
 from bench.optimality import true_gap
 from bench.workloads import Workload
 
 MAX_REPEATS = 3
-REPEAT_WITHIN_SECONDS = 20
 
 
 @dataclass
@@ -148,10 +148,16 @@ def timed(call: Any) -> tuple[float, Any]:
     return time.perf_counter() - start, value
 
 
-def fastest(call: Any, first: float, reset: Callable[[], object] = lambda: None) -> float:
+def fastest(
+    call: Any,
+    first: float,
+    reset: Callable[[], object] = lambda: None,
+    within: float = REPEAT_WITHIN_SECONDS,
+    most: int = MAX_REPEATS,
+) -> float:
     """Repeat a call that took `first` seconds while time allows, and return the best time."""
     times = [first]
-    while len(times) < MAX_REPEATS and sum(times) < REPEAT_WITHIN_SECONDS:
+    while len(times) < most and sum(times) < within:
         reset()
         times.append(timed(call)[0])
     return float(np.min(times))

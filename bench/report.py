@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from bench import quality, task_workloads, workloads
 from bench.contenders import CONTENDERS, installed_version
+from bench.engine_report import engine_tables
 from bench.markdown import UNKNOWN, fit_time, rounded, table, times, timing_cells
 from bench.measure import Result, hardware
 from bench.runner import Comparison
@@ -26,9 +27,11 @@ def report(
     every = comparisons | (task_comparisons or {})
     paragraphs = [
         *_result_tables(comparisons),
-        *_geometric_means(comparisons),
+        *_geometric_means(comparisons, "Fit", "fit_seconds"),
+        *_geometric_means(comparisons, "Batch prediction", "predict_seconds"),
         *_headline(comparisons),
         *([_search_table(searches)] if searches else []),
+        *engine_tables(comparisons, task_comparisons or {}),
         *task_tables(task_comparisons or {}),
         *([_library_table(every)] if every else []),
         f"Measured on {hardware()}, {platform.system()}, Python {platform.python_version()}.",
@@ -76,20 +79,20 @@ def _quality(estimator: str, comparison: Comparison, result: Result) -> str:
     return f"{quality.agreement(result.outputs, libsvm.outputs):.2f}%"
 
 
-def _geometric_means(comparisons: dict[str, Comparison]) -> Iterator[str]:
+def _geometric_means(comparisons: dict[str, Comparison], title: str, field: str) -> Iterator[str]:
     svc = {name: each.results for name, each in comparisons.items() if name in workloads.SVC}
     for peer in ("libsvm", "oneDAL"):
         ratios = {
-            name: results[peer].fit_seconds / results["gramian"].fit_seconds
+            name: getattr(results[peer], field) / getattr(results["gramian"], field)
             for name, results in svc.items()
-            if peer in results and "gramian" in results
+            if peer in results and "gramian" in results and getattr(results[peer], field)
         }
         if ratios:
             stopped = {name for name in ratios if svc[name][peer].stopped}
             mean = times(statistics.geometric_mean(ratios.values()), bool(stopped))
             lowest = min(ratios, key=ratios.get)
             yield (
-                f"Fit against {peer}: {mean}, the geometric mean over {len(ratios)} of the "
+                f"{title} against {peer}: {mean}, the geometric mean over {len(ratios)} of the "
                 f"{len(workloads.SVC)} SVC workloads. The lowest ratio is "
                 f"{times(ratios[lowest], lowest in stopped)}, on {lowest}."
             )

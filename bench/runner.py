@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import importlib
-from dataclasses import dataclass, field
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from bench import task_workloads, workloads
+from bench import search, task_workloads, workloads
 from bench.contenders import CONTENDERS, installed_version
 from bench.datasets import MissingDataError, Rows
 from bench.measure import Result, measure, measure_peer
@@ -36,9 +39,24 @@ class Runner:
     time_limit: float
     store: Path
     reuse: bool
+    keep: Path | None = None
+    replay: bool = False
     comparisons: dict[str, Comparison] = field(default_factory=dict)
     searches: list[SearchComparison] = field(default_factory=list)
     task_comparisons: dict[str, Comparison] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.replay:
+            return
+        for names, libraries, kind, comparisons in [
+            (workloads.ALL, CONTENDERS, Result, self.comparisons),
+            (task_workloads.ALL, task_workloads.LIBRARIES, TaskResult, self.task_comparisons),
+        ]:
+            for name, library, (shape, targets, fields) in self._kept(names, libraries):
+                comparison = comparisons.setdefault(name, Comparison(tuple(shape), targets))
+                comparison.results[library] = kind(**fields)
+        for *_, fields in self._kept(workloads.SEARCH, search.N_JOBS):
+            self.searches.append(SearchComparison(**fields))
 
     def result(self, name: str, library: str) -> Result:
         """Return a library's result on a workload, or skip the test that asks for it."""
@@ -59,15 +77,34 @@ class Runner:
 
     def search_rows(self, name: str) -> Rows:
         """Return the rows of a search's workload, or skip the test that asks for them."""
+        if self.replay:
+            pytest.skip("a search is checked only when it is measured")
         pytest.importorskip("gramian")
         try:
             return workloads.SEARCH[name].load(self.folder)[0]
         except MissingDataError as error:
             pytest.skip(str(error))
 
+    def add_search(self, comparison: SearchComparison) -> None:
+        """Take a search's result into the report."""
+        self.searches.append(comparison)
+        self._keep(comparison.workload, comparison.n_jobs, asdict(comparison))
+
+    def _keep(self, name: str, variant: object, contents: Any) -> None:
+        if self.keep:
+            self.keep.mkdir(parents=True, exist_ok=True)
+            (self.keep / f"{name}-{variant}.json").write_text(json.dumps(contents))
+
+    def _kept(self, names: Iterable[str], variants: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
+        for name, variant in itertools.product(names, variants):
+            if (path := self.keep / f"{name}-{variant}.json").exists():
+                yield name, variant, json.loads(path.read_text())
+
     def _skip_if_unavailable(
         self, workload: workloads.Workload, library: str, distribution: str
     ) -> None:
+        if self.replay:
+            pytest.skip(f"{self.keep} holds no result of this case")
         if library not in self.libraries:
             pytest.skip(f"{library} is not among --libraries")
         if not installed_version(distribution):
@@ -90,6 +127,7 @@ class Runner:
             result = measure_peer(*case, self.time_limit, self.store, self.reuse)
         self.comparisons.setdefault(name, Comparison(train.X.shape, test.y))
         self.comparisons[name].results[library] = result
+        self._keep(name, library, [train.X.shape, test.y.tolist(), asdict(result)])
 
     def _measure_task(self, name: str, library: str) -> None:
         workload = task_workloads.ALL[name]
@@ -104,6 +142,7 @@ class Runner:
             result = measure_task_peer(*case, self.time_limit, self.store, self.reuse)
         self.task_comparisons.setdefault(name, Comparison(train.X.shape, test.y))
         self.task_comparisons[name].results[library] = result
+        self._keep(name, library, [train.X.shape, test.y.tolist(), asdict(result)])
 
 
 @functools.lru_cache(maxsize=1)  # a workload's cases are consecutive

@@ -14,7 +14,9 @@ import joblib
 from bench import measure, tasks
 from bench.contenders import installed_version
 from bench.datasets import Rows
-from bench.task_workloads import LIBRARIES, TaskWorkload
+from bench.job import Case
+from bench.task_workloads import LIBRARIES
+from bench.workloads import TaskWorkload
 
 
 @dataclass
@@ -44,6 +46,9 @@ class TaskResult:
     best_linear: tuple[float, int] | None = None
     file_mb: float | None = None
     digest: str | None = None
+    n_support: int | None = None
+    serial_share: float | None = None
+    cases: dict[str, Case] | None = None
 
 
 def measure_task(
@@ -87,7 +92,7 @@ def _work(
     result = TaskResult(first, threads, added_mb=added, **job.describe(value))
     result.peak_mb = measure.peak_mb()
     del value  # or a repeat would need room for two factors
-    result.fit_seconds = measure.fastest(job.run, first, job.reset)
+    result.fit_seconds = measure.fastest(job.run, first, job.reset, job.repeat_within)
     parent.send(result)
 
 

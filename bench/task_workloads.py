@@ -6,13 +6,14 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bench import workloads
+from bench import engine_workloads, workloads
 from bench.datasets import Rows
-from bench.workloads import Workload
+from bench.workloads import TaskWorkload, Workload
 
 # Each library's distribution. GPyTorch is measured only where the user has installed it.
 LIBRARIES = {
     "gramian": "gramian",
+    "NumPy": "numpy",
     "SciPy": "scipy",
     "scikit-learn": "scikit-learn",
     "sklearn-arpack": "scikit-learn",
@@ -20,15 +21,6 @@ LIBRARIES = {
     "GPyTorch": "gpytorch",
     "GPBoost": "gpboost",
 }
-
-
-@dataclass(frozen=True)
-class TaskWorkload:
-    """A task of `bench.tasks`, which is given the rows of `recipe` and its params."""
-
-    task: str
-    recipe: Workload
-    peers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -149,4 +141,4 @@ RKHS = {
 
 READING = {"read_dense": _file_of("cod_rna"), "read_sparse": _file_of("reuters")}
 
-ALL = EXACT | FORECASTS | PROBABILITIES | RKHS | READING
+ALL = EXACT | FORECASTS | PROBABILITIES | RKHS | READING | engine_workloads.ALL

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from bench import gp_large_tasks, gp_tasks, reading_tasks, rkhs_tasks
+from bench import engine_tasks, gp_large_tasks, gp_tasks, reading_tasks, rkhs_tasks, series_tasks
 from bench.datasets import Rows
 from bench.job import Job
 
 _TASKS = gp_tasks.TASKS | gp_large_tasks.TASKS | rkhs_tasks.TASKS | reading_tasks.TASKS
+_TASKS |= engine_tasks.TASKS | series_tasks.TASKS
 
 
 def prepare(task: str, library: str, train: Rows, test: Rows, params: dict[str, Any]) -> Job:

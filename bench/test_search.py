@@ -24,6 +24,6 @@ def test_search(benchmark, runner, workload, n_jobs):
     benchmark.group = workload
     times = benchmark.pedantic(seconds, args=(ours,)), seconds(theirs)
     apart = search.points_apart(ours, theirs)
-    runner.searches.append(SearchComparison(workload, train.X.shape, n_jobs, *times, apart))
+    runner.add_search(SearchComparison(workload, train.X.shape, n_jobs, *times, apart))
     benchmark.extra_info = vars(runner.searches[-1])
     assert round(apart, 9) <= 0.1

@@ -22,4 +22,4 @@ def test_task(benchmark, runner, workload, library):
     benchmark.extra_info = {key: value for key, value in vars(result).items() if key not in per_row}
     benchmark.pedantic(CLOCK.advance, args=(result.fit_seconds,))
     for key, value in vars(result).items():
-        assert value is None or isinstance(value, str) or np.isfinite(value).all(), key
+        assert value is None or isinstance(value, str | dict) or np.isfinite(value).all(), key

@@ -64,6 +64,15 @@ class Workload:
         return _shuffled(train), test
 
 
+@dataclass(frozen=True)
+class TaskWorkload:
+    """A task of `bench.tasks`, which is given the rows of `recipe` and its params."""
+
+    task: str
+    recipe: Workload
+    peers: tuple[str, ...] = ()
+
+
 def _shuffled(rows: Rows) -> Rows:
     return rows[np.random.RandomState(0).permutation(len(rows))]
 
