@@ -10,7 +10,7 @@ from gramian._threads import thread_count
 from gramian.gp import GaussianProcessClassifier
 from gramian.gp._classification import fitting
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
-from gramian.gp._classification.links import Floats, Link, Logistic, Probit, SmoothLink, Threshold
+from gramian.gp._classification.links import Floats, Link, Logistic, Probit, Threshold
 from gramian.gp._classification.model import Model
 from gramian.gp._classification.posterior import _ABSENT_SITE, Prior, Sites
 from gramian.gp._inducing.classification_model import InducingModel
@@ -72,7 +72,6 @@ def restore_classifier(model: GaussianProcessClassifier, state: Record) -> None:
     posterior = state.record("posterior")
     n_functions = 1 if len(model.classes_) == 2 else len(model.classes_)
     if model.method_ == "inducing":
-        state.require(isinstance(link, SmoothLink), "link", "smooth with inducing points")
         arrays = _restore_inducing(posterior, n_functions, n_features)
         model._model = InducingModel(X, fitting.against_the_rest(labels), kernel, link, *arrays)
         model._model._posteriors_on(thread_count())  # which are small, and test the moments

@@ -116,6 +116,9 @@ CORNERS = {
     "an inducing update": lambda: copy.copy(fitted("gp_regressor_inducing")).update(X[:2], Y[:2]),
     "no noise": lambda: Regressor(RBF(0.3), 0, "zero", False, "vecchia").fit(X, TWO_Y),
     "a refitted libsvm model": lambda: copy.copy(fitted("libsvm_svc")).fit(X, THREE),
+    "an inducing step": lambda: Classifier(
+        RBF(), "threshold", optimize=False, method="inducing"
+    ).fit(X, BINARY),
     "sparse ridge": lambda: KernelRidge(kernel="cosine", solver="cg").fit(SPARSE, Y),
     "dense components": lambda: KernelPCA(3, kernel="rbf", eigen_solver="dense").fit(WIDE),
     "lanczos": lambda: KernelPCA(3, kernel="rbf", eigen_solver="arpack").fit(WIDE),
