@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,11 +71,20 @@ class Methods:
         n_held_out = min(_HELD_OUT_ROWS, -(-len(data) // 10))
         held_out, many = data[rows[:n_held_out]], data[rows[n_held_out:]]
         fewer = data[rows[n_held_out:][: _TRIAL_ROWS_PER_INDUCING_POINT * self.n_inducing]]
-        trials = [
-            fit_vecchia(many, trend.within(many), settings, self.sizes, roughly=True),
-            fit_inducing(fewer, trend.within(fewer), settings, self.n_inducing, roughly=True),
-        ]
-        best = max(trials, key=lambda trial: _log_density(trial, held_out, settings.threads))
+        trials = (
+            lambda: fit_vecchia(many, trend.within(many), settings, self.sizes, roughly=True),
+            lambda: fit_inducing(
+                fewer, trend.within(fewer), settings, self.n_inducing, roughly=True
+            ),
+        )
+        densities = {}
+        for trial in trials:
+            with suppress(np.linalg.LinAlgError, MemoryError):  # The other may yet succeed.
+                posterior: RegressionPosterior = trial()
+                densities[posterior] = _log_density(posterior, held_out, settings.threads)
+        if not densities:  # A trial's error would name a row of its own sample.
+            return "vecchia", settings
+        best = max(densities, key=densities.__getitem__)
         start = replace(settings, previous=best.hyperparameters.theta, n_restarts=0)
         return METHOD_NAMES[type(best)], start
 

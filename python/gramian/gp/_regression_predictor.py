@@ -25,6 +25,7 @@ _Floats: TypeAlias = NDArray[np.float64]
 class RegressionPredictor(KernelEstimator):
     """Checks queries, puts them to the fitted posterior, and shapes the answers as `y` was."""
 
+    n_features_in_: int
     n_threads: int | None
     verbose: bool
     _posterior: RegressionPosterior
@@ -49,7 +50,7 @@ class RegressionPredictor(KernelEstimator):
     ) -> _Floats | tuple[_Floats, _Floats]:
         """Describe new observations at `X`, with the noise `noise_` included.
 
-        For n training rows, a mean costs O(n) and a deviation O(n²).
+        With the exact method on n training rows, a mean costs O(n) and a deviation O(n²).
 
         Parameters
         ----------
@@ -146,6 +147,11 @@ class RegressionPredictor(KernelEstimator):
 
     def _check_queries(self, X: ArrayLike) -> NDArray[Any]:
         check_is_fitted(self)
+        if self.n_features_in_ != (n_features := self._posterior.data.X.shape[1]):
+            raise ValueError(
+                f"n_features_in_ was altered to {self.n_features_in_!r}, but the model was fitted "
+                f"on {n_features} feature(s). Restore it, or fit again."
+            )
         return np.asarray(check_features(self, X, reset=False, accept_sparse=False))
 
     def _describe(

@@ -254,7 +254,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             hyperparameters = posterior.hyperparameters
             if theta is not None:
                 hyperparameters = hyperparameters.at(_check_theta(theta, hyperparameters))
-            if self.method_ == "exact":
+            if METHOD_NAMES[type(posterior)] == "exact":
                 require_exact_memory(len(posterior.data), with_inverse=bool(eval_gradient))
             if theta is not None:
                 posterior = posterior.with_hyperparameters(hyperparameters, threads)

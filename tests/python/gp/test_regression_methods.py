@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import GaussianProcessRegressor
 from gramian.gp import _regression_methods
-from gramian.kernels import RBF, Matern
+from gramian.kernels import RBF, Linear, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves
 
 METHODS = ["exact", "vecchia", "inducing"]
@@ -50,6 +50,52 @@ def test_auto_copes_when_nearly_all_rows_are_copies():
     X, y = waves(4, noise=0)
     model = auto().fit(np.tile(X, (100, 1)), np.tile(y, 100))
     assert_allclose(model.predict(X), y, atol=0.05)
+
+
+@pytest.mark.usefixtures("few_exact_rows")
+def test_auto_takes_a_kernel_that_only_the_noise_makes_valid():
+    X, y = waves(400)
+    options = {"kernel": Sigmoid(gamma=0.01, coef0=-0.5), "noise": 500.0, "optimize": False}
+    exact = auto(method="exact", **options).fit(X, y)
+    model = auto(n_prediction_neighbors=400, **options).fit(X, y)
+    assert model.method_ == "vecchia"
+    assert_allclose(model.predict(X[:20]), exact.predict(X[:20]), atol=0.1)
+
+
+@pytest.mark.usefixtures("few_exact_rows")
+@pytest.mark.parametrize("error", [MemoryError, np.linalg.LinAlgError])
+@pytest.mark.parametrize(("failing", "other"), [METHODS[1:], METHODS[:0:-1]])
+def test_auto_passes_over_a_method_that_fails(monkeypatch, error, failing, other):
+    def fail(*_arguments, **_options):
+        raise error
+
+    monkeypatch.setattr(_regression_methods, f"fit_{failing}", fail)
+    assert auto(RBF(), noise=0.1, optimize=False).fit(*waves(400)).method_ == other
+
+
+@pytest.mark.usefixtures("few_exact_rows")
+def test_an_error_of_auto_names_the_callers_row(monkeypatch):
+    def fail(*_arguments, **_options):
+        raise MemoryError
+
+    monkeypatch.setattr(_regression_methods, "fit_inducing", fail)
+    X, y = waves(400)
+    messages = []
+    for method in ("auto", "vecchia"):
+        model = auto(Sigmoid(gamma=1e-9, coef0=-1.0), noise=0, optimize=False, method=method)
+        with pytest.raises(ValueError, match="not positive definite") as caught:
+            model.fit(X, y, noise=np.where(np.arange(400) == 123, 0, 1e4))
+        messages.append(str(caught.value))
+    assert messages[0] == messages[1]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("width", [1, 5])
+def test_an_altered_number_of_features_is_refused(method, width):
+    model = auto(Linear(), noise=0.1, optimize=False, method=method).fit(*waves(30, d=2))
+    model.n_features_in_ = width
+    with pytest.raises(ValueError, match="n_features_in_ was altered"):
+        model.predict(np.ones((1, width)))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -187,6 +187,13 @@ def test_too_many_neighbours_are_refused_beforehand(monkeypatch):
         fixed(n_neighbors=1500).fit(*waves(2000))
 
 
+def test_too_many_sums_are_refused_beforehand(monkeypatch):
+    monkeypatch.setattr(_memory, "memory_budget", lambda: 10**8)
+    points = np.random.default_rng(0).normal(size=(400, 150))
+    with pytest.raises(MemoryError, match="mean_dims"):
+        GaussianProcessRegressor(mean="linear", method="vecchia").fit(points, np.sin(points[:, 0]))
+
+
 def test_memory_is_linear_in_the_rows():
     data = waves(40_000, d=2)
     tracemalloc.start()

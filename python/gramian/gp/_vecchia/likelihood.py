@@ -14,13 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from gramian import _core
+from gramian._memory import require_memory
 from gramian.gp._algebra import JITTERS, explain_indefinite
 from gramian.gp._data_scales import typical_variance
+from gramian.gp._hyperparameters import get_theta
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import Floats, KernelFormula
 from gramian.gp._vecchia.neighbours import Rows, Terms
+
+# How the core divides the terms among its tasks.
+_MOST_TASKS, _LEAST_TASK = 128, 32
 
 
 class Evaluation(NamedTuple):
@@ -90,6 +95,15 @@ class Likelihood:
         kernel, rows = hyperparameters.kernel, terms.rows
         formula = KernelFormula(kernel, self.X[0])
         table = formula.table(self.X)
+        layers = 1 + differentiate * (1 + len(get_theta(kernel)))
+        n_sums = layers * (layers + (len(self._least_squares) + 1) * self._values.shape[1])
+        # Each task of the core keeps its own sums, and each thread has them in up to 8 lanes.
+        copies = min(_MOST_TASKS, 1 + len(rows) // _LEAST_TASK) + 8 * threads
+        require_memory(
+            8 * n_sums * copies,
+            "Vecchia's likelihood for so many hyperparameters, terms of the mean and targets",
+            "Name fewer columns in mean_dims, or use a kernel with one length scale.",
+        )
         for share in (0.0, *JITTERS):
             try:
                 jitter = share and share * typical_variance(kernel, self.X)
