@@ -24,6 +24,7 @@ from tqdm import tqdm
 from gramian import _core
 from gramian._memory import require_memory
 from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled, squared_norms
+from gramian.gp._data_scales import typical_variance
 from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
@@ -101,6 +102,24 @@ class ExactPosterior(RegressionPosterior):
             trace = _core.diagonal(weights, threads=threads).sum()
             gradient = np.append(gradient, self.hyperparameters.noise * trace)
         return gradient / 2
+
+    def average_information(self, threads: int) -> NDArray[np.float64]:
+        """Return ½ (∂ᵢC α)ᵀ P (∂ⱼC α), the curvature of Gilmour et al. (1995), by differences."""
+        here, alpha, Q = self.hyperparameters, self._solution.alpha, self._solution.Q
+        if typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e7:
+            raise FloatingPointError("With so little noise, rounding swamps the differences.")
+
+        def product(theta: NDArray[np.float64]) -> NDArray[np.float64]:
+            at = here.at(np.clip(theta, *here.bounds.T))
+            gram = at.kernel._bind(self.data.X, threads)(None)
+            return _core.combine(gram, alpha.T, threads=threads) + at.noise * alpha
+
+        steps = np.where(here.theta < here.bounds.mean(axis=1), 1e-5, -1e-5)
+        base, *moved = map(product, [here.theta, *(here.theta + np.diag(steps))])
+        changes = _core.stored_gram(np.hstack([each - base for each in moved]))
+        V = self._cholesky(threads).solve_lower(changes, threads=threads)
+        V = (V - V @ Q @ Q.T).reshape(len(steps), -1) / steps[:, np.newaxis]
+        return np.asarray(V @ V.T / 2)
 
     def mean(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
         departure = _core.combine(self._cross(X, threads), self._solution.alpha.T, threads=threads)

@@ -4,6 +4,7 @@ import copy
 import math
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 _Floats: TypeAlias = NDArray[np.float64]
 Objective: TypeAlias = Callable[[_Floats], tuple[float, _Floats]]
+_Found = TypeVar("_Found", bound=tuple[Any, ...])
 
 # Both tolerances are absolute, since a change of the targets' units shifts a log likelihood.
 _GRADIENT_TOLERANCE = 1e-4
@@ -44,25 +46,34 @@ def maximise(
     first = np.clip(np.asarray(start, dtype=np.float64), box[:, 0], box[:, 1])
     if np.all(box[:, 0] == box[:, 1]):
         return first
-    with tqdm(desc=title, unit=" evaluations", disable=not verbose) as bar:
-
-        def counted(theta: _Floats) -> tuple[float, _Floats]:
-            value, gradient = objective(theta)
-            if not (math.isfinite(value) and np.isfinite(gradient).all()):
-                raise np.linalg.LinAlgError(
-                    "The likelihood or its gradient overflows. Rescale the data, or start the "
-                    "kernel's parameters nearer to the data's scale."
-                )
-            bar.set_postfix_str(f"log likelihood {value:.6g}", refresh=False)
-            bar.update()
-            return value, gradient
-
+    with watched(objective, title, verbose) as counted:
         best = best_of_starts(
             lambda point: _Climb(counted, point, box).run(), first, box, n_restarts, random_state
         )
     if best.was_cut_short:
         warn_of_unfinished_search()
     return best.theta
+
+
+@contextmanager
+def watched(
+    objective: Callable[[_Floats], _Found], title: str, verbose: bool
+) -> Iterator[Callable[[_Floats], _Found]]:
+    """Yield `objective`, counted on a bar, and raising a `LinAlgError` where it is not finite."""
+    with tqdm(desc=title, unit=" evaluations", disable=not verbose) as bar:
+
+        def counted(theta: _Floats) -> _Found:
+            found = objective(theta)
+            if not all(np.isfinite(part).all() for part in found):
+                raise np.linalg.LinAlgError(
+                    "The likelihood or its gradient overflows. Rescale the data, or start the "
+                    "kernel's parameters nearer to the data's scale."
+                )
+            bar.set_postfix_str(f"log likelihood {found[0]:.6g}", refresh=False)
+            bar.update()
+            return found
+
+        yield counted
 
 
 class _Valued(Protocol):

@@ -92,13 +92,7 @@ class Methods:
 def _fit_exact(data: Observations, trend: Trend, settings: FitSettings) -> ExactPosterior:
     hyperparameters = settings.initial
     if settings.searches:
-        hyperparameters = LikelihoodSearch(hyperparameters, settings.threads, settings.verbose).run(
-            data,
-            trend,
-            previous=settings.previous,
-            n_restarts=settings.n_restarts,
-            random_state=settings.random_state,
-        )
+        hyperparameters = LikelihoodSearch(data, trend, settings).run()
     return ExactPosterior.given(
         data, trend, hyperparameters, settings.threads, verbose=settings.verbose
     )

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian.gp._exact_regression import ExactPosterior
 from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._observations import Observations
-from gramian.gp._optimiser import maximise
-from gramian.gp._regression_model import Hyperparameters
+from gramian.gp._optimiser import maximise, watched
+from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
+from gramian.gp._vecchia.formula import Floats
+from gramian.gp._vecchia.scoring import Slope, score
 
 # A learned noise, as shares of the variance that the trend leaves unexplained.
 _NOISE_START, _NOISE_BOUNDS = 0.1, (1e-8, 10.0)
 # From this many rows on, the search starts on a third of them, at a 27th of the cost a step.
-_ROWS_WORTH_A_SUBSET, _SUBSET_DIVISOR = 1200, 3
-_CLEAR_GAIN = 0.01  # in the log likelihood
+_ROWS_WORTH_A_SUBSET, _DIVISOR = 1200, 3
+_CLEAR_GAIN, _TOLERANCE, _SUBSET_TOLERANCE = 0.01, 1e-3, 0.05  # in the log likelihood
+_MOST_SCORED = 32  # parameters times targets: the information costs a kernel product for each
 
 
 def starting_hyperparameters(
@@ -56,97 +59,83 @@ def starting_hyperparameters(
 
 @dataclass(frozen=True)
 class LikelihoodSearch:
-    """Maximises the exact likelihood over the free parameters of `initial`, within its bounds."""
+    """Maximises the exact likelihood over the free parameters of ``settings.initial``."""
 
-    initial: Hyperparameters
-    threads: int
-    verbose: bool
+    data: Observations
+    trend: Trend
+    settings: FitSettings
 
-    def run(
-        self,
-        data: Observations,
-        trend: Trend,
-        *,
-        previous: NDArray[np.float64] | None,
-        n_restarts: int,
-        random_state: Any,
-    ) -> Hyperparameters:
-        """Return the best hyperparameters found from `previous`, an earlier fit's θ, or afresh."""
-        if previous is None:
-            start = self._start(data, trend)
-        else:
-            start = np.clip(previous, *self.initial.bounds.T)
-        theta = self._climb(data, trend, start, n_restarts=n_restarts, random_state=random_state)
-        if (noisier := self._with_more_noise(data, trend, theta)) is not None:
-            theta = self._climb(data, trend, noisier)
-        return self.initial.at(theta)
+    def run(self) -> Hyperparameters:
+        """Return the best hyperparameters found from an earlier fit's θ, or afresh."""
+        initial, previous = self.settings.initial, self.settings.previous
+        start = self._start() if previous is None else np.clip(previous, *initial.bounds.T)
+        theta = self._climb(start, n_restarts=self.settings.n_restarts)
+        noisier = self._with_more_noise(theta)
+        return initial.at(theta if noisier is None else self._climb(noisier))
 
-    def _start(self, data: Observations, trend: Trend) -> NDArray[np.float64]:
+    def _start(self) -> Floats:
         """Return the initial θ or, for many rows, the optimum on a subset of them."""
-        if len(data) < _ROWS_WORTH_A_SUBSET:
-            return self.initial.theta
+        if (n_rows := len(self.data)) < _ROWS_WORTH_A_SUBSET:
+            return np.clip(self.settings.initial.theta, *self.settings.initial.bounds.T)
         # A fixed seed, so that a fit without restarts is repeatable whatever its random_state.
-        rows = np.random.default_rng(0).permutation(len(data))[: len(data) // _SUBSET_DIVISOR]
-        subset = data[rows]
-        subset_trend = trend.within(subset)
-        start = self._start(subset, subset_trend)
+        subset = self.data[np.random.default_rng(0).permutation(n_rows)[: n_rows // _DIVISOR]]
+        search = LikelihoodSearch(subset, self.trend.within(subset), self.settings)
         # Left to itself, a subset switches weak features off, by length scales so long that the
         # gradient vanishes and all the rows can't bring them back.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # It is only a start.
-            return self._climb(subset, subset_trend, start, tethered=True)
+            return search._climb(search._start(), tethered=True)
 
-    def _climb(
-        self,
-        data: Observations,
-        trend: Trend,
-        start: NDArray[np.float64],
-        *,
-        tethered: bool = False,
-        n_restarts: int = 0,
-        random_state: Any = None,
-    ) -> NDArray[np.float64]:
-        """Maximise. If `tethered`, the kernel's θ has a unit normal prior at its initial value."""
-        anchor = self.initial.theta
-        is_tethered = np.full(len(anchor), tethered)
-        is_tethered[-1] &= self.initial.noise_bounds is None
+    def _climb(self, start: Floats, *, tethered: bool = False, n_restarts: int = 0) -> Floats:
+        """Score, else use L-BFGS-B. A `tethered` kernel has a unit normal prior on its θ."""
+        settings, initial = self.settings, self.settings.initial
+        threads, box = settings.threads, initial.bounds
+        tether = np.full(len(start), float(tethered))
+        tether[-1] *= initial.noise_bounds is None
+        title = f"Hyperparameters on {len(self.data):,} rows"
 
-        def objective(theta: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            posterior = self._posterior(data, trend, theta)
-            pull = np.where(is_tethered, theta - anchor, 0)
-            gradient = posterior.log_likelihood_gradient(self.threads)
-            return posterior.log_likelihood - float(pull @ pull) / 2, gradient - pull
+        def evaluate(theta: Floats, *, informed: bool = True) -> Slope:
+            posterior, pull = self._posterior(theta), tether * (theta - initial.theta)
+            curvature = posterior.average_information(threads) if informed else 0
+            value = posterior.log_likelihood - float(pull @ pull) / 2
+            gradient = posterior.log_likelihood_gradient(threads) - pull
+            return Slope(value, gradient, np.diag(tether) + curvature)
 
+        is_large = tethered or len(self.data) >= _ROWS_WORTH_A_SUBSET
+        if is_large and start.size * self.data.Y.shape[1] <= _MOST_SCORED:
+            failures = suppress(np.linalg.LinAlgError, FloatingPointError)
+            with failures, watched(evaluate, title, settings.verbose) as at:
+                tolerance = _SUBSET_TOLERANCE if tethered else _TOLERANCE
+                start, _, is_level = score(at, start, at(start), box, tolerance)
+                if is_level and not n_restarts:
+                    return start
         return maximise(
-            objective,
+            lambda theta: evaluate(theta, informed=False)[:2],
             start,
-            self.initial.bounds,
+            box,
             n_restarts=n_restarts,
-            random_state=random_state,
-            verbose=self.verbose,
-            title=f"Hyperparameters on {len(data):,} rows",
+            random_state=settings.random_state,
+            verbose=settings.verbose,
+            title=title,
         )
 
-    def _with_more_noise(
-        self, data: Observations, trend: Trend, theta: NDArray[np.float64]
-    ) -> NDArray[np.float64] | None:
+    def _with_more_noise(self, theta: Floats) -> Floats | None:
         """Return `theta` with a larger noise, if that is clearly more likely.
 
         Fewer rows, of a subset or an earlier fit, may have shown no noise at all. The likelihood
         is flat in the logarithm of a negligible noise, so a climb from there stays there.
         """
-        if self.initial.noise_bounds is None:
+        if self.settings.initial.noise_bounds is None:
             return None
         points, values = [], []
-        for log_noise in np.arange(theta[-1], self.initial.bounds[-1, 1], np.log(10)):
+        for log_noise in np.arange(theta[-1], self.settings.initial.bounds[-1, 1], np.log(10)):
             points.append(np.append(theta[:-1], log_noise))
-            values.append(self._posterior(data, trend, points[-1]).log_likelihood)
+            values.append(self._posterior(points[-1]).log_likelihood)
             if values[-1] < max(values) - _CLEAR_GAIN:
                 break
         is_better = bool(values) and max(values) > values[0] + _CLEAR_GAIN
         return points[np.argmax(values)] if is_better else None
 
-    def _posterior(
-        self, data: Observations, trend: Trend, theta: NDArray[np.float64]
-    ) -> ExactPosterior:
-        return ExactPosterior.given(data, trend, self.initial.at(theta), self.threads)
+    def _posterior(self, theta: Floats) -> ExactPosterior:
+        hyperparameters = self.settings.initial.at(theta)
+        return ExactPosterior.given(self.data, self.trend, hyperparameters, self.settings.threads)

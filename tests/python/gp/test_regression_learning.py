@@ -146,6 +146,33 @@ def test_a_large_fit_starts_near_the_optimum(monkeypatch, evaluations):
     assert model.log_marginal_likelihood_value_ > optimum - 0.05
 
 
+@pytest.mark.parametrize("n_targets", [None, 2])
+def test_scoring_needs_fewer_evaluations_for_the_same_optimum(monkeypatch, evaluations, n_targets):
+    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 300)
+    data = waves(300, n_targets=n_targets)
+    scored = GaussianProcessRegressor().fit(*data).log_marginal_likelihood_value_
+    n_scored = len(evaluations)
+    monkeypatch.setattr(_regression_search, "_MOST_SCORED", 0)
+    plain = GaussianProcessRegressor().fit(*data).log_marginal_likelihood_value_
+    assert scored > plain - 0.01
+    assert n_scored < 0.7 * (len(evaluations) - n_scored)
+
+
+def test_the_average_information_is_that_of_the_dense_formula():
+    X, y = waves(40, n_targets=2)
+    kernel = Constant(2.0, bounds={"value": (1.0, 2.0)}) * RBF(0.7)
+    posterior = GaussianProcessRegressor(kernel).fit(X, y)._posterior
+    at = posterior.hyperparameters.at(np.log([2.0, 0.7, 0.1]))
+    squares = np.sum((X[:, np.newaxis] - X) ** 2, axis=2) / 0.7**2
+    K, noise = 2 * np.exp(-squares / 2), 0.1 * np.eye(40)
+    inverse = np.linalg.inv(K + noise)
+    P = inverse - np.outer(inverse.sum(axis=0), inverse.sum(axis=0)) / inverse.sum()
+    changes = np.array([K, K * squares, noise]) @ P @ y
+    expected = np.einsum("iat,ab,jbt->ij", changes, P, changes) / 2
+    found = posterior.with_hyperparameters(at, 1).average_information(1)
+    assert_allclose(found, expected, rtol=1e-3)
+
+
 def test_a_start_without_noise_finds_the_noise():
     X, y = waves(100, d=1, noise=0)
     model = GaussianProcessRegressor(Matern(), warm_start=True).fit(X, y)

@@ -26,7 +26,7 @@ def learn(
     """Return the hyperparameters that maximise the bound, or where it can't guide, a likelihood."""
     initial, threads, seed = settings.initial, settings.threads, settings.seed
     if len(data) <= n_inducing:  # where the bound is the exact likelihood
-        return _learn_exactly(data, trend, settings)
+        return LikelihoodSearch(data, trend, settings).run()
     pool = candidates(data.X, n_inducing, seed)
     start = initial.theta if settings.previous is None else settings.previous
     n_restarts = settings.n_restarts
@@ -36,7 +36,7 @@ def learn(
         # The bound can't pass a larger remainder off as noise, if that is fixed. It would shrink
         # the amplitude to hide it, and the predictions would claim an accuracy that they lack.
         subset = data[next(subsets(len(data), seed))]
-        found = _learn_exactly(subset, trend.within(subset), settings)
+        found = LikelihoodSearch(subset, trend.within(subset), settings).run()
         points = choose_points(found.kernel, pool, n_inducing, seed, threads)
         remainder = mean_remainder(Basis(found.kernel, points, threads), pool)
         if remainder >= found.noise + data.row_noise.min():
@@ -85,16 +85,6 @@ def calibrate(
 def mean_remainder(basis: Basis, X: Floats) -> float:
     """Return the prior variance on `X` that the inducing points leave unexplained."""
     return sum(float(chunk.remainder.sum()) for chunk in Stream(basis, X)) / len(X)
-
-
-def _learn_exactly(data: Observations, trend: Trend, settings: FitSettings) -> Hyperparameters:
-    return LikelihoodSearch(settings.initial, settings.threads, settings.verbose).run(
-        data,
-        trend,
-        previous=settings.previous,
-        n_restarts=settings.n_restarts,
-        random_state=settings.random_state,
-    )
 
 
 def _bound(

@@ -8,28 +8,30 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from gramian.gp._vecchia.formula import Floats
-from gramian.gp._vecchia.likelihood import Evaluation
 
 # In the logarithm of any parameter.
 _FIRST_RADIUS, _LARGEST_RADIUS = 1.0, 2.0
-_CORRECTIONS = 3
+_CORRECTIONS, _MOST_STEPS = 3, 25
 # A flat direction, such as the length scale of a constant feature, then gets no step.
 _LEAST_CURVATURE = 1e-6
 
 
+class Slope(NamedTuple):
+    """A log likelihood's value, gradient and information at some θ."""
+
+    value: float
+    gradient: Floats
+    information: Floats
+
+
 def score(
-    evaluate: Callable[[Floats], Evaluation],
-    theta: Floats,
-    here: Evaluation,
-    box: Floats,
-    *,
-    tolerance: float,
-    max_steps: int,
+    evaluate: Callable[[Floats], Slope], theta: Floats, here: Slope, box: Floats, tolerance: float
 ) -> tuple[Floats, float, bool]:
     """Return the best θ in `box`, its value, and whether a step promises less than `tolerance`.
 
@@ -37,7 +39,7 @@ def score(
     """
     radius = _FIRST_RADIUS
     secants: deque[tuple[Floats, Floats]] = deque(maxlen=_CORRECTIONS)
-    for _ in range(max_steps):
+    for _ in range(_MOST_STEPS):
         curvature = _corrected(here.information, secants)
         low, high = np.clip(box - theta[:, np.newaxis], -radius, radius).T
         step = _newton_step(here.gradient, curvature, low, high)

@@ -8,20 +8,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tqdm import tqdm
-
-from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search
+from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search, watched
 from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._vecchia.formula import Floats
-from gramian.gp._vecchia.likelihood import Evaluation, Likelihood
+from gramian.gp._vecchia.likelihood import Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
-from gramian.gp._vecchia.scoring import score
+from gramian.gp._vecchia.scoring import Slope, score
 
 _TERMS_PER_DOUBLING, _ROWS_WORTH_A_SUBSET = 1000, 8000
 # A climb ends when a step promises less than this much log likelihood, in all and for each row.
 _TOLERANCE, _TOLERANCE_PER_ROW, _SUBSET_LENIENCE = 1e-4, 5e-6, 20
 _TOLERATED_DRIFT = 0.1
-_MOST_ROUNDS, _STEPS = 8, 25
+_MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -62,16 +60,12 @@ class VecchiaSearch:
         tolerance *= 1 if per_doubling is None else _SUBSET_LENIENCE
         title = f"Hyperparameters on {'all' if per_doubling is None else 'some'} of the terms"
         terms: Terms
-        with tqdm(desc=title, unit=" passes", disable=not self.settings.verbose) as bar:
 
-            def evaluate(point: Floats) -> Evaluation:
-                found = self.likelihood.evaluate(
-                    initial.at(point), terms, threads, differentiate=True
-                )
-                bar.set_postfix_str(f"log likelihood {found.value:.6g}", refresh=False)
-                bar.update()
-                return found
+        def slope(point: Floats) -> Slope:
+            found = self.likelihood.evaluate(initial.at(point), terms, threads, differentiate=True)
+            return Slope(*found[:3])
 
+        with watched(slope, title, self.settings.verbose) as evaluate:
             best, has_drifted = None, True
             for _ in range(_MOST_ROUNDS):
                 if has_drifted:
@@ -83,9 +77,7 @@ class VecchiaSearch:
                     return best
                 if has_drifted:
                     best = _Summit(theta, here.value, is_level=True)
-                theta, value, is_level = score(
-                    evaluate, theta, here, initial.bounds, tolerance=tolerance, max_steps=_STEPS
-                )
+                theta, value, is_level = score(evaluate, theta, here, initial.bounds, tolerance)
                 has_drifted = neighbours.drift(terms, initial.at(theta).kernel) > _TOLERATED_DRIFT
                 if is_level and not has_drifted:
                     break
