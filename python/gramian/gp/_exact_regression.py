@@ -106,7 +106,7 @@ class ExactPosterior(RegressionPosterior):
     def average_information(self, threads: int) -> NDArray[np.float64]:
         """Return ½ (∂ᵢC α)ᵀ P (∂ⱼC α), the curvature of Gilmour et al. (1995), by differences."""
         here, alpha, Q = self.hyperparameters, self._solution.alpha, self._solution.Q
-        if typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e7:
+        if self._jitter or typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e8:
             raise FloatingPointError("With so little noise, rounding swamps the differences.")
 
         def product(theta: NDArray[np.float64]) -> NDArray[np.float64]:

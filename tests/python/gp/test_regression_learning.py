@@ -173,6 +173,15 @@ def test_the_average_information_is_that_of_the_dense_formula():
     assert_allclose(found, expected, rtol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:The covariance matrix is singular")
+def test_there_is_no_information_to_score_on_under_jitter():
+    X, y = waves(20, noise=0)
+    model = GaussianProcessRegressor(RBF(0.1), noise=0, optimize=False)
+    model.fit(np.tile(X, (2, 1)), np.tile(y, 2))
+    with pytest.raises(FloatingPointError):
+        model._posterior.average_information(1)
+
+
 def test_a_start_without_noise_finds_the_noise():
     X, y = waves(100, d=1, noise=0)
     model = GaussianProcessRegressor(Matern(), warm_start=True).fit(X, y)
