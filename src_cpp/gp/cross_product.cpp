@@ -41,7 +41,7 @@ void add_tile(const TransposedRows& left, Index i, const TransposedRows& right, 
     multipliers.take(left.tile(i, k), depth);
     for (Index s = 0; s < operand.strips().end; ++s) {
       multipliers.subtract_product(rows, {0, depth.size()}, operand.strip(s, depth.begin),
-                                   negated.strip(s, 0), operand.next_strip(s, depth.begin));
+                                   negated.strip(s, 0), operand.strip_if_any(s + 1, depth.begin));
     }
   }
   for (Index r = 0; r < rows.end; ++r) {

@@ -58,9 +58,9 @@ class Band {
   double* strip(Index s, Index column) { return &at(s * kStrip, column); }
   const double* strip(Index s, Index column) const { return &at(s * kStrip, column); }
 
-  // The strip after s, if there is one.
-  const double* next_strip(Index s, Index column) const {
-    return s + 1 < strips().end ? strip(s + 1, column) : nullptr;
+  // The same, or null if the band has no such strip or column.
+  const double* strip_if_any(Index s, Index column) const {
+    return s < strips().end && column < columns_.end ? strip(s, column) : nullptr;
   }
 
  private:

@@ -84,7 +84,8 @@ class Factorisation {
             number == column ? std::min((s + 1) * kStrip, tile.size()) : tile.size();
         multipliers.subtract_product({0, width}, {0, kBand}, band.strip(s, earlier * kBand),
                                      band.strip(s, tile.begin),
-                                     band.next_strip(s, earlier * kBand));
+                                     band.strip_if_any(s + 1, earlier * kBand),
+                                     factor_.band(column).strip_if_any(s, (earlier + 1) * kBand));
       }
     }
     if (number == column) {

@@ -9,7 +9,7 @@
 // entry's bits don't depend on where in a tile it falls.
 //
 // Edges: rows come in any number, and nothing is read beyond them. Columns come in whole strips or
-// panels, which the packer pads with zeros.
+// panels, which the packer pads.
 #pragma once
 
 #include <cstdint>

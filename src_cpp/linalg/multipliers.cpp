@@ -50,17 +50,21 @@ void Multipliers::take_transposed(const Band& band, Range columns) {
 }
 
 void Multipliers::subtract_product(Range rows, Range depth, const double* x, double* out,
-                                   const double* next_x) const {
+                                   const double* next_x, const double* next_block) const {
   std::array<const double*, kBand> pointers;
   for (Index r = 0; r < rows.size(); ++r) {
     pointers[r] = values_.data() + (rows.begin + r) * kStride + depth.begin;
   }
   double* first = out + rows.begin * kStrip;
   const double* ahead = next_x != nullptr ? next_x : first;
+  const double* further = next_block != nullptr ? next_block : first;
   // A tile starts from 0 and joins `out` at its end, so that it never waits for memory.
   dense_tiles<double>(
       std::span(pointers).first(rows.size()), x + depth.begin * kStrip, depth.size(), MultiplyAdd(),
-      [first, ahead](Index r, Index c) {
+      [first, ahead, further](Index r, Index c) {
+        if (c == 0) {
+          Eigen::internal::prefetch(further + r * kStrip);
+        }
         Eigen::internal::prefetch((c == 0 ? first : ahead) + r * kStrip);
         return broadcast(0.0);
       },

@@ -18,9 +18,9 @@ class Multipliers {
   void take_strip(const Band& band, Index s, Range columns);
 
   // out(j) -= Σ_k M(j, k) x(k), for j in `rows` and k in `depth`. `x` and `out` point at column 0.
-  // `next_x`, the next call's `x`, is fetched into the cache meanwhile.
+  // Meanwhile, it fetches `next_x`, the next call's `x`, and `next_block`, a strip of the next M.
   void subtract_product(Range rows, Range depth, const double* x, double* out,
-                        const double* next_x = nullptr) const;
+                        const double* next_x = nullptr, const double* next_block = nullptr) const;
 
   // Solves M y = x in place, where M's leading square of this size is lower or upper triangular.
   void solve_lower(Index size, double* x) const;

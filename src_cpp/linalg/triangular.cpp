@@ -23,7 +23,7 @@ class Passage {
     for (Index j = first_; j < factor_.bands(); ++j) {
       for (Index k = first_; k < j; ++k) {
         multipliers_.take(factor_.band(j), factor_.range(k));
-        subtract(k, vectors_, j);
+        subtract(k, vectors_, j, factor_.band(j), k + 1);
       }
       multipliers_.take(factor_.band(j), factor_.range(j));
       substitute(&Multipliers::solve_lower, j);
@@ -35,7 +35,7 @@ class Passage {
     for (Index j = factor_.bands() - 1; j >= first_; --j) {
       for (Index k = j + 1; k < factor_.bands(); ++k) {
         multipliers_.take_transposed(factor_.band(k), factor_.range(j));
-        subtract(k, vectors_, j);
+        subtract(k, vectors_, j, factor_.band(k + 1 < factor_.bands() ? k + 1 : j), j);
       }
       multipliers_.take_transposed(factor_.band(j), factor_.range(j));
       substitute(&Multipliers::solve_upper, j);
@@ -47,24 +47,25 @@ class Passage {
     for (Index j = first_; j < factor_.bands(); ++j) {
       for (Index k = first_; k <= j; ++k) {
         multipliers_.take(factor_.band(j), factor_.range(k));
-        subtract(k, product, j);
+        subtract(k, product, j, factor_.band(j), k + 1);
       }
     }
     return product;
   }
 
  private:
-  // Tile j of `out` loses the multipliers times tile k of the vectors.
-  void subtract(Index k, Band& out, Index j) {
+  // Tile j of `out` loses the multipliers times tile k of the vectors. The next multipliers will be
+  // the tile `next_tile` of `next_band`.
+  void subtract(Index k, Band& out, Index j, const Band& next_band, Index next_tile) {
     pool_.checkpoint();
     const Range from = factor_.range(k);
     const Range to = factor_.range(j);
     for (Index s = 0; s < vectors_.strips().end; ++s) {
       const Index unused = shape_ == Shape::kTriangular ? s * kStrip : 0;
-      multipliers_.subtract_product({j == first_ ? unused : 0, to.size()},
-                                    {k == first_ ? unused : 0, from.size()},
-                                    vectors_.strip(s, from.begin), out.strip(s, to.begin),
-                                    vectors_.next_strip(s, from.begin));
+      multipliers_.subtract_product(
+          {j == first_ ? unused : 0, to.size()}, {k == first_ ? unused : 0, from.size()},
+          vectors_.strip(s, from.begin), out.strip(s, to.begin),
+          vectors_.strip_if_any(s + 1, from.begin), next_band.strip_if_any(s, next_tile * kBand));
     }
   }
 
