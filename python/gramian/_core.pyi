@@ -165,7 +165,7 @@ class Settings:
 
 @final
 class Solutions:
-    """The results of some solves. All but `coefficients` and `counters` hold one per solve."""
+    """The results of some solves. Its arrays, but for `coefficients`, hold one per solve."""
 
     @property
     def coefficients(self) -> _Floats: ...
@@ -185,6 +185,9 @@ class Solutions:
     @property
     def stop(self) -> NDArray[np.int64]:
         """Values of `Stop`."""
+    @property
+    def serial_share(self) -> float:
+        """The share of the call's time that lay outside jobs which threads can share."""
     @property
     def counters(self) -> dict[str, int]:
         """Totals that show which paths ran, such as ``cached_entries`` and ``skipped_entries``."""

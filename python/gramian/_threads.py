@@ -11,6 +11,9 @@ import threadpoolctl
 import gramian
 from gramian import _core
 
+# No job has more tasks than this, and the core counts threads in 32 bits.
+_MOST = 2**20
+
 
 def thread_count(n_threads: int | None = None) -> int:
     """Resolve a user's `n_threads`, in microseconds.
@@ -26,7 +29,7 @@ def thread_count(n_threads: int | None = None) -> int:
             "n_threads must be a positive integer, or None or -1 for every available CPU; "
             f"got {n_threads!r}."
         )
-    return _default_count(_Controller.limit) if n_threads == -1 else int(n_threads)
+    return _default_count(_Controller.limit) if n_threads == -1 else min(int(n_threads), _MOST)
 
 
 def _default_count(limit: int | None) -> int:

@@ -44,6 +44,7 @@ void require_quota(const NeighbourIndex& index, Quota quota) {
 
 Array<Index> predecessors(const NeighbourIndex& index, const Array<double>& queries,
                           const Array<Index>& limits, Index count, int threads) {
+  require_quota(index, {0, count});
   for (const Index limit : view(limits)) {
     require_quota(index, {limit, count});
   }

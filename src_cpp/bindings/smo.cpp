@@ -53,6 +53,7 @@ struct Solutions {
   Array<double> coefficients;
   std::vector<Summary> summaries;
   Counters counters;
+  double serial_share;
 };
 
 // A property that gives one member of every summary as an array.
@@ -133,15 +134,17 @@ Solutions solve_one(const HeldGram& held, const Array<double>& linear, const Arr
   const Settings settings = timed.starting_now();
   const Gram& gram = square(held);
   Programme programme = make_programme(gram.rows(), linear, low, high, sums, start, point, group);
-  const Solution solution =
+  Solution solution;
+  const double serial_share =
       run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
         const TrainingSet set(gram, settings.savings.skipping, pool);
-        return solve(set, std::move(programme), settings, pool, [&](double share, double gap) {
+        solution = solve(set, std::move(programme), settings, pool, [&](double share, double gap) {
           progress.share_done = share;
           progress.gap = gap;
         });
+        return pool.serial_share();
       });
-  return {to_array(solution.values), {solution.summary}, solution.counters};
+  return {to_array(solution.values), {solution.summary}, solution.counters, serial_share};
 }
 
 Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Index classes,
@@ -165,12 +168,15 @@ Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Inde
           "A label, a bound or a start is out of range.");
   Array<double> coefficients({classes - 1, gram.rows()});
   const std::span<double> out = mutable_view(coefficients);
-  PairSolutions solved = run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
-    std::ranges::fill(out, 0.0);
-    const TrainingSet set(gram, settings.savings.skipping, pool);
-    return solve_pairs(set, task, settings, out, pool, progress);
-  });
-  return {coefficients, std::move(solved.summaries), solved.counters};
+  PairSolutions solved;
+  const double serial_share =
+      run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
+        std::ranges::fill(out, 0.0);
+        const TrainingSet set(gram, settings.savings.skipping, pool);
+        solved = solve_pairs(set, task, settings, out, pool, progress);
+        return pool.serial_share();
+      });
+  return {coefficients, std::move(solved.summaries), solved.counters, serial_share};
 }
 
 }  // namespace
@@ -195,6 +201,7 @@ void bind_smo(py::module_& module) {
 
   py::class_<Solutions>(module, "Solutions", py::module_local())
       .def_readonly("coefficients", &Solutions::coefficients)
+      .def_readonly("serial_share", &Solutions::serial_share)
       .def_property_readonly("multipliers", &multipliers)
       .def_property_readonly("gap", column<double>(&Summary::gap))
       .def_property_readonly("objective", column<double>(&Summary::objective))

@@ -12,8 +12,8 @@ Index group_width(const Gram& gram, Index columns) {
 template <class T>
 ColumnGroup<T>::ColumnGroup(const Gram& gram, Indices columns, const Sketch* sketch)
     // Rows enough to repay a block's set-up, yet few enough to stay in cache and to heed Ctrl-C.
-    : rows_at_once_(round_up(static_cast<Index>(std::clamp(2e5 / gram.costs().per_entry, 1.0, 2e3)),
-                             kRowChunk)),
+    : rows_at_once_(round_up(
+          static_cast<Index>(std::clamp(2e5 / gram.costs().per_entry, 1.0, 720.0)), kRowChunk)),
       sketch_(sketch) {
   const Range all{0, std::ssize(columns)};
   for (Index left = 0; left < all.end; left += gram.costs().block_width) {
@@ -86,6 +86,30 @@ Index ColumnGroup<T>::entries_in_reach(Indices rows, double negligible) const {
     entries += blocks_[b]->width() * sketch_->count_within(rows, block_boxes_[b], reach);
   }
   return entries;
+}
+
+template <class T>
+std::vector<std::vector<Index>> ColumnGroup<T>::places_in_reach(Indices rows, float reach) const {
+  std::vector<float> distances(rows.size());
+  sketch_->squared_distances(rows, group_box_, distances);
+  std::vector<Index> places;
+  std::vector<Index> near;
+  for (Index place = 0; place < std::ssize(rows); ++place) {
+    if (distances[place] <= reach) {
+      places.push_back(place);
+      near.push_back(rows[place]);
+    }
+  }
+  std::vector<std::vector<Index>> result(blocks_.size());
+  for (std::size_t b = 0; b < blocks_.size(); ++b) {
+    sketch_->squared_distances(near, block_boxes_[b], distances);
+    for (std::size_t i = 0; i < near.size(); ++i) {
+      if (distances[i] <= reach) {
+        result[b].push_back(places[i]);
+      }
+    }
+  }
+  return result;
 }
 
 template <class T>

@@ -19,6 +19,9 @@ class ColumnGroup {
   // With a null sketch nothing is skipped.
   ColumnGroup(const Gram& gram, Indices columns, const Sketch* sketch = nullptr);
 
+  Index blocks() const { return std::ssize(blocks_); }
+  const Block<T>& block(Index number) const { return *blocks_[number]; }
+
   // As Block::fill.
   void fill(Indices rows, std::span<T* const> out, Index first, ThreadPool& pool) const;
 
@@ -28,6 +31,9 @@ class ColumnGroup {
 
   // The entries of these rows that would be computed if those up to `negligible` were skipped.
   Index entries_in_reach(Indices rows, double negligible) const;
+
+  // For each block, the places in `rows` of those within this squared distance of its box.
+  std::vector<std::vector<Index>> places_in_reach(Indices rows, float reach) const;
 
  private:
   void keep_in_reach(const Expansion<T>& function, Range part, const Sketch::Box& box, float reach,

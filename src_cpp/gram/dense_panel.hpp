@@ -17,15 +17,17 @@ class DensePanel {
   DensePanel(const Features<T>& features, Indices columns)
       : width_(round_up(std::ssize(columns), kTileWidth)),
         depth_(features.dimension()),
-        strips_(Buffer<T>::zeros(width_ * depth_)) {
+        strips_(width_ * depth_) {
     const T factor = features.column_factor();
-    for (Index c = 0; c < std::ssize(columns); ++c) {
-      const T* point = features.dense_row(columns[c]);
-      T* lane = strips_.data() + c / kTileWidth * kTileWidth * depth_ + c % kTileWidth;
-      for (Index k = 0; k < depth_; ++k) {
-        lane[k * kTileWidth] = factor * point[k];
+    for (Index left = 0; left < width_; left += kLanes<T>) {
+      std::array<const T*, kLanes<T>> points;
+      for (Index lane = 0; lane < kLanes<T>; ++lane) {  // spare lanes repeat the last column
+        const Index column = columns[std::min(left + lane, std::ssize(columns) - 1)];
+        points[lane] = features.dense_row(column);
+        offsets_[left + lane] = features.offset(column);
       }
-      offsets_[c] = features.offset(columns[c]);
+      interleave(points, factor,
+                 strips_.data() + left / kTileWidth * kTileWidth * depth_ + left % kTileWidth);
     }
   }
 
@@ -45,6 +47,28 @@ class DensePanel {
   }
 
  private:
+  // out[k · kTileWidth + lane] = factor · points[lane][k]
+  void interleave(const std::array<const T*, kLanes<T>>& points, T factor, T* out) const {
+    Index k = 0;
+    for (; k + kLanes<T> <= depth_; k += kLanes<T>) {
+      Eigen::internal::PacketBlock<Packet<T>, kLanes<T>> square;
+      GRAMIAN_UNROLL
+      for (Index lane = 0; lane < kLanes<T>; ++lane) {
+        square.packet[lane] = pmul(broadcast(factor), load(points[lane] + k));
+      }
+      Eigen::internal::ptranspose(square);
+      GRAMIAN_UNROLL
+      for (Index i = 0; i < kLanes<T>; ++i) {
+        store(out + (k + i) * kTileWidth, square.packet[i]);
+      }
+    }
+    for (; k < depth_; ++k) {
+      for (Index lane = 0; lane < kLanes<T>; ++lane) {
+        out[k * kTileWidth + lane] = factor * points[lane][k];
+      }
+    }
+  }
+
   template <class Step, class Finish, class EndChunk>
   void sweep_with(Step step, const Features<T>& features, Indices rows, Finish finish,
                   EndChunk end_chunk) const {

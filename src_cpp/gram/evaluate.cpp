@@ -68,6 +68,10 @@ void for_each_tile(const Gram& gram, Range rows, Range columns, ThreadPool& pool
 template <class T>
 Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns, Skipping skipping,
                  std::span<double> sums, ThreadPool& pool) {
+  if (const auto primal = gram.primal()) {
+    primal->add_values(function, columns, sums, pool);
+    return function.size() + std::ssize(columns);
+  }
   std::atomic<Index> entries = 0;
   if (function.size() > 0) {
     for_each_group(gram, function.size(), std::ssize(columns), pool, [&](Range piece) {
@@ -78,19 +82,10 @@ Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns
   return entries;
 }
 
-template <class T>
-void fill_square(const Gram& gram, Indices points, std::span<T* const> out, ThreadPool& pool) {
-  for_each_group(gram, std::ssize(points), std::ssize(points), pool, [&](Range piece) {
-    ColumnGroup<T>(gram, slice(points, piece)).fill(points, out, piece.begin, pool);
-  });
-}
-
 template Index add_values(const Gram&, const Expansion<float>&, Indices, Skipping,
                           std::span<double>, ThreadPool&);
 template Index add_values(const Gram&, const Expansion<double>&, Indices, Skipping,
                           std::span<double>, ThreadPool&);
-template void fill_square(const Gram&, Indices, std::span<float* const>, ThreadPool&);
-template void fill_square(const Gram&, Indices, std::span<double* const>, ThreadPool&);
 
 void fill_matrix(const Gram& gram, std::span<double> out, ThreadPool& pool) {
   for_each_group(gram, gram.rows(), gram.columns(), pool, [&](Range columns) {

@@ -14,6 +14,10 @@ namespace gramian {
 struct Skipping {
   const Sketch* sketch = nullptr;
   double tolerance = 0;
+
+  // What is left out of entries whose weights are not yet known, but sum to at most this.
+  static constexpr double kTypicalWeight = 1e4;
+  double negligible() const { return tolerance / kTypicalWeight; }
 };
 
 // Takes some rows, and their entries in all of the columns.
@@ -27,10 +31,6 @@ void for_each_tile(const Gram& gram, Range rows, Range columns, ThreadPool& pool
 template <class T>
 Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns, Skipping skipping,
                  std::span<double> sums, ThreadPool& pool);
-
-// out[r][c] = K(points[r], points[c]), in rows with room for whole panels.
-template <class T>
-void fill_square(const Gram& gram, Indices points, std::span<T* const> out, ThreadPool& pool);
 
 // The whole matrix, by rows.
 void fill_matrix(const Gram& gram, std::span<double> out, ThreadPool& pool);

@@ -22,6 +22,13 @@ struct Expansion {
     }
   }
 
+  Expansion plus(const Expansion& other) const {
+    Expansion sum = *this;
+    sum.rows.insert(sum.rows.end(), other.rows.begin(), other.rows.end());
+    sum.weights.insert(sum.weights.end(), other.weights.begin(), other.weights.end());
+    return sum;
+  }
+
   double total_weight() const {
     return std::transform_reduce(weights.begin(), weights.end(), 0.0, std::plus(),
                                  [](double weight) { return std::abs(weight); });

@@ -11,6 +11,7 @@
 #include <span>
 #include <type_traits>
 
+#include "gram/primal.hpp"
 #include "gram/sketch.hpp"
 #include "linalg/weighted_rows.hpp"
 #include "runtime/thread_pool.hpp"
@@ -105,6 +106,14 @@ class Gram {
 
   virtual ColumnBounds bounds(Index /*column*/) const { return {}; }
   virtual void prepare_float32(ThreadPool& /*pool*/) const {}
+
+  // Only the linear kernel has one. It must not outlive the Gram.
+  virtual std::optional<PrimalForm> primal() const { return std::nullopt; }
+
+  // For a Gram of points with themselves: the first point that each is known to be a copy of.
+  virtual std::vector<Index> originals(ThreadPool& /*pool*/) const {
+    return indices_of({0, rows_});
+  }
 
   // Where the points lie, for a Gram of points with themselves whose kernel decays with distance.
   virtual std::unique_ptr<Sketch> sketch(ThreadPool& /*pool*/) const { return nullptr; }

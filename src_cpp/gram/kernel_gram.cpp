@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "gram/copies.hpp"
 #include "gram/kernel_block.hpp"
 
 namespace gramian {
@@ -25,6 +26,8 @@ class KernelGram::Against final : public Gram {
       : Gram(own->rows(), others.size(), own->costs()),
         own_(std::move(own)),
         features_(others, own_->encoding_, pool) {}
+
+  std::optional<PrimalForm> primal() const override { return own_->primal_against(features_); }
 
  private:
   std::unique_ptr<Block<double>> pack_float64(Indices columns) const override {
@@ -101,6 +104,17 @@ void KernelGram::prepare_float32(ThreadPool& pool) const {
   if (!float32_features_) {
     float32_features_ = std::make_unique<Features<float>>(points_, encoding_, pool);
   }
+}
+
+std::optional<PrimalForm> KernelGram::primal_against(const Features<double>& columns) const {
+  if (profile_.family != Family::kLinear) {
+    return std::nullopt;
+  }
+  return PrimalForm{&features_, &columns, profile_.amplitude, costs().per_entry};
+}
+
+std::vector<Index> KernelGram::originals(ThreadPool& pool) const {
+  return first_copies(features_, rows(), pool);
 }
 
 std::unique_ptr<Sketch> KernelGram::sketch(ThreadPool& pool) const {

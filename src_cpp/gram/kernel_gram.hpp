@@ -25,11 +25,14 @@ class KernelGram final : public Gram, public std::enable_shared_from_this<Kernel
   double cancellation(Index column) const override;
   ColumnBounds bounds(Index column) const override;
   void prepare_float32(ThreadPool& pool) const override;
+  std::optional<PrimalForm> primal() const override { return primal_against(features_); }
+  std::vector<Index> originals(ThreadPool& pool) const override;
   std::unique_ptr<Sketch> sketch(ThreadPool& pool) const override;
 
  private:
   class Against;
 
+  std::optional<PrimalForm> primal_against(const Features<double>& columns) const;
   std::unique_ptr<Block<double>> pack_float64(Indices columns) const override;
   std::unique_ptr<Block<float>> pack_float32(Indices columns) const override;
 

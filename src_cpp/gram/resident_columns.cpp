@@ -8,6 +8,9 @@ namespace {
 // Storing an entry in memory that is touched for the first time costs about this much.
 constexpr double kMinCostToCache = 100;
 constexpr double kMaxShareComputedToSkip = 0.8;
+constexpr double kMaxShareForPanels = 0.3;
+// With a primal form, a whole round of some hundred rows costs one entry a column.
+constexpr double kPrimalShare = 0.01;
 
 }  // namespace
 
@@ -15,6 +18,10 @@ template <class T>
 ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns, Skipping skipping,
                                     Savings savings, ThreadPool& pool)
     : gram_(gram), columns_(std::move(columns)), skipping_(skipping), pool_(pool) {
+  if (gram.primal()) {
+    share_computed_ = kPrimalShare;
+    return;
+  }
   pack();
   if (skipping_.sketch != nullptr) {
     measure_skipping();
@@ -24,8 +31,12 @@ ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns
       pack();
     }
   }
-  if (savings.cache == Switch::kOn ||
-      (savings.cache == Switch::kAuto && cost_per_entry() >= kMinCostToCache)) {
+  if (skipping_.sketch != nullptr && savings.cache != Switch::kOff &&
+      share_computed_ < kMaxShareForPanels) {
+    panel_cache_.emplace(groups_, skipping_.sketch->squared_reach(skipping_.negligible()),
+                         savings.cache_bytes);
+  } else if (savings.cache == Switch::kOn ||
+             (savings.cache == Switch::kAuto && cost_per_entry() >= kMinCostToCache)) {
     cache_.emplace(std::ssize(columns_), savings.cache_bytes);
   }
 }
@@ -33,6 +44,14 @@ ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns
 template <class T>
 Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expansion<T>& passing,
                                        std::span<double> sums) {
+  if (gram_.primal()) {
+    const Expansion<T> all = recurring.plus(passing);
+    return {.computed = gramian::add_values(gram_, all, columns_, {}, sums, pool_)};
+  }
+  if (panel_cache_ &&
+      recurring.total_weight() + passing.total_weight() <= Skipping::kTypicalWeight) {
+    return add_through_panels(recurring, passing, sums);
+  }
   const RoundPlan<T> plan = plan_round(recurring, passing, cache_ ? &*cache_ : nullptr);
   const Index count = std::ssize(columns_);
   const Index rows = recurring.size() + passing.size();
@@ -50,11 +69,38 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
 }
 
 template <class T>
+Traffic ResidentColumns<T>::add_through_panels(const Expansion<T>& recurring,
+                                               const Expansion<T>& passing,
+                                               std::span<double> sums) {
+  PanelCache<T>& cache = *panel_cache_;
+  const Expansion<T> direct = cache.plan(recurring, passing, pool_);
+  // The direct rows get their share of the tolerance, and the cached ones need no more than theirs.
+  const double tolerance = skipping_.tolerance * direct.total_weight() /
+                           (recurring.total_weight() + passing.total_weight());
+  const Index entries = (recurring.size() + passing.size()) * std::ssize(columns_);
+  std::atomic<Index> direct_entries = 0;
+  const double operations = gram_.operations(share_computed_ * static_cast<double>(entries));
+  pool_.for_each_piece(std::ssize(columns_), group_width_, operations, [&](Range piece) {
+    const Index group = piece.begin / group_width_;
+    direct_entries += groups_[group].accumulate(direct, tolerance, slice(sums, piece), pool_);
+    cache.add_values(group, slice(sums, piece), pool_);
+  });
+  return {.computed = direct_entries + cache.entries_stored(),
+          .skipped = std::max<Index>(entries - direct_entries - cache.entries_used(), 1),
+          .read_from_cache = cache.entries_used() - cache.entries_stored()};
+}
+
+template <class T>
 void ResidentColumns<T>::narrow(Indices positions) {
   columns_ = gather(columns_, positions);
-  pack();
+  if (!gram_.primal()) {
+    pack();
+  }
   if (cache_) {
     cache_->narrow(positions, columns_);
+  }
+  if (panel_cache_) {
+    panel_cache_->clear();
   }
 }
 
@@ -72,11 +118,10 @@ void ResidentColumns<T>::pack() {
 
 template <class T>
 void ResidentColumns<T>::measure_skipping() {
-  constexpr double kTypicalTotalWeight = 1000;
   const std::vector<Index> rows = evenly_spaced(columns_, 16);
   Index entries = 0;
   for (const ColumnGroup<T>& group : groups_) {
-    entries += group.entries_in_reach(rows, skipping_.tolerance / kTypicalTotalWeight);
+    entries += group.entries_in_reach(rows, skipping_.negligible());
   }
   share_computed_ =
       static_cast<double>(entries) / static_cast<double>(rows.size() * columns_.size());

@@ -1,7 +1,9 @@
 // Columns that stay packed while a solver evaluates one function after another on them.
 //
 // There are two ways to save work, and operation counts choose between them. Skipping pays when
-// the kernel is narrow. A cache of rows pays when an entry costs more to compute than to read.
+// the kernel is narrow. A cache of rows pays when an entry costs more to compute than to read, or
+// when skipping leaves so little of a row that finding it is most of the cost. The linear kernel
+// needs neither.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +12,7 @@
 
 #include "gram/column_group.hpp"
 #include "gram/evaluate.hpp"
+#include "gram/panel_cache.hpp"
 #include "gram/row_cache.hpp"
 
 namespace gramian {
@@ -55,6 +58,8 @@ class ResidentColumns {
   double cost_per_entry() const { return share_computed_ * gram_.costs().per_entry; }
 
  private:
+  Traffic add_through_panels(const Expansion<T>& recurring, const Expansion<T>& passing,
+                             std::span<double> sums);
   void pack();
   void measure_skipping();
 
@@ -66,6 +71,7 @@ class ResidentColumns {
   Index group_width_ = 0;
   std::vector<ColumnGroup<T>> groups_;
   std::optional<RowCache<T>> cache_;
+  std::optional<PanelCache<T>> panel_cache_;
 };
 
 // The multiply-adds that fit in the time of reading an entry from the cache.

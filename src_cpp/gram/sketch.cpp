@@ -34,9 +34,8 @@ Sketch::Sketch(const Points& points, const Profile& profile, const Encoding& enc
   });
 }
 
-std::vector<Index> Sketch::ranks(ThreadPool& pool) const {
-  std::vector<Index> order = indices_of({0, size_});
-  for (std::vector<Range> cells{{0, size_}}; !cells.empty();) {
+std::vector<Index> Sketch::ranks(std::vector<Index> order, ThreadPool& pool) const {
+  for (std::vector<Range> cells{{0, std::ssize(order)}}; !cells.empty();) {
     std::vector<Range> halves(2 * cells.size());
     const auto operations = static_cast<double>(cells.size()) * 1e4;
     pool.for_each_piece(std::ssize(cells), ceil_div(std::ssize(cells), 64), operations,
@@ -51,7 +50,7 @@ std::vector<Index> Sketch::ranks(ThreadPool& pool) const {
     cells = std::move(halves);
   }
   std::vector<Index> ranks(size_);
-  for (Index place = 0; place < size_; ++place) {
+  for (Index place = 0; place < std::ssize(order); ++place) {
     ranks[order[place]] = place;
   }
   return ranks;

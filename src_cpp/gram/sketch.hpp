@@ -24,8 +24,8 @@ class Sketch {
   // The profile must be of a distance.
   Sketch(const Points& points, const Profile& profile, const Encoding& encoding, ThreadPool& pool);
 
-  // Each point's place in the k-d order.
-  std::vector<Index> ranks(ThreadPool& pool) const;
+  // Each of these points' place in their k-d order, by its number. Other points get 0.
+  std::vector<Index> ranks(std::vector<Index> order, ThreadPool& pool) const;
 
   Box box_around(Indices points) const;
 

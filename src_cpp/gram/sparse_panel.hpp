@@ -36,12 +36,17 @@ class SparsePanel {
     std::array<T, kRowChunk> row_offsets;
     for (Index s = 0; s < std::ssize(strips_); ++s) {
       const Index left = s * kTileWidth;
-      Scratch& scratch = Scratch::with_room(features.dimension(), std::ssize(strips_[s].features));
-      scratch.spread(strips_[s]);
+      const Strip& strip = strips_[s];
+      Scratch* shared = nullptr;
+      if (!strip.spread) {
+        shared = &Scratch::with_room(features.dimension(), std::ssize(strip.features));
+        shared->spread(strip);
+      }
+      const Scratch& scratch = shared != nullptr ? *shared : *strip.spread;
       for (Index top = 0; top < std::ssize(rows); top += kRowChunk) {
         const Index height = std::min(kRowChunk, std::ssize(rows) - top);
         for (Index r = 0; r < height; ++r) {
-          points[r] = features.sparse_row(rows[top + r]);
+          points[r] = fetched(features.sparse_row(rows[top + r]));
           row_offsets[r] = features.offset(rows[top + r]);
         }
         sparse_tiles<T>(
@@ -52,7 +57,9 @@ class SparsePanel {
             [=](Index r, Index c, const Packet<T>& metric) { finish(top + r, left + c, metric); });
         end_chunk();
       }
-      scratch.clear(strips_[s]);
+      if (shared != nullptr) {
+        shared->clear(strip);
+      }
     }
   }
 
@@ -61,9 +68,11 @@ class SparsePanel {
     std::uint32_t position;  // slot · kTileWidth + column
     T value;
   };
+  struct Scratch;
   struct Strip {
     std::vector<std::int32_t> features;  // features[i] has slot i + 1
     std::vector<Entry> entries;
+    std::unique_ptr<Scratch> spread;  // in place of those, if it is hardly larger
   };
 
   // All zeros between uses.
@@ -106,10 +115,17 @@ class SparsePanel {
     }
   };
 
+  // Rows lie anywhere, so asking for many of them at once overlaps the waits.
+  static SparseRow<T> fetched(SparseRow<T> row) {
+    Eigen::internal::prefetch(row.features);
+    Eigen::internal::prefetch(row.values);
+    return row;
+  }
+
   static Strip pack_strip(const Features<T>& features, Indices columns) {
     Index nonzeros = 0;
     for (const Index column : columns) {
-      nonzeros += features.sparse_row(column).size;
+      nonzeros += fetched(features.sparse_row(column)).size;
     }
     Strip strip;  // reserved in full, so that nothing throws while the scratch is in use
     strip.entries.reserve(nonzeros);
@@ -128,7 +144,14 @@ class SparsePanel {
       }
     }
     scratch.release(strip);
-    return strip;
+    const Index size = (std::ssize(strip.features) + 1) * kTileWidth;
+    if (size + features.dimension() > 3 * nonzeros) {
+      return strip;
+    }
+    auto spread = std::make_unique<Scratch>(
+        Scratch{std::vector<std::int32_t>(features.dimension()), Buffer<T>::zeros(size)});
+    spread->spread(strip);
+    return {{}, {}, std::move(spread)};
   }
 
   std::vector<Strip> strips_;

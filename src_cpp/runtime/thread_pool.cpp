@@ -41,8 +41,10 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::for_each(Index count, double operations, const std::function<void(Index)>& task) {
-  if (threads_ > 1 && count > 1 && operations >= kOperationsWorthSharing && !sharing_) {
+  if (count > 1 && operations >= kOperationsWorthSharing && !sharing_) {
+    const Clock::time_point start = Clock::now();
     share(count, task);
+    time_in_jobs_ += Clock::now() - start;
     return;
   }
   for (Index i = 0; i < count; ++i) {
@@ -55,6 +57,10 @@ void ThreadPool::for_each_piece(Index count, Index length, double operations,
                                 const std::function<void(Range)>& task) {
   for_each(ceil_div(count, length), operations,
            [&](Index i) { task(Range{0, count}.piece(i * length, length)); });
+}
+
+double ThreadPool::serial_share() const {
+  return 1 - std::chrono::duration<double>(time_in_jobs_) / (Clock::now() - start_);
 }
 
 void ThreadPool::checkpoint() {

@@ -40,6 +40,9 @@ class ThreadPool {
   void for_each_piece(Index count, Index length, double operations,
                       const std::function<void(Range)>& task);
 
+  // The share of the pool's life so far that was spent outside jobs large enough to share.
+  double serial_share() const;
+
   // Throws if the work has been cancelled. A task that may last over 100 ms calls it as it goes.
   void checkpoint();
 
@@ -55,6 +58,8 @@ class ThreadPool {
   int threads_;
   std::function<void()> poll_;
   std::thread::id owner_ = std::this_thread::get_id();
+  Clock::time_point start_ = Clock::now();
+  Clock::duration time_in_jobs_{};
   Clock::time_point next_poll_;
   std::vector<std::thread> workers_;
 

@@ -2,16 +2,20 @@
 
 namespace gramian {
 
-ActiveSet::ActiveSet(Iterate& iterate)
+ActiveSet::ActiveSet(Iterate& iterate, Indices variables)
     : iterate_(iterate),
-      members_(iterate.variables.size()),
+      members_(variables.size()),
       points_(indices_of({0, iterate.points()})),
       field_(iterate.field) {
   for (Index i = 0; i < size(); ++i) {
-    members_[i].variable = static_cast<std::int32_t>(i);
+    members_[i].variable = static_cast<std::int32_t>(variables[i]);
     members_[i].column = static_cast<std::int32_t>(variable(i).point);
     update_terms(members_[i]);
     split_ += variable(i).group == 0 ? 1 : 0;
+  }
+  if (size() < std::ssize(iterate.variables)) {
+    drop_unused_columns();
+    stale_.clear();  // which the caller knows more about
   }
 }
 
@@ -42,7 +46,10 @@ std::vector<Index> ActiveSet::contenders(const PerGroup<Extremes>& extremes) con
 std::vector<Index> ActiveSet::shrink_to(Indices kept) {
   members_ = gather(members_, kept);
   split_ = std::ranges::lower_bound(kept, split_) - kept.begin();
+  return drop_unused_columns();
+}
 
+std::vector<Index> ActiveSet::drop_unused_columns() {
   std::vector<bool> is_used(points_.size());
   for (const Member& member : members_) {
     is_used[member.column] = true;

@@ -22,8 +22,9 @@ class ActiveSet {
     double falling_term;
   };
 
-  // Starts with every variable. The iterate's field must be current, and is not again until `end`.
-  explicit ActiveSet(Iterate& iterate);
+  // Starts with these variables, given in order. The iterate's field must be current at their
+  // points, and is not again until `end`.
+  ActiveSet(Iterate& iterate, Indices variables);
 
   Index size() const { return std::ssize(members_); }
   Range group(int g) const { return g == 0 ? Range{0, split_} : Range{split_, size()}; }
@@ -55,6 +56,7 @@ class ActiveSet {
   std::vector<StalePoints> end();
 
  private:
+  std::vector<Index> drop_unused_columns();
   void update_terms(Member& member) const;
 
   Iterate& iterate_;

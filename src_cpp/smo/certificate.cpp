@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "gram/symmetric.hpp"
+
 namespace gramian {
 namespace {
 
@@ -46,19 +48,27 @@ Verdict Certificate::certify(SearchResult searched) {
   is_stale_.assign(iterate_.points(), false);
   search_error_ = 0;
   bound_failed_ = false;
+  std::vector<bool> is_dormant(iterate_.points());
   for (const StalePoints& batch : searched.stale) {
     for (const Index point : batch.points) {
       is_stale_[point] = true;
+      is_dormant[point] = batch.are_dormant;
     }
   }
-  if (std::is_same_v<T, float> && !context_.settings.full_certificate) {
+  const bool is_fast = std::is_same_v<T, float> && !context_.settings.full_certificate;
+  may_use_symmetry_ = is_fast && !context_.set.sketch && !context_.set.gram.primal();
+  if (is_fast) {
     add_float32_errors();
   } else {
     std::ranges::fill(errors_, kInfinity);
   }
 
   // A stale field is a good guess at which points will be in doubt. Those need no restoring.
-  recompute(doubtful_points(searched.extremes));
+  std::vector<Index> guessed = doubtful_points(searched.extremes);
+  std::erase_if(guessed, [&](Index point) {
+    return is_dormant[point] && iterate_.weights[point] == 0 && errors_[point] < kInfinity;
+  });
+  recompute(guessed);
   for (StalePoints& batch : searched.stale) {
     std::erase_if(batch.points, [this](Index point) { return is_exact_[point]; });
   }
@@ -82,17 +92,30 @@ Verdict Certificate::certify(SearchResult searched) {
           search_error_};
 }
 
+double Certificate::total_travel() const {
+  const std::vector<double>& travel = iterate_.travel;
+  return std::sqrt(std::transform_reduce(travel.begin(), travel.end(), travel.begin(), 0.0));
+}
+
+double Certificate::typical_error() const {
+  const std::vector<Index> sample = evenly_spaced(iterate_.rows, 64);
+  double error = 0;
+  for (const Index row : sample) {
+    error += context_.set.gram.bounds(row).float32_error / static_cast<double>(sample.size());
+  }
+  return error * total_travel();
+}
+
 void Certificate::add_float32_errors() {
-  double squared_travel = 0;
+  const double travel = total_travel();
   double net_change = 0;
   for (Index p = 0; p < iterate_.points(); ++p) {
-    squared_travel += iterate_.travel[p] * iterate_.travel[p];
     net_change += std::abs(iterate_.weights[p] - exact_weights_[p]);
   }
   const double skipped = iterate_.skipped_error + kSearchSkipping * context_.settings.tol;
   for (Index p = 0; p < iterate_.points(); ++p) {
     const ColumnBounds bounds = context_.set.gram.bounds(iterate_.rows[p]);
-    errors_[p] += 6 * bounds.float32_error * std::sqrt(squared_travel) +
+    errors_[p] += 6 * bounds.float32_error * travel +
                   std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
   }
 }
@@ -146,6 +169,17 @@ void Certificate::recompute(Indices points) {
     }
   }
   add_at(context_, change, from_last, kCertificateSkipping, exact_field_);
+  // The first certificate's main work is the support vectors' own square.
+  const auto is_support = [this](Index point) { return iterate_.weights[point] != 0; };
+  if (may_use_symmetry_ && std::ranges::count_if(from_nothing, is_support) == whole.size()) {
+    const std::vector<double> values = own_values(context_.set.gram, whole, context_.pool);
+    require_finite(values);
+    for (auto value = values.begin(); const Index point : from_nothing) {
+      exact_field_[point] = is_support(point) ? *value++ : 0;
+    }
+    std::erase_if(from_nothing, is_support);
+    context_.counters.traffic.computed += whole.size() * whole.size() / 2;
+  }
   add_at(context_, whole, from_nothing, kCertificateSkipping, exact_field_);
 
   for (const Index point : points) {

@@ -40,7 +40,13 @@ class Certificate {
   template <class T>
   Verdict certify(SearchResult searched);
 
+  bool has_been_issued() const { return issued_ > 0; }
+
+  // About how far a float32 search has by now taken the field from the truth.
+  double typical_error() const;
+
  private:
+  double total_travel() const;
   void add_float32_errors();
   std::vector<Index> doubtful_points(const PerGroup<Extremes>& extremes) const;
   PerGroup<Extremes> certain_extremes() const;
@@ -59,6 +65,7 @@ class Certificate {
   std::vector<double> exact_weights_;
 
   double search_error_ = 0;
+  bool may_use_symmetry_ = false;
   bool bound_failed_ = false;
 };
 

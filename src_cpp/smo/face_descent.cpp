@@ -56,7 +56,7 @@ double advance(std::vector<Variable>& face, const std::vector<double>& direction
 
 // Curvature below `least_curvature` is rounding.
 void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double least_curvature,
-              double target, Index max_steps) {
+              double target, Index max_steps, ThreadPool& pool) {
   std::vector<double> residual(face.size());
   std::ranges::transform(face, residual.begin(), [](const Variable& v) { return -v.linear; });
   std::vector<double> direction(face.size());
@@ -73,7 +73,10 @@ void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double le
     }
     project(face, direction);
     std::ranges::fill(image, 0.0);
-    add_weighted_rows<double>(matrix.rows(), direction, 0, image);
+    const Index size = std::ssize(face);
+    pool.for_each_piece(size, 4 * kPanel, static_cast<double>(8 * size * size), [&](Range piece) {
+      add_weighted_rows<double>(matrix.rows(), direction, piece.begin, slice(image, piece));
+    });
     const double curvature =
         std::max(dot(direction, image), least_curvature * dot(direction, direction));
     const double wanted = dot(residual, direction) / curvature;
@@ -92,7 +95,7 @@ void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double le
 
 template <class T>
 void descend_face(std::span<Variable> variables, std::span<T* const> block, double target,
-                  double budget) {
+                  double budget, ThreadPool& pool) {
   std::vector<Index> members = indices_of({0, std::ssize(variables)});
   std::erase_if(members, [&](Index i) { return !variables[i].is_free(); });
   const Index size = std::ssize(members);
@@ -101,18 +104,24 @@ void descend_face(std::span<Variable> variables, std::span<T* const> block, doub
   double largest = 0;
   for (Index r = 0; r < size; ++r) {
     face.push_back(variables[members[r]]);
-    std::ranges::transform(members, matrix[r], [&](Index c) { return block[members[r]][c]; });
-    largest = std::max(largest, std::abs(matrix[r][r]));
+    largest = std::max<double>(largest, std::abs(block[members[r]][members[r]]));
   }
+  pool.for_each_piece(size, kPanel, static_cast<double>(16 * size * size), [&](Range rows) {
+    for (Index r = rows.begin; r < rows.end; ++r) {
+      std::ranges::transform(members, matrix[r], [&](Index c) { return block[members[r]][c]; });
+    }
+  });
   const auto step_cost = static_cast<double>((size + 1) * (size + 100));
   minimise(face, matrix, std::numeric_limits<T>::epsilon() * largest, target,
-           static_cast<Index>(budget / step_cost));
+           static_cast<Index>(budget / step_cost), pool);
   for (Index r = 0; r < size; ++r) {
     variables[members[r]].value = face[r].value;
   }
 }
 
-template void descend_face(std::span<Variable>, std::span<float* const>, double, double);
-template void descend_face(std::span<Variable>, std::span<double* const>, double, double);
+template void descend_face(std::span<Variable>, std::span<float* const>, double, double,
+                           ThreadPool&);
+template void descend_face(std::span<Variable>, std::span<double* const>, double, double,
+                           ThreadPool&);
 
 }  // namespace gramian

@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "runtime/thread_pool.hpp"
 #include "smo/programme.hpp"
 
 namespace gramian {
@@ -15,6 +16,6 @@ namespace gramian {
 // The arguments are as for update_pairs.
 template <class T>
 void descend_face(std::span<Variable> variables, std::span<T* const> block, double target,
-                  double budget);
+                  double budget, ThreadPool& pool);
 
 }  // namespace gramian

@@ -5,25 +5,18 @@
 
 namespace gramian {
 
-Iterate::Iterate(const TrainingSet& set, const Programme& programme) {
-  std::vector<std::pair<Index, Index>> by_rank;
-  by_rank.reserve(programme.variables.size());
-  for (const Variable& variable : programme.variables) {
-    by_rank.emplace_back(set.ranks[variable.point], std::ssize(by_rank));
-  }
-  std::ranges::sort(by_rank);
-
+Iterate::Iterate(const TrainingSet& set, const Programme& programme)
+    : origins(indices_of({0, std::ssize(programme.variables)})) {
   std::vector<Variable> renumbered = programme.variables;
-  for (const auto& [rank, origin] : by_rank) {
-    if (rows.empty() || rows.back() != renumbered[origin].point) {
-      rows.push_back(renumbered[origin].point);
+  for (Variable& variable : renumbered) {
+    if (rows.empty() || rows.back() != variable.point) {
+      rows.push_back(variable.point);
     }
-    renumbered[origin].point = points() - 1;
-    origins_.push_back(origin);
+    variable.point = points() - 1;
   }
-  std::stable_partition(origins_.begin(), origins_.end(),
+  std::stable_partition(origins.begin(), origins.end(),
                         [&](Index i) { return renumbered[i].group == 0; });
-  variables = gather(renumbered, origins_);
+  variables = gather(renumbered, origins);
 
   weights.resize(rows.size());
   field.resize(rows.size());
@@ -71,7 +64,7 @@ double Iterate::rounding() const {
 std::vector<double> Iterate::values() const {
   std::vector<double> values(variables.size());
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    values[origins_[i]] = variables[i].value;
+    values[origins[i]] = variables[i].value;
   }
   return values;
 }

@@ -14,12 +14,13 @@ struct StalePoints {
   std::vector<Index> points;
   std::vector<Index> movers;  // the points whose weights could still change
   std::vector<double> weights_then;
+  bool are_dormant = false;  // so that their field is still 0, which says nothing about them
 };
 
 class Iterate {
  public:
-  // Renumbers the points 0, 1, ... in the set's order, and sorts the variables by group and point.
-  // The field starts at 0, which is stale unless β is 0.
+  // The variables must be in the set's order. It renumbers their points 0, 1, ..., and sorts them
+  // by group. The field starts at 0, which is stale unless β is 0.
   Iterate(const TrainingSet& set, const Programme& programme);
 
   Index points() const { return std::ssize(rows); }
@@ -50,6 +51,7 @@ class Iterate {
   std::vector<double> values() const;
 
   std::vector<Variable> variables;
+  std::vector<Index> origins;  // each variable's place in the programme
 
   // One of each per point.
   std::vector<Index> rows;      // of the Gram matrix
@@ -61,7 +63,6 @@ class Iterate {
   double skipped_error = 0;
 
  private:
-  std::vector<Index> origins_;
   std::vector<double> noise_;  // cancellation² |K(point, point)|
   double max_diagonal_ = 0;
   double squared_terms_ = 0;  // Σ weight² noise

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "gram/symmetric.hpp"
 #include "smo/shrink_schedule.hpp"
 #include "smo/subproblem.hpp"
 #include "smo/working_set.hpp"
@@ -14,8 +15,11 @@ constexpr Index kMinSizeToShrink = 32;
 constexpr Index kMaxUpdatesPerRound = 50000;
 
 // A larger set moves further per round, but its block must stay cheap beside the field's update.
-Index working_set_size(Index active) {
-  return round_up(std::clamp<Index>(active / 16, 256, 1024), kPanel);
+// Among many free variables, small sets zigzag for hundreds of rounds where one whole set suffices.
+Index working_set_size(Index active, Index free) {
+  constexpr Index kLargestWhole = 2560;
+  const bool is_whole = active <= std::min(kLargestWhole, 10 * free);
+  return round_up(is_whole ? active + 1 : std::clamp<Index>(active / 24, 256, 1024), kPanel);
 }
 
 // Where each of `members` stands among `kept`, which is sorted, if it does.
@@ -54,20 +58,22 @@ std::vector<Move> merged_by_point(std::vector<Move> moves) {
 template <class T>
 class Search {
  public:
-  Search(Context& context, double target_gap)
+  Search(Context& context, Indices variables, double target_gap)
       : context_(context),
         iterate_(context.iterate),
         gram_(context.set.gram),
         target_gap_(target_gap),
-        active_(iterate_),
+        active_(iterate_, variables),
+        columns_at_start_(std::ssize(active_.field())),
         schedule_(std::ranges::count_if(iterate_.variables, &Variable::is_free)) {}
 
   SearchResult run() {
     SearchResult result;
     while (!result.stop) {
       context_.pool.checkpoint();
-      working_set_ = select_working_set(active_, working_set_.members,
-                                        working_set_size(active_.size()), context_.pool);
+      working_set_ = select_working_set(
+          active_, working_set_.members,
+          working_set_size(active_.size(), schedule_.free_variables()), context_.pool);
       const double gap = largest_gap(working_set_.extremes);
       context_.monitor.record_gap(gap);
       result.reached_target = gap <= std::max(target_gap_, 4 * iterate_.rounding());
@@ -87,13 +93,15 @@ class Search {
   }
 
  private:
-  Index stale_columns() { return iterate_.points() - std::ssize(active_.field()); }
+  Index stale_columns() { return columns_at_start_ - std::ssize(active_.field()); }
 
   // False if no variable could move.
   bool improve_working_set(double gap) {
     std::vector<Variable> variables;
     std::vector<Index> rows;
-    for (const Index member : working_set_.members) {
+    std::vector<Index> members = working_set_.members;
+    std::ranges::sort(members);  // into spatial order, so that the block has tiles to skip
+    for (const Index member : members) {
       variables.push_back(active_.variable(member));
       variables.back().linear += active_.field_at(member);
       rows.push_back(iterate_.rows[variables.back().point]);
@@ -103,24 +111,26 @@ class Search {
       block_ = Tile<T>(size, size);
     }
     const auto block = block_.rows().first(size);
-    fill_square(gram_, rows, block, context_.pool);
+    const Skipping skipping = context_.skipping(kSearchSkipping);
+    fill_square(gram_, rows, skipping.sketch, skipping.negligible(), block, context_.pool);
 
     // With nothing outside the working set, only rounding is a reason to stop early.
     const bool is_whole = size == active_.size();
     const double target = std::max(gap * (is_whole ? 1e-4 : 0.1), 0.9 * target_gap_);
     const Index limit =
         std::min(is_whole ? kMaxUpdatesPerRound : 20 * size, context_.monitor.updates_left());
-    context_.monitor.record_round(solve_subproblem<T>(variables, block, target, limit), size);
+    context_.monitor.record_round(
+        solve_subproblem<T>(variables, block, target, limit, context_.pool), size);
     ++context_.counters.rounds;
     context_.counters.float32_rounds += std::is_same_v<T, float> ? 1 : 0;
-    return adopt(variables, gap);
+    return adopt(members, variables, gap);
   }
 
-  bool adopt(const std::vector<Variable>& solved, double gap) {
+  bool adopt(Indices members, const std::vector<Variable>& solved, double gap) {
     std::vector<Move> moves;
     Index change_in_free = 0;
     for (std::size_t i = 0; i < solved.size(); ++i) {
-      const Index member = working_set_.members[i];
+      const Index member = members[i];
       const Variable& before = active_.variable(member);
       if (solved[i].value != before.value) {
         change_in_free += (solved[i].is_free() ? 1 : 0) - (before.is_free() ? 1 : 0);
@@ -190,6 +200,7 @@ class Search {
   const Gram& gram_;
   double target_gap_;
   ActiveSet active_;
+  Index columns_at_start_;
   ShrinkSchedule schedule_;
   WorkingSet working_set_;
   Tile<T> block_{0, 0};
@@ -199,11 +210,11 @@ class Search {
 }  // namespace
 
 template <class T>
-SearchResult search(Context& context, double target_gap) {
-  return Search<T>(context, target_gap).run();
+SearchResult search(Context& context, Indices variables, double target_gap) {
+  return Search<T>(context, variables, target_gap).run();
 }
 
-template SearchResult search<float>(Context&, double);
-template SearchResult search<double>(Context&, double);
+template SearchResult search<float>(Context&, Indices, double);
+template SearchResult search<double>(Context&, Indices, double);
 
 }  // namespace gramian

@@ -19,8 +19,8 @@ struct SearchResult {
   std::vector<StalePoints> stale;  // where shrinking has left the iterate's field behind
 };
 
-// The iterate's field must be current.
+// Moves these variables, given in order. The iterate's field must be current at their points.
 template <class T>
-SearchResult search(Context& context, double target_gap);
+SearchResult search(Context& context, Indices variables, double target_gap);
 
 }  // namespace gramian

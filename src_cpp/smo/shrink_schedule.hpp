@@ -25,6 +25,8 @@ class ShrinkSchedule {
     entry_cost_ = entry_cost;
   }
 
+  Index free_variables() const { return free_variables_; }
+
   bool is_shrink_due() const { return work_per_column_ >= price_per_column(); }
 
   // A look that found too few variables to drop is repeated sooner.

@@ -4,12 +4,17 @@
 #include <utility>
 
 #include "smo/certificate.hpp"
+#include "smo/forecast.hpp"
+#include "smo/merging.hpp"
 
 namespace gramian {
 namespace {
 
 // The search aims below `tol`, so that its own error seldom costs another certificate.
 constexpr double kAim = 0.9;
+// A search whose result is bound to be revised aims at this multiple of `tol`.
+constexpr double kRoughness = 30;
+constexpr Index kLeastToForecast = 16000;
 
 // Float32 serves if the error that one variable can bring is not far above `tol`.
 bool is_float32_safe(const Context& context) {
@@ -49,10 +54,26 @@ double multiplier(const Iterate& iterate, int group, const Extremes& ends) {
 
 class Solver {
  public:
-  explicit Solver(Context& context) : context_(context), certificate_(context) {
+  Solver(Context& context, const std::vector<bool>& is_dormant)
+      : context_(context), certificate_(context) {
     const Iterate& iterate = context_.iterate;
+    std::vector<bool> is_awake(iterate.points());
+    for (Index i = 0; i < std::ssize(iterate.variables); ++i) {
+      if (is_dormant.empty() || !is_dormant[iterate.origins[i]]) {
+        searched_variables_.push_back(i);
+        is_awake[iterate.variables[i].point] = true;
+      }
+    }
     const std::vector<Index> all = indices_of({0, iterate.points()});
-    stale_.push_back({all, all, std::vector<double>(all.size())});
+    StalePoints awake{{}, all, std::vector<double>(all.size())};
+    StalePoints dormant{{}, all, awake.weights_then, true};
+    for (const Index point : all) {
+      (is_awake[point] ? awake : dormant).points.push_back(point);
+    }
+    stale_.push_back(std::move(awake));
+    if (!is_dormant.empty()) {
+      dormant_ = std::move(dormant);
+    }
   }
 
   Summary run() {
@@ -77,11 +98,12 @@ class Solver {
     while (true) {
       restore<T>(context_, std::exchange(stale_, {}));
       context_.monitor.record_restore();
-      SearchResult searched = search<T>(context_, kAim * tol - verdict_.doubt);
-      if (!searched.stop && !searched.reached_target) {
+      SearchResult searched = search<T>(context_, searched_variables_, target_gap());
+      if (!searched.stop && !searched.reached_target && !is_correction_due<T>()) {
         stale_ = std::move(searched.stale);
         continue;
       }
+      wake_dormant(searched.stale);
       const std::optional<Stop> stop = searched.stop;
       context_.iterate.snap_to_bounds(tol / 100);
       verdict_ = certificate_.certify<T>(std::move(searched));
@@ -104,6 +126,26 @@ class Solver {
     }
   }
 
+  double target_gap() const {
+    const double tol = context_.settings.tol;
+    return dormant_ ? kRoughness * tol : kAim * tol - verdict_.doubt;
+  }
+
+  // Past this much rounding, the rest of the first search would chase digits that are wrong.
+  template <class T>
+  bool is_correction_due() const {
+    return std::is_same_v<T, float> && !dormant_ && !certificate_.has_been_issued() &&
+           certificate_.typical_error() > kRoughness * context_.settings.tol;
+  }
+
+  void wake_dormant(std::vector<StalePoints>& stale) {
+    if (dormant_) {
+      stale.push_back(std::move(*dormant_));
+      dormant_.reset();
+      searched_variables_ = indices_of({0, std::ssize(context_.iterate.variables)});
+    }
+  }
+
   Summary summarise(Stop stop) const {
     const Iterate& iterate = context_.iterate;
     Summary summary{stop, context_.monitor.updates(), largest_gap(verdict_.extremes)};
@@ -120,13 +162,35 @@ class Solver {
   Context& context_;
   Certificate certificate_;
   Verdict verdict_;
+  std::vector<Index> searched_variables_;
   std::vector<StalePoints> stale_;
+  std::optional<StalePoints> dormant_;  // until the first certificate
 };
+
+// A coarse copy pays on a large cold start. A limit would risk ending on its unrefined guess.
+bool wants_forecast(const Programme& programme, const Settings& settings) {
+  const auto is_cold = [](const Variable& variable) {
+    return variable.value == 0 && std::isfinite(variable.high - variable.low);
+  };
+  return std::ssize(programme.variables) >= kLeastToForecast && settings.shrinking &&
+         !settings.max_updates && !settings.deadline &&
+         std::ranges::all_of(programme.variables, is_cold);
+}
 
 }  // namespace
 
 Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
                ThreadPool& pool, ProgressReport report) {
+  const Merger merger(set, programme);
+  std::vector<bool> is_dormant;
+  Solution rough;
+  if (wants_forecast(programme, settings)) {
+    const Programme coarse = coarse_copy(programme);
+    Settings lenient = settings;
+    lenient.tol *= kRoughness;
+    rough = solve(set, coarse, lenient, pool);
+    is_dormant = start_from_coarse(set, programme, coarse, rough, lenient.tol, pool);
+  }
   make_feasible(programme);
   Context context{.set = set,
                   .settings = settings,
@@ -134,10 +198,11 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
                   .min_margin = programme.min_margin,
                   .iterate = Iterate(set, programme),
                   .monitor = Monitor(settings, std::ssize(programme.variables), std::move(report)),
-                  .counters = {}};
+                  .counters = rough.counters};
   programme = {};
-  const Summary summary = Solver(context).run();
-  return {context.iterate.values(), summary, context.counters};
+  Summary summary = Solver(context, is_dormant).run();
+  summary.updates += rough.summary.updates;
+  return {merger.spread(context.iterate.values()), summary, context.counters};
 }
 
 }  // namespace gramian

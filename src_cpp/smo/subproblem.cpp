@@ -31,7 +31,7 @@ void refresh_gradients(std::span<Variable> variables, std::span<T* const> block,
 
 template <class T>
 Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block, double target,
-                       Index max_updates) {
+                       Index max_updates, ThreadPool& pool) {
   const Index size = std::ssize(variables);
   std::vector<double> known_values(size);
   std::ranges::transform(variables, known_values.begin(), &Variable::value);
@@ -44,12 +44,14 @@ Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block,
       return updates;
     }
     refresh_gradients(variables, block, known_values);
-    descend_face<T>(variables, block, target, 8 * static_cast<double>(run * (size + 128)));
+    descend_face<T>(variables, block, target, 8 * static_cast<double>(run * (size + 128)), pool);
     refresh_gradients(variables, block, known_values);
   }
 }
 
-template Index solve_subproblem(std::span<Variable>, std::span<float* const>, double, Index);
-template Index solve_subproblem(std::span<Variable>, std::span<double* const>, double, Index);
+template Index solve_subproblem(std::span<Variable>, std::span<float* const>, double, Index,
+                                ThreadPool&);
+template Index solve_subproblem(std::span<Variable>, std::span<double* const>, double, Index,
+                                ThreadPool&);
 
 }  // namespace gramian

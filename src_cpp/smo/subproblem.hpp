@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "runtime/thread_pool.hpp"
 #include "smo/programme.hpp"
 
 namespace gramian {
@@ -16,6 +17,6 @@ namespace gramian {
 // is their square of the Gram matrix, in rows with room for whole panels.
 template <class T>
 Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block, double target,
-                       Index max_updates);
+                       Index max_updates, ThreadPool& pool);
 
 }  // namespace gramian

@@ -12,14 +12,19 @@ constexpr double kMinShareNegligible = 0.3;
 }  // namespace
 
 TrainingSet::TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool)
-    : gram(matrix), diagonal(diagonal_of(gram, pool)), ranks(indices_of({0, gram.rows()})) {
+    : gram(matrix),
+      diagonal(diagonal_of(gram, pool)),
+      originals(gram.originals(pool)),
+      ranks(indices_of({0, gram.rows()})) {
   if (gram.rows() >= kMinPointsToOrder || skipping == Switch::kOn) {
     sketch = gram.sketch(pool);
   }
   if (!sketch) {
     return;
   }
-  ranks = sketch->ranks(pool);
+  std::vector<Index> distinct = ranks;
+  std::erase_if(distinct, [this](Index point) { return originals[point] != point; });
+  ranks = sketch->ranks(std::move(distinct), pool);
   if (skipping == Switch::kOff ||
       (skipping == Switch::kAuto &&
        sketch->share_negligible(kTypicalNegligible) < kMinShareNegligible)) {

@@ -14,7 +14,9 @@ struct Nominee {
     member = other_key < key ? other_member : member;
     key = std::min(key, other_key);
   }
-  std::pair<double, Index> rank() const { return {key, member}; }
+  friend bool operator<(const Nominee& a, const Nominee& b) {
+    return a.key != b.key ? a.key < b.key : a.member < b.member;
+  }
 };
 
 struct Nominees {
@@ -45,10 +47,10 @@ Nominees nominate(const ActiveSet& active, Range group, Index run_length, Thread
 double keep_worst(std::vector<Nominee>& nominees, Index count) {
   std::erase_if(nominees, [](const Nominee& nominee) { return nominee.key == kInfinity; });
   if (std::ssize(nominees) > count) {
-    std::ranges::nth_element(nominees, nominees.begin() + count, {}, &Nominee::rank);
+    std::nth_element(nominees.begin(), nominees.begin() + count, nominees.end());
     nominees.resize(count);
   }
-  std::ranges::sort(nominees, {}, &Nominee::rank);
+  std::sort(nominees.begin(), nominees.end());
   return nominees.empty() ? kInfinity : nominees.front().key;
 }
 
@@ -58,14 +60,16 @@ WorkingSet select_working_set(const ActiveSet& active, Indices previous, Index s
                               ThreadPool& pool) {
   WorkingSet chosen;
   std::vector<std::vector<Nominee>> queues;
-  const Index run_length = std::max<Index>(active.size() / (kRunsPerPlace * size), 1);
+  const bool is_whole = active.size() <= size;
+  const Index run_length =
+      is_whole ? size : std::max<Index>(active.size() / (kRunsPerPlace * size), 1);
   for (int g = 0; g < kMaxGroups; ++g) {
     auto [rising, falling] = nominate(active, active.group(g), run_length, pool);
     chosen.extremes[g] = {keep_worst(rising, size / 2), -keep_worst(falling, size / 2)};
     queues.push_back(std::move(rising));
     queues.push_back(std::move(falling));
   }
-  if (active.size() <= size) {
+  if (is_whole) {
     chosen.members = indices_of({0, active.size()});
     return chosen;
   }

@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gramian
-from gramian import _threads
+from gramian import _core, _threads
 from gramian._threads import thread_count
 
 
@@ -97,3 +97,8 @@ def test_a_limit_applies_before_anything_but_the_package_is_imported():
     )
     result = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     assert int(result.stdout) == 3
+
+
+def test_a_count_beyond_32_bits_still_reaches_the_core():
+    gram = _core.constant_gram(2.0, 3, 3)
+    assert _core.diagonal(gram, threads=thread_count(10**12)).tolist() == [2, 2, 2]

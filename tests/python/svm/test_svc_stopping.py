@@ -55,9 +55,9 @@ def test_a_model_without_support_vectors_is_constant(kernel, convert, n_classes)
 
 
 def test_max_time_gives_a_feasible_model():
-    X, y = blobs(1000, spread=5)
-    with pytest.warns(ConvergenceWarning, match="max_time=0.05 seconds"):
-        model = SVC(kernel="linear", C=1e9, max_time=0.05).fit(X, y)
+    X, y = blobs(3000, spread=5)
+    with pytest.warns(ConvergenceWarning, match="max_time=0.002 seconds"):
+        model = SVC(kernel="linear", C=1e9, max_time=0.002).fit(X, y)
     assert kkt_gaps(model, X @ X.T, y) > model.tol
 
 
