@@ -84,10 +84,10 @@ def _probability_job(build: Callable[[], Any], train: Rows, test: Rows) -> Job:
     return Job(run, describe)
 
 
-def _our_default_classifier(train: Rows, test: Rows) -> Job:
+def _our_classifier(train: Rows, test: Rows, link: str) -> Job:
     from gramian import GaussianProcessClassifier
 
-    return _probability_job(GaussianProcessClassifier, train, test)
+    return _probability_job(lambda: GaussianProcessClassifier(link=link), train, test)
 
 
 def _our_calibrated_svc(train: Rows, test: Rows, **params: Any) -> Job:
@@ -125,6 +125,6 @@ TASKS: dict[tuple[str, str], Callable[..., Job]] = {
     ("vecchia", "gramian"): _our_vecchia,
     ("regression", "gramian"): _our_regression,
     ("best_for_modis", "gramian"): _our_best_for_modis,
-    ("default_classifier", "gramian"): _our_default_classifier,
+    ("classifier", "gramian"): _our_classifier,
     ("calibrated_svc", "gramian"): _our_calibrated_svc,
 }

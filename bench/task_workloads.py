@@ -111,7 +111,8 @@ FORECASTS = {
 _COD_RNA = replace(workloads.SVC["cod_rna"], max_test_rows=None)
 PROBABILITIES = {
     "gp_cod_rna": TaskWorkload(
-        "default_classifier", replace(_COD_RNA, params={}, estimator="GaussianProcessClassifier")
+        "classifier",
+        replace(_COD_RNA, params={"link": "logistic"}, estimator="GaussianProcessClassifier"),
     ),
     "svc_cod_rna": TaskWorkload("calibrated_svc", _COD_RNA),
 }

@@ -172,8 +172,7 @@ Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Inde
   const double serial_share =
       run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
         std::ranges::fill(out, 0.0);
-        const TrainingSet set(gram, settings.savings.skipping, pool);
-        solved = solve_pairs(set, task, settings, out, pool, progress);
+        solved = solve_pairs(gram, task, settings, out, pool, progress);
         return pool.serial_share();
       });
   return {coefficients, std::move(solved.summaries), solved.counters, serial_share};

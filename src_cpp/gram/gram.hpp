@@ -52,10 +52,10 @@ class Tile {
   std::span<T* const> rows() const { return rows_; }
   T* operator[](Index r) const { return rows_[r]; }
 
- private:
   // An odd number of cache lines, so that a column of the tile is spread over the cache's sets.
   static Index stride(Index width) { return round_up(width, kPanel) + 64 / Index{sizeof(T)}; }
 
+ private:
   Buffer<T> values_;
   std::vector<T*> rows_;
 };

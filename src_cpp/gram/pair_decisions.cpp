@@ -3,13 +3,38 @@
 #include <array>
 
 #include "gram/column_group.hpp"
+#include "gram/evaluate.hpp"
 
 namespace gramian {
 namespace {
 
+// The same as below for a single column, where a sum runs along the rows and not across columns.
+template <class Use>
+void for_each_lone_decision(const Gram& gram, const PairModel& model, ThreadPool& pool, Use use) {
+  std::vector<double> column(gram.rows());
+  fill_matrix(gram, column, pool);
+  const auto sum = [&](Index owner, Index coefficient_row) {
+    const auto values = slice(column, model.classes[owner]);
+    const double* weights =
+        model.dual_coef.data() + coefficient_row * gram.rows() + model.classes[owner].begin;
+    return std::transform_reduce(values.begin(), values.end(), weights, 0.0);
+  };
+  const Index classes = std::ssize(model.classes);
+  for (Index a = 0, number = 0; a < classes; ++a) {
+    for (Index b = a + 1; b < classes; ++b, ++number) {
+      double value = model.intercept[number] + sum(a, b - 1) + sum(b, a);
+      use(ClassPair{number, a, b}, Range{0, 1}, std::span(&value, 1));
+    }
+  }
+}
+
 // Calls use(pair, columns, values), for each panel of columns and then each pair in order.
 template <class Use>
 void for_each_decision(const Gram& gram, const PairModel& model, ThreadPool& pool, Use use) {
+  if (gram.columns() == 1 && model.classes.size() > 2) {
+    for_each_lone_decision(gram, model, pool, use);
+    return;
+  }
   const std::vector<Index> support = indices_of({0, gram.rows()});
   const Index classes = std::ssize(model.classes);
   const double operations = gram.operations(static_cast<double>(gram.rows() * gram.columns()));

@@ -35,7 +35,8 @@ class SuppliedGram final : public Gram {
 }  // namespace
 
 GramPtr lookup_gram(EntrySource source, Index rows, Index columns) {
-  return std::make_shared<SuppliedGram>(std::move(source), rows, columns, Costs{.per_entry = 20});
+  return std::make_shared<SuppliedGram>(std::move(source), rows, columns,
+                                        Costs{.per_entry = kLookupCost});
 }
 
 GramPtr stored_gram(MatrixView matrix) {

@@ -34,8 +34,7 @@ struct PairSolutions {
 };
 
 // `coefficients` must be zeros. A class without points loses to any that has some.
-PairSolutions solve_pairs(const TrainingSet& set, const Classification& task,
-                          const Settings& settings, std::span<double> coefficients,
-                          ThreadPool& pool, Progress& progress);
+PairSolutions solve_pairs(const Gram& gram, const Classification& task, const Settings& settings,
+                          std::span<double> coefficients, ThreadPool& pool, Progress& progress);
 
 }  // namespace gramian

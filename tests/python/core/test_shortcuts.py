@@ -132,3 +132,20 @@ def test_the_serial_share_tells_a_small_solve_from_a_large_one():
         shares.append(classification(y).solve(gram_of(X)).serial_share)
     assert shares[0] == 1
     assert 0 < shares[1] < 1
+
+
+def test_many_small_classes_share_one_stored_matrix():
+    X = np.random.default_rng(0).normal(size=(300, 120))
+    task = {"labels": np.arange(300) % 20, "n_classes": 20, "upper": np.full(300, 2.0)}
+    stored, computed = (
+        _core.solve_pairs(
+            gram_of(X, "rbf", 0.1),
+            **task,
+            settings=_core.Settings(tol=1e-6, cache_bytes=cap),
+            threads=2,
+        )
+        for cap in (10**6, 10**5)
+    )
+    assert stored.counters["float32_rounds"] == 0 < computed.counters["float32_rounds"]
+    assert stored.gap.max() <= 1e-6
+    assert_allclose(stored.coefficients, computed.coefficients, atol=1e-5)
