@@ -4,7 +4,7 @@
 #   make demo                                  train on real and on generated data, beside libsvm
 #   make test  [ARGS="-k kernels"]             C++ tests, Python tests and doctests
 #   make lint                                  ruff, mypy, clang-format and clang-tidy
-#   make bench DATA=folder [ARGS=--quick]      see docs/benchmarks.md
+#   make bench DATA=folder [ARGS=--quick]      see docs/benchmark-method.md
 #
 # ISAS=avx2 builds one instruction set instead of all, and WERROR=ON makes warnings errors.
 

@@ -84,10 +84,12 @@ def _probability_job(build: Callable[[], Any], train: Rows, test: Rows) -> Job:
     return Job(run, describe)
 
 
-def _our_classifier(train: Rows, test: Rows, link: str) -> Job:
+def _our_classifier(train: Rows, test: Rows, link: str, gamma: float | None = None) -> Job:
     from gramian import GaussianProcessClassifier
+    from gramian.kernels import RBF
 
-    return _probability_job(lambda: GaussianProcessClassifier(link=link), train, test)
+    kernel = None if gamma is None else RBF((2 * gamma) ** -0.5, fixed=("length_scale",))
+    return _probability_job(lambda: GaussianProcessClassifier(kernel, link=link), train, test)
 
 
 def _our_calibrated_svc(train: Rows, test: Rows, **params: Any) -> Job:

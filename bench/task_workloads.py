@@ -109,11 +109,16 @@ FORECASTS = {
 }
 
 _COD_RNA = replace(workloads.SVC["cod_rna"], max_test_rows=None)
+
+
+def _gp_on_cod_rna(**params: Any) -> TaskWorkload:
+    recipe = replace(_COD_RNA, params=params, estimator="GaussianProcessClassifier")
+    return TaskWorkload("classifier", recipe)
+
+
 PROBABILITIES = {
-    "gp_cod_rna": TaskWorkload(
-        "classifier",
-        replace(_COD_RNA, params={"link": "logistic"}, estimator="GaussianProcessClassifier"),
-    ),
+    "gp_cod_rna": _gp_on_cod_rna(link="logistic", gamma=_COD_RNA.params["gamma"]),
+    "gp_cod_rna_learned": _gp_on_cod_rna(link="logistic"),
     "svc_cod_rna": TaskWorkload("calibrated_svc", _COD_RNA),
 }
 
