@@ -8,7 +8,9 @@ template <class T>
 PanelCache<T>::PanelCache(const std::vector<ColumnGroup<T>>& groups, float reach, Index max_bytes)
     : groups_(groups), reach_(reach) {
   const Index columns = std::ssize(groups) * groups.front().blocks() * kPanel;
-  storage_ = Buffer<T>(std::min(columns * columns, max_bytes / static_cast<Index>(sizeof(T))));
+  const Index bytes =
+      max_bytes / 4 * 3;  // the rest is for the runs, which may be of one panel each
+  storage_ = Buffer<T>(std::min(columns * columns, bytes / static_cast<Index>(sizeof(T))));
   clear();
 }
 

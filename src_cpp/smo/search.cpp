@@ -14,12 +14,14 @@ constexpr double kMaxShareKept = 0.8;
 constexpr Index kMinSizeToShrink = 32;
 constexpr Index kMaxUpdatesPerRound = 50000;
 
-// A larger set moves further per round, but its block must stay cheap beside the field's update.
+// A larger set moves further per round, but its block must stay cheap beside the field's update,
+// which the cache makes harder for very costly entries.
 // Among many free variables, small sets zigzag for hundreds of rounds where one whole set suffices.
-Index working_set_size(Index active, Index free) {
+Index working_set_size(Index active, Index free, double entry_cost) {
   constexpr Index kLargestWhole = 2560;
   const bool is_whole = active <= std::min(kLargestWhole, 10 * free);
-  return round_up(is_whole ? active + 1 : std::clamp<Index>(active / 24, 256, 1024), kPanel);
+  const Index share = active / (entry_cost < 400 ? 12 : 24);
+  return round_up(is_whole ? active + 1 : std::clamp<Index>(share, 256, 1024), kPanel);
 }
 
 // Where each of `members` stands among `kept`, which is sorted, if it does.
@@ -73,7 +75,8 @@ class Search {
       context_.pool.checkpoint();
       working_set_ = select_working_set(
           active_, working_set_.members,
-          working_set_size(active_.size(), schedule_.free_variables()), context_.pool);
+          working_set_size(active_.size(), schedule_.free_variables(), gram_.costs().per_entry),
+          context_.pool);
       const double gap = largest_gap(working_set_.extremes);
       context_.monitor.record_gap(gap);
       result.reached_target = gap <= std::max(target_gap_, 4 * iterate_.rounding());
