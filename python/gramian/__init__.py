@@ -47,7 +47,7 @@ _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in na
 
 if typing.TYPE_CHECKING:
     from gramian import io, kernels, linalg, rkhs, rl
-    from gramian import plot as plot  # noqa: PLC0414
+    from gramian import plot as plot
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
     from gramian.io._saving import load, save
     from gramian.rkhs._pca import KernelPCA

@@ -44,7 +44,8 @@ std::vector<Index> first_copies(const Features<double>& features, Index count, T
   };
 
   // An open-addressed table, at most half full, indexed by the hash's high bits.
-  const int bits = std::bit_width(static_cast<std::uint64_t>(2 * count + 1));
+  const auto bits =
+      static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(2 * count + 1)));
   std::vector<std::int32_t> table(std::size_t{1} << bits, -1);
   std::vector<Index> firsts(count);
   for (Index i = 0; i < count; ++i) {

@@ -60,6 +60,7 @@ KdTree::KdTree(Table points, ThreadPool& pool)
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the points
 void KdTree::build(Table points, Range places, ThreadPool& pool) {
   const Index cell = std::ssize(cells_);
   cells_.push_back({places});
@@ -95,6 +96,7 @@ void KdTree::search(const double* query, Candidates& candidates) const {
   visit(0, query, candidates);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as above
 void KdTree::visit(Index cell, const double* query, Candidates& candidates) const {
   if (cells_[cell].upper == 0) {
     scan(cells_[cell].places, query, candidates);

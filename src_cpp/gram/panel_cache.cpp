@@ -77,7 +77,7 @@ bool PanelCache<T>::admit(const Expansion<T>& function, ThreadPool& pool) {
   std::vector<std::vector<Run>> fresh(function.size());
   Index needed = 0;
   for (std::int32_t g = 0; g < std::ssize(near); ++g) {
-    for (std::int16_t b = 0; b < std::ssize(near[g]); ++b) {
+    for (std::int32_t b = 0; b < std::ssize(near[g]); ++b) {
       for (const Index place : near[g][b]) {
         std::vector<Run>& runs = fresh[place];
         if (runs.empty() || runs.back().group != g || runs.back().first + runs.back().count != b) {
@@ -138,7 +138,8 @@ void PanelCache<T>::add_values(Index group, std::span<double> sums, ThreadPool& 
         Eigen::internal::prefetch(next + c);
       }
       T* out = partial.data() + run.first * kPanel;
-      for (Index c = 0; c < run.count * kPanel; c += kLanes<T>) {
+      const Index width = std::min(run.count * kPanel, std::ssize(sums) - run.first * kPanel);
+      for (Index c = 0; c < width; c += kLanes<T>) {
         store(out + c, pmadd(broadcast(weight), load(run.values + c), load(out + c)));
       }
     }

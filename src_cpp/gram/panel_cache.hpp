@@ -36,8 +36,8 @@ class PanelCache {
   // A row's entries in some consecutive panels of one group.
   struct Run {
     std::int32_t group;
-    std::int16_t first;
-    std::int16_t count;
+    std::int32_t first;
+    std::int32_t count;
     T* values;
   };
 

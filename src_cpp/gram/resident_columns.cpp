@@ -50,7 +50,7 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
   }
   if (panel_cache_ &&
       recurring.total_weight() + passing.total_weight() <= Skipping::kTypicalWeight) {
-    return add_through_panels(recurring, passing, sums);
+    return add_through_panels(*panel_cache_, recurring, passing, sums);
   }
   const RoundPlan<T> plan = plan_round(recurring, passing, cache_ ? &*cache_ : nullptr);
   const Index count = std::ssize(columns_);
@@ -69,10 +69,9 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
 }
 
 template <class T>
-Traffic ResidentColumns<T>::add_through_panels(const Expansion<T>& recurring,
+Traffic ResidentColumns<T>::add_through_panels(PanelCache<T>& cache, const Expansion<T>& recurring,
                                                const Expansion<T>& passing,
                                                std::span<double> sums) {
-  PanelCache<T>& cache = *panel_cache_;
   const Expansion<T> direct = cache.plan(recurring, passing, pool_);
   // The direct rows get their share of the tolerance, and the cached ones need no more than theirs.
   const double tolerance = skipping_.tolerance * direct.total_weight() /

@@ -58,8 +58,8 @@ class ResidentColumns {
   double cost_per_entry() const { return share_computed_ * gram_.costs().per_entry; }
 
  private:
-  Traffic add_through_panels(const Expansion<T>& recurring, const Expansion<T>& passing,
-                             std::span<double> sums);
+  Traffic add_through_panels(PanelCache<T>& cache, const Expansion<T>& recurring,
+                             const Expansion<T>& passing, std::span<double> sums);
   void pack();
   void measure_skipping();
 

@@ -130,8 +130,9 @@ Cholesky::Cholesky(Index size, const BandSource& source, const Cholesky& leading
   const Index shared = known / kBand;
   bands_.resize(ceil_div(size, kBand));
   std::vector<Band*> open(bands());
-  std::vector<Index> sizes(bands());
-  for (Index number = shared; number < bands(); ++number) {
+  // A longer factor replaces a partial last band, which so has memory of its own.
+  std::vector<Index> sizes(size / kBand);
+  for (Index number = shared; number < std::ssize(sizes); ++number) {
     sizes[number] = Band::size_of(range(number).size(), {0, range(number).end});
   }
   const auto memory = allocate_together(sizes);
@@ -139,7 +140,9 @@ Cholesky::Cholesky(Index size, const BandSource& source, const Cholesky& leading
   pool.for_each(bands() - shared, operations, [&](Index task) {
     const Index number = bands() - 1 - task;  // the longest first
     const Range rows = range(number);
-    const auto band = std::make_shared<Band>(rows.size(), Range{0, rows.end}, memory[number]);
+    const auto band = rows.size() < kBand
+                          ? std::make_shared<Band>(rows.size(), Range{0, rows.end})
+                          : std::make_shared<Band>(kBand, Range{0, rows.end}, memory[number]);
     const Index copied = std::max<Index>(known - rows.begin, 0);
     for (Index s = 0; s < copied / kStrip; ++s) {
       std::copy_n(leading.band(number).strip(s, 0), known * kStrip, band->strip(s, 0));

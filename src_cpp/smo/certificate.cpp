@@ -17,7 +17,8 @@ void add_at(Context& context, const Expansion<T>& function, Indices points, doub
   const Index entries = add_values(context.set.gram, function, gather(context.iterate.rows, points),
                                    context.skipping(skipping_share), values, context.pool);
   require_finite(values);
-  context.counters.traffic += {entries, function.size() * std::ssize(points) - entries, 0};
+  const Index skipped = context.set.sketch ? function.size() * std::ssize(points) - entries : 0;
+  context.counters.traffic += {entries, skipped, 0};
   for (std::size_t i = 0; i < points.size(); ++i) {
     field[points[i]] = values[i];
   }

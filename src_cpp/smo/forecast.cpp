@@ -12,6 +12,7 @@ constexpr double kAwakePerFree = 1.5;
 constexpr double kAwakePerBound = 0.25;
 constexpr double kLeastAwake = 256;
 constexpr double kMostAwake = 0.75;
+constexpr double kMostWeight = 2;  // of the start, beside that of the copy's solution
 
 // Variables of one group that move from 0 in one direction.
 int kind_of(const Variable& variable) { return 2 * variable.group + (variable.high > 0 ? 1 : 0); }
@@ -25,10 +26,9 @@ Variable joined(const std::vector<Variable>& run) {
     high += variable.high;
   }
   auto middle = run.begin();
-  for (double rest = (high - low) / 2; middle + 1 != run.end(); ++middle) {
-    if ((rest -= middle->high - middle->low) <= 0) {
-      break;
-    }
+  double rest = (high - low) / 2;
+  for (; middle + 1 != run.end() && rest > middle->high - middle->low; ++middle) {
+    rest -= middle->high - middle->low;
   }
   return {middle->point, middle->group, middle->linear, low, high, 0};
 }
@@ -120,11 +120,24 @@ bool meet_sums(std::vector<Variable>& variables, PerGroup<double> missing, Indic
   return missing == PerGroup<double>{};
 }
 
+// Bounds far beyond the copy's values are no place to start: the way back is long, and its rounding
+// would be left in the sums.
+bool outweighs(const std::vector<Variable>& start, const Solution& solution) {
+  double excess = 0;
+  for (const Variable& variable : start) {
+    excess += std::abs(variable.value);
+  }
+  for (const double value : solution.values) {
+    excess -= kMostWeight * std::abs(value);
+  }
+  return excess > 0;
+}
+
 }  // namespace
 
 Programme coarse_copy(const Programme& programme) {
   Programme coarse{{}, programme.sums, std::nullopt};
-  std::array<std::vector<Variable>, 2 * kMaxGroups> runs;
+  std::array<std::vector<Variable>, std::size_t{2} * kMaxGroups> runs;
   for (const Variable& variable : programme.variables) {
     std::vector<Variable>& run = runs[kind_of(variable)];
     run.push_back(variable);
@@ -145,12 +158,16 @@ std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme
                                     const Programme& coarse, const Solution& solution, double tol,
                                     ThreadPool& pool) {
   const auto [each_side, awake_count] = awake_counts(coarse, solution);
-  if (awake_count > kMostAwake * static_cast<double>(programme.variables.size())) {
+  if (solution.summary.stop != Stop::kConverged ||
+      awake_count > kMostAwake * static_cast<double>(programme.variables.size())) {
     return {};
   }
   const std::vector<double> pressure =
       pressures(programme, coarse_field(set, programme, coarse, solution, tol, pool),
                 solution.summary.multipliers);
+  if (!std::ranges::all_of(pressure, [](double value) { return std::isfinite(value); })) {
+    return {};
+  }
   std::vector<Variable> start = programme.variables;
   for (std::size_t i = 0; i < start.size(); ++i) {
     start[i].value = pressure[i] > 0 ? start[i].low : start[i].high;
@@ -161,7 +178,7 @@ std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme
     start[i].value = std::clamp(0.0, start[i].low, start[i].high);
     is_dormant[i] = false;
   }
-  if (!meet_sums(start, programme.sums, awake)) {
+  if (!meet_sums(start, programme.sums, awake) || outweighs(start, solution)) {
     return {};
   }
   programme.variables = std::move(start);

@@ -16,8 +16,9 @@ namespace gramian {
 // The variables must be in the set's order.
 Programme coarse_copy(const Programme& programme);
 
-// Moves the programme's start, which it leaves feasible, and marks the dormant variables. If too
-// few could be dormant, it does nothing, and the result is empty.
+// Moves the programme's start, which it leaves feasible, and marks the dormant variables. If the
+// copy's solution is unsound, or too few could be dormant, it does nothing, and the result is
+// empty.
 std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme,
                                     const Programme& coarse, const Solution& solution, double tol,
                                     ThreadPool& pool);

@@ -58,6 +58,7 @@ Merger::Merger(const TrainingSet& set, Programme& programme)
 }
 
 std::vector<double> Merger::spread(const std::vector<double>& merged_values) const {
+  constexpr double kRounding = 64 * std::numeric_limits<double>::epsilon();
   std::vector<double> values;
   std::vector<double> left = merged_values;
   for (const Member& member : members_) {
@@ -74,6 +75,9 @@ std::vector<double> Merger::spread(const std::vector<double>& merged_values) con
       values[i] = std::clamp(before + left[owner], low, high);
     }
     left[owner] -= values[i] - before;
+    if (std::abs(left[owner]) <= kRounding * std::abs(whole)) {  // no reason for a support vector
+      left[owner] = 0;
+    }
   }
   return values;
 }

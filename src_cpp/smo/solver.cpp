@@ -179,6 +179,7 @@ bool wants_forecast(const Programme& programme, const Settings& settings) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): a coarse copy has an eighth of the variables
 Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
                ThreadPool& pool, ProgressReport report) {
   const Merger merger(set, programme);

@@ -67,6 +67,12 @@ def test_points_that_differ_in_one_bit_or_one_column_are_no_copies():
     assert solved.counters["certified_points"] == 3
 
 
+def test_rounding_in_a_merged_value_makes_no_support_vector():
+    is_first = np.arange(8) < 5
+    solved = classification(is_first, C=0.1).solve(gram_of(np.c_[is_first] * 1.0))
+    assert solved.coefficients.tolist() == [0.1, 0.1, 0.1, 0, 0, -0.1, -0.1, -0.1]
+
+
 def large_programme(formulation, X, y):
     noise = np.random.default_rng(2).normal(scale=0.1, size=len(X))
     return {
@@ -102,6 +108,16 @@ def test_a_misleading_head_start_is_put_right(settings):
     programme.check_optimal(solved, LargeMatrix(X, "rbf", 25))
 
 
+def test_a_head_start_never_begins_at_bounds_far_beyond_the_solution():
+    X = waves(18_000)[0]
+    y = X[:, 0] > np.median(X[:, 0])
+    X[:, 0] += y
+    programme = classification(y, C=1e12)
+    solved = programme.solve(gram_of(X), tol=0.1)  # at which the coarse copy stops at once
+    programme.check_optimal(solved, LargeMatrix(X, "rbf", 1.0), tol=0.1)
+    assert solved.counters["computed_entries"] < len(X) ** 2 / 20
+
+
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 def test_the_linear_kernel_works_through_its_weight_vector(layout):
     X, y = waves(3000, 4)
@@ -109,6 +125,7 @@ def test_the_linear_kernel_works_through_its_weight_vector(layout):
     programme, gram = classification(y, C=3.0), gram_of(layout(X), "linear", amplitude=2.0)
     solved = programme.solve(gram)
     programme.check_optimal(solved, 2 * X @ X.T)
+    assert solved.counters["skipped_entries"] == 0
     assert solved.counters["computed_entries"] < 10 * 3000 * solved.counters["rounds"]
 
 
