@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from gramian._threads import thread_count
 from gramian._validation import Rule, check_parameters
 from gramian.io._saved_kernels import USE_JOBLIB
-from gramian.io._saved_records import INT32_MAX, Fields, Record
+from gramian.io._saved_records import Fields, Record
 from gramian.io._saved_values import describe_value, restore_value
 
 _ROUTED_METHODS = (
@@ -78,7 +78,7 @@ def restore_estimator(record: Record, schemas: Schemas) -> Any:
     model = schema.kind(**parameters)
     check_parameters(model, schema.rules)
     if "n_threads" in parameters:
-        fields.require(thread_count(model.n_threads) <= INT32_MAX, "n_threads", "far fewer")
+        thread_count(model.n_threads)  # which checks it
     _restore_requests(model, record.record("metadata_requests"))
     if record.has("state"):
         schema.restore(model, record.record("state"))

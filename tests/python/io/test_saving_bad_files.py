@@ -195,7 +195,7 @@ ENDLESS_SPLIT = {
         ("gp_classifier_laplace", "state/labels", lambda labels: labels // 2, "of every class"),
         ("gp_regressor_inducing", "state/posterior/moments", np.zeros_like, "positive definite"),
         ("gp_classifier_inducing", "state/posterior/moments", lambda m: m * 0 - 1, "definite"),
-        ("svr", "parameters/n_threads", lambda _: 10**12, "n_threads must be"),
+        ("svr", "parameters/n_threads", lambda _: 0, "n_threads must be"),
         ("libsvm_svr", "state/n_features", lambda _: 2**31, "n_features must be"),
         ("kernel_q_iteration", "state/counts", np.zeros_like, "disagree"),
         ("libsvm_svc", "state/libsvm/label_order", lambda labels: labels + 1, "the classes"),
