@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian.gp._exact_regression import ExactPosterior
@@ -15,10 +16,9 @@ from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._observations import Observations
 from gramian.gp._optimiser import maximise, watched
 from gramian.gp._regression_model import FitSettings, Hyperparameters
+from gramian.gp._scoring import Slope, score
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.formula import Floats
-from gramian.gp._vecchia.scoring import Slope, score
 
 # A learned noise, as shares of the variance that the trend leaves unexplained.
 _NOISE_START, _NOISE_BOUNDS = 0.1, (1e-8, 10.0)
@@ -73,7 +73,7 @@ class LikelihoodSearch:
         noisier = self._with_more_noise(theta)
         return initial.at(theta if noisier is None else self._climb(noisier))
 
-    def _start(self) -> Floats:
+    def _start(self) -> NDArray[np.float64]:
         """Return the initial θ or, for many rows, the optimum on a subset of them."""
         if (n_rows := len(self.data)) < _ROWS_WORTH_A_SUBSET:
             return np.clip(self.settings.initial.theta, *self.settings.initial.bounds.T)
@@ -86,7 +86,9 @@ class LikelihoodSearch:
             warnings.simplefilter("ignore", ConvergenceWarning)  # It is only a start.
             return search._climb(search._start(), tethered=True)
 
-    def _climb(self, start: Floats, *, tethered: bool = False, n_restarts: int = 0) -> Floats:
+    def _climb(
+        self, start: NDArray[np.float64], *, tethered: bool = False, n_restarts: int = 0
+    ) -> NDArray[np.float64]:
         """Score, else use L-BFGS-B. A `tethered` kernel has a unit normal prior on its θ."""
         settings, initial = self.settings, self.settings.initial
         threads, box = settings.threads, initial.bounds
@@ -94,7 +96,7 @@ class LikelihoodSearch:
         tether[-1] *= initial.noise_bounds is None
         title = f"Hyperparameters on {len(self.data):,} rows"
 
-        def evaluate(theta: Floats, *, informed: bool = True) -> Slope:
+        def evaluate(theta: NDArray[np.float64], *, informed: bool = True) -> Slope:
             posterior, pull = self._posterior(theta), tether * (theta - initial.theta)
             curvature = posterior.average_information(threads) if informed else 0
             value = posterior.log_likelihood - float(pull @ pull) / 2
@@ -119,7 +121,7 @@ class LikelihoodSearch:
             title=title,
         )
 
-    def _with_more_noise(self, theta: Floats) -> Floats | None:
+    def _with_more_noise(self, theta: NDArray[np.float64]) -> NDArray[np.float64] | None:
         """Return `theta` with a larger noise, if that is clearly more likely.
 
         Fewer rows, of a subset or an earlier fit, may have shown no noise at all. The likelihood
@@ -136,6 +138,6 @@ class LikelihoodSearch:
         is_better = bool(values) and max(values) > values[0] + _CLEAR_GAIN
         return points[np.argmax(values)] if is_better else None
 
-    def _posterior(self, theta: Floats) -> ExactPosterior:
+    def _posterior(self, theta: NDArray[np.float64]) -> ExactPosterior:
         hyperparameters = self.settings.initial.at(theta)
         return ExactPosterior.given(self.data, self.trend, hyperparameters, self.settings.threads)

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gramian import GaussianProcessRegressor, _memory
-from gramian.gp._vecchia import neighbours, scoring, search
+from gramian.gp import _scoring
+from gramian.gp._vecchia import neighbours, search
 from gramian.kernels import RBF, Matern, Polynomial, Sigmoid
 from tests.python.gp.regression_oracle import waves
 
@@ -155,7 +156,7 @@ def test_restarts_and_warm_starts_lose_nothing():
 
 def test_a_search_that_is_cut_short_warns(monkeypatch):
     monkeypatch.setattr(search, "_MOST_ROUNDS", 1)
-    monkeypatch.setattr(scoring, "_MOST_STEPS", 1)
+    monkeypatch.setattr(_scoring, "_MOST_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="still rising"):
         vecchia().fit(X, Y)
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search, watched
 from gramian.gp._regression_model import FitSettings, Hyperparameters
+from gramian.gp._scoring import Slope, score
 from gramian.gp._vecchia.formula import Floats
 from gramian.gp._vecchia.likelihood import Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
-from gramian.gp._vecchia.scoring import Slope, score
 
 _TERMS_PER_DOUBLING, _ROWS_WORTH_A_SUBSET = 1000, 8000
 # A climb ends when a step promises less than this much log likelihood, in all and for each row.

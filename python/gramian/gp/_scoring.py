@@ -11,9 +11,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
-
-from gramian.gp._vecchia.formula import Floats
 
 # In the logarithm of any parameter.
 _FIRST_RADIUS, _LARGEST_RADIUS = 1.0, 2.0
@@ -26,19 +25,23 @@ class Slope(NamedTuple):
     """A log likelihood's value, gradient and information at some θ."""
 
     value: float
-    gradient: Floats
-    information: Floats
+    gradient: NDArray[np.float64]
+    information: NDArray[np.float64]
 
 
 def score(
-    evaluate: Callable[[Floats], Slope], theta: Floats, here: Slope, box: Floats, tolerance: float
-) -> tuple[Floats, float, bool]:
+    evaluate: Callable[[NDArray[np.float64]], Slope],
+    theta: NDArray[np.float64],
+    here: Slope,
+    box: NDArray[np.float64],
+    tolerance: float,
+) -> tuple[NDArray[np.float64], float, bool]:
     """Return the best θ in `box`, its value, and whether a step promises less than `tolerance`.
 
     `here` is the evaluation at the start. A `numpy.linalg.LinAlgError` shortens the step.
     """
     radius = _FIRST_RADIUS
-    secants: deque[tuple[Floats, Floats]] = deque(maxlen=_CORRECTIONS)
+    secants: deque[tuple[NDArray[np.float64], NDArray[np.float64]]] = deque(maxlen=_CORRECTIONS)
     for _ in range(_MOST_STEPS):
         curvature = _corrected(here.information, secants)
         low, high = np.clip(box - theta[:, np.newaxis], -radius, radius).T
@@ -66,7 +69,10 @@ def score(
     return theta, here.value, False
 
 
-def _corrected(information: Floats, secants: Iterable[tuple[Floats, Floats]]) -> Floats:
+def _corrected(
+    information: NDArray[np.float64],
+    secants: Iterable[tuple[NDArray[np.float64], NDArray[np.float64]]],
+) -> NDArray[np.float64]:
     curvature = information
     for step, change in secants:
         expected = curvature @ step
@@ -76,7 +82,12 @@ def _corrected(information: Floats, secants: Iterable[tuple[Floats, Floats]]) ->
     return curvature
 
 
-def _newton_step(gradient: Floats, curvature: Floats, low: Floats, high: Floats) -> Floats:
+def _newton_step(
+    gradient: NDArray[np.float64],
+    curvature: NDArray[np.float64],
+    low: NDArray[np.float64],
+    high: NDArray[np.float64],
+) -> NDArray[np.float64]:
     """Maximise gᵀs − ½ sᵀBs between the limits, as a problem of bounded least squares."""
     step, free = np.zeros_like(gradient), low < high
     if free.any():
