@@ -4,6 +4,7 @@
 #   make demo                                  train on real and on generated data, beside libsvm
 #   make test  [ARGS="-k kernels"]             C++ tests, Python tests and doctests
 #   make lint                                  ruff, mypy, clang-format and clang-tidy
+#   make docs                                  the manual, as a site in build/site
 #   make bench DATA=folder [ARGS=--quick]      see docs/benchmark-method.md
 #
 # ISAS=avx2 builds one instruction set instead of all, and WERROR=ON makes warnings errors.
@@ -17,7 +18,7 @@ WHEEL_DIR = build/wheel
 CPP_FILES = $(shell find src_cpp tests/cpp -name third_party -prune -o -name '*.[ch]pp' -print)
 LINT = $(VENVS)/lint/bin
 
-.PHONY: demo test bench lint lint-python lint-cpp clean
+.PHONY: demo test docs bench lint lint-python lint-cpp clean
 .PRECIOUS: $(VENVS)/%/ready
 .NOTPARALLEL:
 
@@ -37,6 +38,10 @@ $(if $(DATA),,$(error name the folder of data sets, as in: make bench DATA=folde
 endif
 bench: install-bench
 	$(VENVS)/bench/bin/pytest bench -v --benchmark-columns=min --data $(DATA) $(ARGS)
+
+# The API page is read from the source, so nothing is compiled.
+docs: $(VENVS)/docs/ready
+	$(VENVS)/docs/bin/mkdocs build --strict --site-dir build/site
 
 lint: lint-python lint-cpp
 
