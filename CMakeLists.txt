@@ -27,6 +27,7 @@ set(GRAMIAN_ISAS "${all_isas}" CACHE STRING "The instruction sets to build a mod
 option(GRAMIAN_BUILD_MODULES "Build the Python extension modules" ON)
 option(GRAMIAN_BUILD_TESTS "Build the C++ tests, which ctest runs" OFF)
 option(GRAMIAN_WERROR "Treat compiler warnings as errors" OFF)
+set(GRAMIAN_SANITIZE "" CACHE STRING "The value of -fsanitize, for a Debug build")
 
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${GRAMIAN_WERROR})
 if(MSVC)
@@ -42,6 +43,13 @@ else()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # GCC 12 warns of its own AVX-512 intrinsics
     list(APPEND flags_avx512 -Wno-maybe-uninitialized -Wno-uninitialized)
   endif()
+endif()
+
+if(GRAMIAN_SANITIZE)
+  add_compile_options(-fsanitize=${GRAMIAN_SANITIZE} -fno-sanitize-recover=all
+                      -O1 -g1 -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${GRAMIAN_SANITIZE})
 endif()
 
 find_package(Threads REQUIRED)
