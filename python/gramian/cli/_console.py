@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 
-from gramian.io._libsvm_text import Rows
+from gramian.io._libsvm.text import Rows
 
 
 def say(text: str, *, quiet: bool = False) -> None:

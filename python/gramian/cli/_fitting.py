@@ -18,10 +18,10 @@ from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
 from gramian.cli._summary import summarise
 from gramian.cli._train_options import TrainOptions
 from gramian.cli._wording import in_terms_of_flags
-from gramian.io._libsvm_export import as_libsvm_model
-from gramian.io._libsvm_model import CLASSIFIERS, KERNEL_TYPES, REGRESSORS, LibsvmModel
-from gramian.io._libsvm_model_text import format_model
-from gramian.io._libsvm_text import CSR, write_text
+from gramian.io._libsvm.export import as_libsvm_model
+from gramian.io._libsvm.model import CLASSIFIERS, KERNEL_TYPES, REGRESSORS, LibsvmModel
+from gramian.io._libsvm.model_text import format_model
+from gramian.io._libsvm.text import CSR, write_text
 from gramian.svm import SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
 _Floats = NDArray[np.float64]

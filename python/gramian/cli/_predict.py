@@ -12,10 +12,10 @@ from gramian.cli._console import counted, say, warn_of_extras
 from gramian.cli._predictor import Predictor
 from gramian.cli._saved_ball import BallPredictor
 from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
-from gramian.io._archive import SIGNATURE
-from gramian.io._libsvm_model import CLASSIFIERS, REGRESSORS, LibsvmModel
-from gramian.io._libsvm_model_text import parse_model
-from gramian.io._libsvm_text import data_blocks, is_compressed, open_bytes, write_text
+from gramian.io._libsvm.model import CLASSIFIERS, REGRESSORS, LibsvmModel
+from gramian.io._libsvm.model_text import parse_model
+from gramian.io._libsvm.text import data_blocks, is_compressed, open_bytes, write_text
+from gramian.io._saved.archive import SIGNATURE
 
 USAGE = """\
 Usage: gramian predict [options] test_file model_file output_file

@@ -12,14 +12,14 @@ from gramian import _core
 from gramian._points import row_chunks
 from gramian._threads import thread_count
 from gramian.cli._probabilities import class_probabilities, normal_probabilities
-from gramian.io._libsvm_model import (
+from gramian.io._libsvm.model import (
     CLASSIFIERS,
     REGRESSORS,
     LibsvmModel,
     bind_any_width,
     kernel_of,
 )
-from gramian.io._libsvm_text import CSR
+from gramian.io._libsvm.text import CSR
 
 _Floats = NDArray[np.float64]
 _BYTES_PER_COUPLING = 40  # an entry of a row's matrix of pairs, and of its temporaries

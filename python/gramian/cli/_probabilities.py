@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian.io._libsvm_model import N_DENSITY_MARKS
+from gramian.io._libsvm.model import N_DENSITY_MARKS
 
 _Floats = NDArray[np.float64]
 

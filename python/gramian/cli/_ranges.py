@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
-from gramian.io._libsvm_text import CSR, as_text, fault_at, name_of, open_bytes, parse_numbers
+from gramian.io._libsvm.text import CSR, as_text, fault_at, name_of, open_bytes, parse_numbers
 
 _Floats = NDArray[np.float64]
 

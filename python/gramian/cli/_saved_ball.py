@@ -8,10 +8,10 @@ from scipy import sparse
 
 from gramian import _core
 from gramian._threads import thread_count
-from gramian.io._archive import read_archive
-from gramian.io._libsvm_model import bind_any_width
-from gramian.io._libsvm_text import CSR, widened
-from gramian.io._saved_support import restore_support
+from gramian.io._libsvm.model import bind_any_width
+from gramian.io._libsvm.text import CSR, widened
+from gramian.io._saved.archive import read_archive
+from gramian.io._saved.support import restore_support
 
 
 class BallPredictor:

@@ -19,7 +19,7 @@ from gramian.cli._ranges import (
     read_scaling,
     target_range,
 )
-from gramian.io._libsvm_text import (
+from gramian.io._libsvm.text import (
     CSR,
     data_blocks,
     format_rows,

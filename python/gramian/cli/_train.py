@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gramian.cli._console import counted, warn
 from gramian.cli._train_options import TrainOptions, parse_options
-from gramian.io._libsvm_data import join_some, serial_numbers
-from gramian.io._libsvm_model import CLASSIFIERS, is_label
-from gramian.io._libsvm_text import Rows, data_blocks, fault_at
+from gramian.io._libsvm.data import join_some, serial_numbers
+from gramian.io._libsvm.model import CLASSIFIERS, is_label
+from gramian.io._libsvm.text import Rows, data_blocks, fault_at
 
 USAGE = """\
 Usage: gramian train [options] training_set_file [model_file]

@@ -10,8 +10,8 @@ from typing import Any
 
 from gramian.cli._arguments import UsageError, integer, number, split_flags, switch
 from gramian.cli._console import warn_of_extras
-from gramian.io._libsvm_model import KERNEL_TYPES, SVM_TYPES
-from gramian.io._libsvm_text import is_compressed
+from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES
+from gramian.io._libsvm.text import is_compressed
 
 _SVM_TYPES = (*SVM_TYPES, "svdd")
 _LARGEST_DEGREE = 2**31 - 1

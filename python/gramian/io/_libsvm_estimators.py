@@ -2,6 +2,8 @@
 
 A file doesn't record the number of features, and lists its classes in the order that breaks tied
 votes. These subclasses keep to both until they are fitted again.
+
+Pickles name the classes by this module's path, so it must not move.
 """
 
 from __future__ import annotations
@@ -14,7 +16,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian import _core
-from gramian.io._libsvm_model import (
+from gramian.io._adoption import adopt_classifier, adopt_one_class, adopt_regressor
+from gramian.io._libsvm.model import (
     CLASSIFIERS,
     REGRESSORS,
     LibsvmModel,
@@ -22,9 +25,8 @@ from gramian.io._libsvm_model import (
     kernel_of,
     most_voted,
 )
-from gramian.io._libsvm_text import widened
-from gramian.io._saved_support import Support
-from gramian.io._saved_svms import adopt_classifier, adopt_one_class, adopt_regressor
+from gramian.io._libsvm.text import widened
+from gramian.io._support import Support
 from gramian.kernels import Kernel
 from gramian.kernels._inputs import check_points
 from gramian.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gramian.io._libsvm_data import first_index_of
-from gramian.io._libsvm_model_text import format_model, parse_model
-from gramian.io._libsvm_text import PathLike, name_of, open_bytes, write_text
+from gramian.io._libsvm.data import first_index_of
+from gramian.io._libsvm.model_text import format_model, parse_model
+from gramian.io._libsvm.text import PathLike, name_of, open_bytes, write_text
 
 if TYPE_CHECKING:
     from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
@@ -94,6 +94,6 @@ def write_libsvm_model(
     ...     read_libsvm_model(path).predict([[0.9], [1.1]]).tolist()
     [3, 7]
     """
-    from gramian.io._libsvm_export import as_libsvm_model  # noqa: PLC0415
+    from gramian.io._libsvm.export import as_libsvm_model  # noqa: PLC0415
 
     write_text(path, format_model(as_libsvm_model(model, first_index_of(zero_based))))

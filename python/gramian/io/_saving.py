@@ -7,10 +7,10 @@ from typing import Any
 
 from sklearn.exceptions import NotFittedError
 
-from gramian.io._archive import read_archive, write_archive
-from gramian.io._saved_estimators import describe_estimator, restore_estimator
-from gramian.io._saved_records import Record
-from gramian.io._saved_schemas import SCHEMAS
+from gramian.io._saved.archive import read_archive, write_archive
+from gramian.io._saved.estimators import describe_estimator, restore_estimator
+from gramian.io._saved.records import Record
+from gramian.io._saved.schemas import SCHEMAS
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

@@ -22,7 +22,7 @@ import gramian
 from gramian import SVC, SVCCV, SVDD, SVR, KernelPCA, KernelRidge, NuSVC, NuSVR, OneClassSVM
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
-from gramian.io._archive import VERSION
+from gramian.io._saved.archive import VERSION
 from gramian.kernels import (
     RBF,
     Laplacian,

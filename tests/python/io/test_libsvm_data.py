@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from gramian import _memory
-from gramian.io import _libsvm_text, read_libsvm
+from gramian.io import read_libsvm
 
 PLAIN = b"1 1:0.5 3:-2\n-1 2:4\n"
 X_PLAIN, Y_PLAIN = [[0, 0.5, 0, -2], [0, 0, 4, 0]], [1, -1]
@@ -157,7 +157,7 @@ def test_files_without_data(read):
 
 
 def test_blocks_join_up_and_count_their_lines(read, monkeypatch):
-    monkeypatch.setattr(_libsvm_text, "_BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr("gramian.io._libsvm.text._BLOCK_CHARACTERS", 50)
     file = io.BytesIO()
     X = sparse.random(60, 30, density=0.1, format="csr", random_state=0)
     dump_svmlight_file(X, np.arange(60) / 7, file)

@@ -14,10 +14,10 @@ from sklearn.base import BaseEstimator
 import gramian
 from gramian.gp._classification.estimator import _RULES as CLASSIFIER_RULES
 from gramian.gp._regression_methods import METHOD_NAMES
-from gramian.io._archive import VERSION
 from gramian.io._libsvm_estimators import ESTIMATORS
-from gramian.io._saved_kernels import KERNELS
-from gramian.io._saved_schemas import SCHEMAS
+from gramian.io._saved.archive import VERSION
+from gramian.io._saved.kernels import KERNELS
+from gramian.io._saved.schemas import SCHEMAS
 from tests.python.io.saved_models import CASES, KEPT, answers, fitted, unpack
 
 FILES = sorted(KEPT.glob("v*/*.gramian"))
@@ -98,8 +98,8 @@ def test_numpy_opens_the_arrays_without_pickle():
 def test_the_sums_of_a_machine_are_read_without_scikit_learn():
     code = (
         "import sys\n"
-        "from gramian.io._archive import read_archive\n"
-        "from gramian.io._saved_support import restore_support\n"
+        "from gramian.io._saved.archive import read_archive\n"
+        "from gramian.io._saved.support import restore_support\n"
         "with read_archive(sys.argv[1]) as record:\n"
         "    print(restore_support(record.record('state')).n_features, 'sklearn' in sys.modules)"
     )

@@ -22,7 +22,7 @@ import gramian
 from gramian import SVC, SVCCV, SVDD, SVR, KernelPCA, KernelRidge, NuSVC, NuSVR, OneClassSVM
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
-from gramian.io._saved_values import SKLEARN_KERNELS, SPLITTERS
+from gramian.io._saved.values import SKLEARN_KERNELS, SPLITTERS
 from gramian.kernels import RBF, Kernel, Linear
 from gramian.rl import KernelQIteration
 from tests.python.io.saved_models import (

@@ -21,7 +21,7 @@ from scipy import sparse
 from gramian import _core
 from gramian._memory import require_memory
 from gramian.io._atomic import atomic_write
-from gramian.io._libsvm_faults import name_fault
+from gramian.io._libsvm.faults import name_fault
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CSR: TypeAlias = "sparse.csr_matrix[np.float64]"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramian.io._saved_kernels import describe_kernel, restore_kernel
-from gramian.io._saved_records import Fields, Record, describe_points, floats
+from gramian.io._saved.kernels import describe_kernel, restore_kernel
+from gramian.io._saved.records import Fields, Record, describe_points, floats
 from gramian.kernels import Linear
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._pairwise import PAIRWISE_NAMES

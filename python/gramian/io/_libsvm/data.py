@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian import _core
-from gramian.io._libsvm_text import (
+from gramian.io._libsvm.text import (
     CSR,
     PathLike,
     Rows,

@@ -15,7 +15,7 @@ from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.regression import Sizes, VecchiaPosterior
-from gramian.io._saved_records import Fields, Record, integers
+from gramian.io._saved.records import Fields, Record, integers
 
 
 class Shared(NamedTuple):

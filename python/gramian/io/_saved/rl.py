@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramian.io._saved_kernels import describe_kernel, restore_kernel
-from gramian.io._saved_records import Fields, Record, describe_labels, floats, integers
+from gramian.io._saved.kernels import describe_kernel, restore_kernel
+from gramian.io._saved.records import Fields, Record, describe_labels, floats, integers
 from gramian.rl import KernelQIteration
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.gaussian_process import kernels as sklearn_kernels
 
-from gramian.io._archive import is_storable
-from gramian.io._saved_kernels import USE_JOBLIB, describe_kernel, restore_kernel
-from gramian.io._saved_records import Fields, Record
+from gramian.io._saved.archive import is_storable
+from gramian.io._saved.kernels import USE_JOBLIB, describe_kernel, restore_kernel
+from gramian.io._saved.records import Fields, Record
 from gramian.kernels import Kernel
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian.io._libsvm_data import serial_numbers, without_column_0
-from gramian.io._libsvm_faults import quote
-from gramian.io._libsvm_model import (
+from gramian.io._libsvm.data import serial_numbers, without_column_0
+from gramian.io._libsvm.faults import quote
+from gramian.io._libsvm.model import (
     CLASSIFIERS,
     KERNEL_TYPES,
     N_DENSITY_MARKS,
@@ -19,7 +19,7 @@ from gramian.io._libsvm_model import (
     LibsvmModel,
     is_label,
 )
-from gramian.io._libsvm_text import (
+from gramian.io._libsvm.text import (
     PathLike,
     as_text,
     fault_at,

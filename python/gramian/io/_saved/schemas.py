@@ -3,14 +3,11 @@
 from gramian.gp import _regressor as gp_regressor
 from gramian.gp._classification import estimator as gp_classifier
 from gramian.io import _libsvm_estimators as libsvm
-from gramian.io import _saved_gp_classification as gp_classification
-from gramian.io import _saved_gp_regression as gp_regression
-from gramian.io import _saved_rkhs as rkhs
-from gramian.io import _saved_svms as svms
-from gramian.io._saved_estimators import Schema
-from gramian.io._saved_libsvm import read_from_libsvm
-from gramian.io._saved_rl import describe_agent, restore_agent
-from gramian.io._saved_search import SVC_SCHEMA, describe_search, restore_search
+from gramian.io._saved import gp_classification, gp_regression, rkhs, svms
+from gramian.io._saved.estimators import Schema
+from gramian.io._saved.libsvm import read_from_libsvm
+from gramian.io._saved.rl import describe_agent, restore_agent
+from gramian.io._saved.search import SVC_SCHEMA, describe_search, restore_search
 from gramian.rkhs._pca import KernelPCA
 from gramian.rkhs._ridge import KernelRidge
 from gramian.rl import _q_iteration as rl

@@ -14,8 +14,8 @@ from gramian.gp._classification.links import Floats, Link, Logistic, Probit, Thr
 from gramian.gp._classification.model import Model
 from gramian.gp._classification.posterior import _ABSENT_SITE, Prior, Sites
 from gramian.gp._inducing.classification_model import InducingModel
-from gramian.io._saved_kernels import describe_kernel, restore_kernel
-from gramian.io._saved_records import Fields, Record, describe_labels, integers
+from gramian.io._saved.kernels import describe_kernel, restore_kernel
+from gramian.io._saved.records import Fields, Record, describe_labels, integers
 
 _LINKS: dict[type[Link], str] = {Probit: "probit", Logistic: "logistic", Threshold: "threshold"}
 _INFERENCES = {"exact": ["laplace", "ep", "variational", "sampling"], "inducing": ["variational"]}

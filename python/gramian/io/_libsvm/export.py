@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian._points import canonical_csr
-from gramian.io._libsvm_model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label, kernel_of
-from gramian.io._libsvm_text import CSR
+from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label, kernel_of
+from gramian.io._libsvm.text import CSR
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 from gramian.kernels._composite import Product
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM

@@ -1,30 +1,10 @@
-"""The sums Σᵢ aᵢ k(xᵢ, x) of a saved support vector machine. Free of scikit-learn."""
+"""The fields that all support vector machines share. Free of scikit-learn."""
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
-
-from gramian._points import Matrix
-from gramian.io._saved_kernels import describe_kernel, restore_kernel
-from gramian.io._saved_records import INT32_MAX, Fields, Record, describe_points, floats, integers
-from gramian.kernels import Kernel
-
-
-class Support(NamedTuple):
-    """A kernel, the support vectors (None if it is precomputed), and scikit-learn's ``dual_coef_``.
-
-    `rows` are the vectors' positions among the `n_training_rows` of the fit.
-    """
-
-    kernel: Kernel | Literal["precomputed"]
-    vectors: Matrix | None
-    coefficients: NDArray[np.float64]
-    rows: NDArray[np.integer]
-    n_training_rows: int
-    n_features: int
+from gramian.io._saved.kernels import describe_kernel, restore_kernel
+from gramian.io._saved.records import INT32_MAX, Fields, Record, describe_points, floats, integers
+from gramian.io._support import Support
 
 
 def describe_support(support: Support) -> Fields:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
-from gramian.io._libsvm_text import CSR, widened
+from gramian.io._libsvm.text import CSR, widened
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 
 # In the order of svm-train's -s and -t. Each kernel comes with the parameters that it reads.

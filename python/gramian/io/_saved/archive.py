@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 import gramian
 from gramian._memory import require_memory
 from gramian.io._atomic import atomic_write
-from gramian.io._saved_records import Record
+from gramian.io._saved.records import Record
 
 VERSION = 1
 SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file

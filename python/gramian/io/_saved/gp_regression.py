@@ -11,9 +11,9 @@ from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._sklearn_kernels import WhiteNoise
 from gramian.gp._trend import Trend
-from gramian.io._saved_gp_posteriors import METHODS, Shared
-from gramian.io._saved_kernels import describe_kernel, restore_kernel
-from gramian.io._saved_records import Fields, Record, integers
+from gramian.io._saved.gp_posteriors import METHODS, Shared
+from gramian.io._saved.kernels import describe_kernel, restore_kernel
+from gramian.io._saved.records import Fields, Record, integers
 
 
 def describe_regressor(model: GaussianProcessRegressor) -> Fields:

@@ -1,8 +1,4 @@
-"""The fitted state of the support vector machines, to and from plain arrays and saved fields.
-
-The ``adopt_*`` functions make an estimator fitted, from arrays in scikit-learn's layout and signs.
-What they aren't told is unknown: NaN gaps, objectives and margins, and 0 iterations.
-"""
+"""The fitted state of the support vector machines."""
 
 from __future__ import annotations
 
@@ -10,10 +6,12 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from gramian.io._saved_records import INT32_MAX, Fields, Record, describe_labels, floats, integers
-from gramian.io._saved_support import Support, describe_support, restore_support
+from gramian.io._adoption import adopt_classifier, adopt_one_class, adopt_regressor, adopt_support
+from gramian.io._saved.records import INT32_MAX, Fields, Record, describe_labels, floats, integers
+from gramian.io._saved.support import describe_support, restore_support
+from gramian.io._support import Support
 from gramian.kernels import Kernel
 from gramian.svm import SVC, SVDD, OneClassSVM
 from gramian.svm._base import BaseSVM
@@ -23,51 +21,6 @@ from gramian.svm._pairs import opponents
 from gramian.svm._regressor import BaseRegressor
 
 _SUM_ROUNDING = 1e-6
-
-
-def adopt_classifier(
-    model: BaseClassifier,
-    support: Support,
-    intercept: ArrayLike,
-    classes: NDArray[Any],
-    n_support: ArrayLike,
-    sigmoids: tuple[ArrayLike, ArrayLike] | None = None,
-) -> None:
-    """Make an SVC or NuSVC fitted. `sigmoids` are ``probA_`` and ``probB_``."""
-    n_pairs = count_pairs(len(classes))
-    _adopt(model, support, n_pairs)
-    model.classes_, model.class_weight_ = classes, np.ones(len(classes))
-    model.n_support_, model.intercept_ = np.asarray(n_support, np.int32), floats(intercept)
-    model.probA_, model.probB_ = map(floats, sigmoids or ([], []))
-    model.n_iter_ = np.zeros(n_pairs, np.int32)
-    model._support_upper = model._pair_scales = None
-    if isinstance(model, SVC):
-        model.margin_ = np.full(n_pairs, np.nan)
-
-
-def adopt_regressor(model: BaseRegressor, support: Support, intercept: float) -> None:
-    """Make an SVR or NuSVR fitted, as if with its present C."""
-    _adopt(model, support)
-    model.intercept_, model._fitted_C = floats([intercept]), float(model.C)
-
-
-def adopt_one_class(model: OneClassSVM, support: Support, intercept: float) -> None:
-    """Make a OneClassSVM fitted."""
-    _adopt(model, support)
-    model.intercept_, model.offset_ = floats([intercept]), floats([-intercept])
-
-
-def _adopt(model: BaseSVM, support: Support, n_problems: int = 1) -> None:
-    n_vectors = len(support.rows)
-    model._fitted_kernel = support.kernel
-    vectors = np.empty((0, 0)) if support.vectors is None else support.vectors
-    model._store_support(vectors, np.arange(n_vectors), support.coefficients)
-    model.support_ = support.rows.astype(np.int32)
-    model.shape_fit_ = (support.n_training_rows, support.n_features)
-    model.n_features_in_ = support.n_features
-    model.n_support_ = np.array([n_vectors], np.int32)
-    model.fit_status_, model.n_iter_ = 0, 0
-    model.kkt_gap_, model.dual_objective_ = np.full((2, n_problems), np.nan)
 
 
 def describe_classifier(model: BaseClassifier) -> Fields:
@@ -153,7 +106,7 @@ def restore_ball(model: SVDD, state: Record) -> None:
     with np.errstate(over="ignore", invalid="ignore"):
         error, size = abs(support.coefficients.sum() - 1), np.abs(support.coefficients).sum()
     state.require(error <= _SUM_ROUNDING * size < np.inf, "coefficients", "1 in total")
-    _adopt(model, support)
+    adopt_support(model, support)
     model.n_iter_ = _restore_certificate(model, state).item()
     model._squared_centre_norm = state.number("squared_centre_norm")
     model.radius_, model.offset_ = state.number("radius", low=0), state.number("offset")

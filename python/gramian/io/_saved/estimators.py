@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian._threads import thread_count
 from gramian._validation import Rule, check_parameters
-from gramian.io._saved_kernels import USE_JOBLIB
-from gramian.io._saved_records import Fields, Record
-from gramian.io._saved_values import describe_value, restore_value
+from gramian.io._saved.kernels import USE_JOBLIB
+from gramian.io._saved.records import Fields, Record
+from gramian.io._saved.values import describe_value, restore_value
 
 _ROUTED_METHODS = (
     "fit",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gramian import kernels
-from gramian.io._saved_records import Fields, Record
+from gramian.io._saved.records import Fields, Record
 from gramian.kernels import Kernel
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._elementary import FamilyKernel
