@@ -29,4 +29,4 @@ compile_engine "${macos[@]}"
 compile src_cpp/bindings "${macos[@]}" -DGRAMIAN_ISA=baseline "${python_headers[@]/#-I/-isystem}"
 
 # `long` has 32 bits here, so this Python's headers don't suit, and the bindings are left out.
-compile_engine -target x86_64-windows-gnu -mcpu=x86_64_v3
+compile_engine -target x86_64-windows-gnu -mcpu=x86_64_v3 -Wno-unused-command-line-argument
