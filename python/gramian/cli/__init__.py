@@ -82,13 +82,13 @@ def _run(name: str, argv: Sequence[str] | None) -> int:
 
 def _dispatch(name: str, arguments: list[str]) -> int:
     command = importlib.import_module(f"gramian.cli._{name}")
-    if "--help" in arguments:
+    if "--help" in arguments or arguments == ["-h"]:  # with a value, -h is train's shrinking
         sys.stdout.write(command.USAGE)
         return 0
     try:
         command.run(arguments)
     except UsageError as error:
-        sys.stderr.write(f"{error}\n" if error.args else "")
+        sys.stderr.write(f"{error}\n")
         sys.stdout.write(command.USAGE)
         return 1
     return 0

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 
 class UsageError(Exception):
-    """A command line that is answered with the usage, after the message if there is one."""
+    """A command line that is answered with its message, and then the usage."""
 
 
 def split_flags(

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
-from gramian.io._libsvm.text import Rows
+if TYPE_CHECKING:  # SciPy loads later, where Ctrl-C is handled
+    from gramian.io._libsvm.text import Rows
 
 
 def say(text: str, *, quiet: bool = False) -> None:
@@ -35,9 +37,3 @@ def counted(blocks: Iterable[Rows], title: str, *, quiet: bool = False) -> Itera
         for block in blocks:
             yield block
             bar.update(len(block.lines))
-
-
-def warn_of_extras(files: list[str], n_used: int) -> None:
-    """Name the arguments that libsvm drops in silence."""
-    if extras := files[n_used:]:
-        warn(f"{' '.join(extras)} is ignored. Options must come before the files.")

@@ -18,22 +18,21 @@ from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
 from gramian.cli._summary import summarise
 from gramian.cli._train_options import TrainOptions
 from gramian.cli._wording import in_terms_of_flags
-from gramian.io._libsvm.export import as_libsvm_model
-from gramian.io._libsvm.model import CLASSIFIERS, KERNEL_TYPES, REGRESSORS, LibsvmModel
+from gramian.io._libsvm.export import ESTIMATOR_OF, as_libsvm_model
+from gramian.io._libsvm.model import (
+    CLASSIFIERS,
+    KERNEL_TYPES,
+    REGRESSORS,
+    LibsvmModel,
+    estimator_kernel,
+)
 from gramian.io._libsvm.model_text import format_model
 from gramian.io._libsvm.text import CSR, write_text
-from gramian.svm import SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
+from gramian.svm import SVDD
 
 _Floats = NDArray[np.float64]
 
-_ESTIMATORS: dict[str, Any] = {
-    "c_svc": SVC,
-    "nu_svc": NuSVC,
-    "one_class": OneClassSVM,
-    "epsilon_svr": SVR,
-    "nu_svr": NuSVR,
-    "svdd": SVDD,
-}
+_ESTIMATORS: dict[str, Any] = ESTIMATOR_OF | {"svdd": SVDD}
 _SEED = 0  # so that a command always gives the same result
 _LAPLACE_FOLDS = 5
 
@@ -121,7 +120,7 @@ def _estimator(y: _Floats, options: TrainOptions) -> Any:
     if options.svm_type == "c_svc":
         parameters["class_weight"] = {k: w for k, w in options.weights.items() if k in y}
     return _ESTIMATORS[options.svm_type](
-        kernel="poly" if options.kernel_type == "polynomial" else options.kernel_type,
+        kernel=estimator_kernel(options.kernel_type),
         verbose=shows_progress(quiet=options.quiet),
         **parameters,
     )

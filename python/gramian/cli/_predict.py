@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gramian.cli._arguments import UsageError, split_flags, switch
-from gramian.cli._console import counted, say, warn_of_extras
+from gramian.cli._arguments import split_flags, switch
+from gramian.cli._console import counted, say, warn
+from gramian.cli._files import check_output, take_files
 from gramian.cli._predictor import Predictor
 from gramian.cli._saved_ball import BallPredictor
 from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
+from gramian.io._libsvm.data import no_data_in
 from gramian.io._libsvm.model import CLASSIFIERS, REGRESSORS, LibsvmModel
 from gramian.io._libsvm.model_text import parse_model
 from gramian.io._libsvm.text import data_blocks, is_compressed, open_bytes, write_text
@@ -22,7 +24,7 @@ Usage: gramian predict [options] test_file model_file output_file
 options:
 -b 0|1 : whether to add probabilities, for a model trained with -b 1 (default 0)
 -q : print no summary
-A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input.
+A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input or output.
 """
 
 
@@ -30,13 +32,13 @@ def run(arguments: list[str]) -> None:
     """Write a prediction for each row, a block at a time, and print the score."""
     flags, files = split_flags(arguments, {"-b": 1, "-q": 0})
     options = dict(flags)
-    if len(files) < 3:
-        raise UsageError
-    warn_of_extras(files, 3)
-    test_file, model_file, output_file = files[:3]
+    test_file, model_file, output_file = take_files(
+        files, ("test_file", "model_file", "output_file")
+    )
     if test_file == model_file == "-":
         raise ValueError("Only one of the test file and the model can be standard input.")
     quiet, with_probabilities = "-q" in options, switch("-b", *options.get("-b", ["0"]))
+    check_output(output_file, test_file, model_file)
 
     predictor = _load(model_file, with_probabilities=with_probabilities)
     model = predictor.model if isinstance(predictor, Predictor) else None
@@ -53,6 +55,8 @@ def run(arguments: list[str]) -> None:
 
     write_text(output_file, lines())
     predictions, labels = np.hstack(scored)
+    if not len(labels):
+        warn(no_data_in(test_file))
     if model and model.svm_type in REGRESSORS:
         error, correlation = regression_scores(predictions, labels)
         say(f"Mean squared error = {error:g} (regression)", quiet=quiet)

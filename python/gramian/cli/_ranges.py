@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian.io._libsvm.faults import NOT_TEXT, is_binary
 from gramian.io._libsvm.text import CSR, as_text, fault_at, name_of, open_bytes, parse_numbers
 
 _Floats = NDArray[np.float64]
@@ -91,6 +92,8 @@ def read_scaling(path: str) -> Scaling:
     """Read a range file."""
     with open_bytes(path) as file, as_text(file) as text:
         lines = [(number, line.strip()) for number, line in enumerate(text, 1) if line.strip()]
+    if lines and is_binary(lines[0][1]):
+        raise fault_at(path, lines[0][0], NOT_TEXT)
 
     def numbers(position: int, layout: str) -> list[float]:
         if position >= len(lines):

@@ -11,6 +11,7 @@ from scipy import sparse
 from gramian._points import row_chunks
 from gramian.cli._arguments import UsageError, number, split_flags
 from gramian.cli._console import counted, warn
+from gramian.cli._files import check_output, take_files
 from gramian.cli._ranges import (
     Ranges,
     Scaling,
@@ -19,6 +20,7 @@ from gramian.cli._ranges import (
     read_scaling,
     target_range,
 )
+from gramian.io._libsvm.data import no_data_in
 from gramian.io._libsvm.text import (
     CSR,
     data_blocks,
@@ -36,7 +38,7 @@ options:
 -y y_lower y_upper : scale the targets too, to these limits
 -s save_filename : save the ranges, to scale a test file alike
 -r restore_filename : use saved ranges and limits
-A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input.
+A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input or output.
 """
 
 _BYTES_PER_FILLED_ENTRY = 100  # with its temporaries
@@ -53,16 +55,24 @@ def run(arguments: list[str]) -> None:
         raise ValueError("inconsistent lower/upper specification: lower must be less than upper.")
     if "-r" in options and "-s" in options:
         raise ValueError("cannot use -r and -s simultaneously.")
-    if len(files) != 1:
-        raise UsageError
+    if len(files) > 1:
+        raise UsageError(
+            f"Unexpected: {' '.join(files[1:])}. Put the options first, and save the scaled rows "
+            "with > FILE."
+        )
+    [path] = take_files(files, ("data_filename",))
+    if "-s" in options:
+        check_output(options["-s"][0], path)
 
     saved = read_scaling(*options["-r"]) if "-r" in options else None
-    rows = join_blocks(counted(data_blocks(files[0]), "Reading"), files[0])
+    rows = join_blocks(counted(data_blocks(path), "Reading"), path)
+    if not len(rows.lines):
+        warn(no_data_in(path))
     own = Scaling(
         find_ranges(rows.X, *limits), target_range(rows.leading, *y_limits) if y_limits else None
     )
     if saved:
-        _warn_of_unseen(own.features, saved.features, files[0], *options["-r"])
+        _warn_of_unseen(own.features, saved.features, path, *options["-r"])
     scaling = Scaling(saved.features, saved.target or own.target) if saved else own
     if "-s" in options:
         write_text(options["-s"][0], format_scaling(scaling))

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import errno
-import os
-from pathlib import Path
-
 from gramian.cli._console import counted, warn
+from gramian.cli._files import check_output
 from gramian.cli._train_options import TrainOptions, parse_options
 from gramian.io._libsvm.data import join_some, serial_numbers
 from gramian.io._libsvm.model import CLASSIFIERS, is_label
@@ -41,7 +38,7 @@ options:
 -wLABEL weight : multiply C by this for one class, as in -w-1 5, for -s 0 (default 1)
 -v n : print the score of n-fold cross-validation, and write no model
 -q : print no summary of the training
-A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input.
+A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input or output.
 """
 
 
@@ -49,7 +46,7 @@ def run(arguments: list[str]) -> None:
     """Write a model, or print its cross-validated score."""
     options = parse_options(arguments)
     if options.n_folds is None:
-        _check_destination(Path(options.model_file))
+        check_output(options.model_file, options.data_file)
     path = options.data_file
     rows = join_some(counted(data_blocks(path), "Reading", quiet=options.quiet), path)
     _check_rows(rows, options)
@@ -63,19 +60,6 @@ def run(arguments: list[str]) -> None:
         _fitting.fit_and_write(X, y, options)
     else:
         _fitting.cross_validate(X, y, options, options.n_folds)
-
-
-def _check_destination(path: Path) -> None:
-    """Catch the usual mistakes before a long fit, and not after it."""
-    if path.is_dir():
-        code = errno.EISDIR
-    elif not path.parent.is_dir():
-        code = errno.ENOENT
-    elif not os.access(path if path.exists() else path.parent, os.W_OK):
-        code = errno.EACCES
-    else:
-        return
-    raise OSError(code, os.strerror(code), str(path))
 
 
 def _check_rows(rows: Rows, options: TrainOptions) -> None:

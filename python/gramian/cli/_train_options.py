@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gramian.cli._arguments import UsageError, integer, number, split_flags, switch
-from gramian.cli._console import warn_of_extras
+from gramian.cli._files import take_files
 from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES
 from gramian.io._libsvm.text import is_compressed
 
@@ -69,9 +69,7 @@ class TrainOptions:
 def parse_options(arguments: list[str]) -> TrainOptions:
     """Read and check a command line."""
     flags, files = split_flags(arguments, dict.fromkeys([*_FLAGS, "-w"], 1) | {"-q": 0})
-    if not files:
-        raise UsageError
-    warn_of_extras(files, 2)
+    files = take_files(files, ("training_set_file",), n_optional=1)
     options = TrainOptions(files[0], files[1] if files[1:] else f"{Path(files[0]).name}.model")
     for flag, values in flags:
         if flag == "-q":
@@ -135,6 +133,8 @@ def _check_ball(options: TrainOptions) -> None:
         )
     if options.probability:
         raise ValueError("-s 5 has probabilities only with the RBF kernel. Drop -b 1, or use -t 2.")
+    if options.n_folds is None and options.model_file == "-":
+        raise ValueError("With this kernel, -s 5 writes gramian's own format. Name a file for it.")
     if options.n_folds is None and is_compressed(options.model_file):
         raise ValueError(
             "With this kernel, -s 5 writes gramian's own format, which is not compressed. Give "

@@ -30,10 +30,8 @@ def adopt_classifier(
     n_pairs = count_pairs(len(classes))
     adopt_support(model, support, n_pairs)
     model.classes_, model.class_weight_ = classes, np.ones(len(classes))
-    model.n_support_, model.intercept_ = (
-        np.asarray(n_support, np.int32),
-        np.asarray(intercept, np.float64),
-    )
+    model.n_support_ = np.asarray(n_support, np.int32)
+    model.intercept_ = np.asarray(intercept, np.float64)
     model.probA_, model.probB_ = np.array(sigmoids or ([], []), np.float64)
     model.n_iter_ = np.zeros(n_pairs, np.int32)
     model._support_upper = model._pair_scales = None

@@ -21,6 +21,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     be replaced (``/dev/stdout``, a device, a pipe) is written to as the block goes, and may not be
     seekable. An OSError from the writing names `path`.
     """
+    if os.fspath(path).endswith(("/", os.sep)):  # which Path drops, to name a file
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     path = Path(path)
     try:
         old = _status(path)
@@ -39,6 +41,18 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         if error.errno and error.filename is None:
             error.filename = str(path)
         raise
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise the OSError with which `atomic_write` would start, and change nothing."""
+    if Path(path).is_fifo():  # whose reader would take the rehearsal for an empty file
+        return
+    with suppress(_RehearsalError), atomic_write(path):
+        raise _RehearsalError
+
+
+class _RehearsalError(Exception):
+    """Abandons a write."""
 
 
 def _status(path: Path) -> os.stat_result | None:
@@ -78,7 +92,11 @@ def _replacing(path: Path, old: os.stat_result | None) -> Iterator[BinaryIO]:
         if error.filename != str(draft):
             raise
         reason = error.strerror
-        if old:
+        if error.errno == errno.ENOENT:
+            reason = f"{reason} (make the folder {target.parent} first)"
+        elif error.filename2:  # the rename, which Windows refuses while the old file is open
+            reason = f"{reason} (close any program that has the file open, or use another name)"
+        elif old:
             reason = f"{reason} (the file is replaced by a new one, made in {target.parent})"
         raise OSError(error.errno, reason, str(path)) from None
     finally:

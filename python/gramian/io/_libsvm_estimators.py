@@ -22,6 +22,7 @@ from gramian.io._libsvm.model import (
     REGRESSORS,
     LibsvmModel,
     bind_any_width,
+    estimator_kernel,
     kernel_of,
     most_voted,
 )
@@ -137,7 +138,7 @@ ESTIMATORS: dict[str, Any] = {
 
 def as_estimator(model: LibsvmModel) -> Any:
     """Return the fitted estimator for a model of at least two classes."""
-    kernel = "poly" if model.kernel_type == "polynomial" else model.kernel_type
+    kernel = estimator_kernel(model.kernel_type)
     estimator = ESTIMATORS[model.svm_type](kernel=kernel, **model.parameters)
     if model.svm_type in CLASSIFIERS:
         header = {"label": model.labels}

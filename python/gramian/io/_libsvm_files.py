@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 from gramian.io._libsvm.data import first_index_of
@@ -70,8 +71,10 @@ def write_libsvm_model(
     model : SVC, NuSVC, OneClassSVM, SVR, NuSVR, SVDD or SVCCV
         Its kernel must be linear, polynomial, RBF, sigmoid or precomputed, and its labels
         integers. An `SVDD` must have the RBF kernel, and becomes the equivalent one-class model.
+        Of any search, such as ``GridSearchCV``, the best estimator is written.
     path : str or path-like
         The file, which is replaced atomically, and compressed if it ends in .gz, .bz2 or .xz.
+        ``"-"`` is standard output.
     zero_based : bool, default=True
         Column j is index j, as in `read_libsvm`. Pass False if the data files that libsvm will
         read call the first column 1, as when scikit-learn's ``load_svmlight_file`` has read a file
@@ -96,4 +99,6 @@ def write_libsvm_model(
     """
     from gramian.io._libsvm.export import as_libsvm_model  # noqa: PLC0415
 
+    if isinstance(model, str | os.PathLike):
+        raise ValueError("The model comes first, then the path: write_libsvm_model(model, path).")
     write_text(path, format_model(as_libsvm_model(model, first_index_of(zero_based))))

@@ -1,10 +1,12 @@
-"""Saving and loading any estimator, without pickle. docs/saving.md specifies the file."""
+"""Saving and loading any estimator, without pickle. docs/file-formats.md specifies the file."""
 
 from __future__ import annotations
 
 import os
+import reprlib
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from gramian.io._saved.archive import read_archive, write_archive
@@ -30,7 +32,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     ValueError
         Before anything is written, if the model is not fitted, or is or holds something that only
-        a pickle could keep: a ``Pipeline``, a subclass, a callable kernel or scorer.
+        a pickle could keep: a ``Pipeline``, a subclass, a callable kernel or scorer. Of a
+        ``GridSearchCV``, save ``best_estimator_``.
     OSError
         If the file can't be written.
 
@@ -46,6 +49,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if isinstance(model, str | os.PathLike):
         raise ValueError("The model comes first, and then the path: save(model, path).")
+    if not isinstance(model, BaseEstimator):
+        raise ValueError(f"model must be a fitted estimator; got {reprlib.repr(model)}.")
     name = type(model).__name__
     try:
         fields = describe_estimator(model, SCHEMAS)

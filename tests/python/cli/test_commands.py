@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from gramian.cli._probabilities import density_marks, laplace_scale, normal_prob
 from gramian.io import read_libsvm
 from tests.python.io.libsvm_tools import read_output, train_and_test
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs /dev and SIGPIPE")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs /dev, modes or SIGPIPE")
 COMMAND = [sys.executable, "-m", "gramian"]
 
 
@@ -31,7 +32,7 @@ def files(run, tmp_path):
 def test_usage(run, capsys, command):
     usage = run(f"{command} --help").out
     assert usage.startswith(f"Usage: gramian {command} [options]")
-    assert run(command, code=1).out == usage
+    assert run(command, code=1).out == run(f"{command} -h").out == usage
     assert run(f"{command} -z 1 train", code=1).err == "Unknown option: -z\n"
     assert getattr(cli, command)(["--help"]) == 0
     assert capsys.readouterr().out == usage
@@ -68,7 +69,15 @@ def test_the_top_level(run):
         ("train -t 4 train", "train, line 1: .*serial_number"),
         ("train -", "Name the model file"),
         ("train absent", "absent: No such file"),
-        ("train train absent/model", "model: No such file"),
+        ("train train absent/model", r"model: No such file .*make the folder .*absent first"),
+        ("train train absent/", "absent/: Is a directory"),
+        ("train train -q", r"Options must come before the files.* \./-q"),
+        ("train -s 5 -t 0 train -", "Name a file"),
+        ("predict test model", "Missing: output_file"),
+        ("scale train out", "Unexpected: out.* > FILE"),
+        ("train utf16", "utf16, line 1: .*Save UTF-16"),
+        ("predict test utf16 out", "utf16, line 1: .*Save UTF-16"),
+        ("scale -r utf16 test", "utf16, line 1: .*Save UTF-16"),
         ("train model", "model, line 1: this is a model file"),
         ("predict model test out", "test, line 1: a libsvm model starts with svm_type"),
         ("predict -b 1 test model out", "does not support probability"),
@@ -79,8 +88,51 @@ def test_the_top_level(run):
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(run, tmp_path, line, message):
     (tmp_path / "uneven").write_text("1 1:1\n1 1:2\n-1 1:1\n")
+    (tmp_path / "utf16").write_text("1 1:1\n", encoding="utf-16")
+    before = set(tmp_path.iterdir())
     assert re.fullmatch(f".*{message}.*\n", run(line, code=1).err)
-    assert {path.name for path in tmp_path.iterdir()} == {"train", "test", "model", "uneven"}
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train train ./train",
+        "predict test model test",
+        "predict test model model",
+        "scale -s train train",
+    ],
+)
+def test_an_input_is_never_replaced(run, tmp_path, line):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "would replace the input" in run(line, code=1).err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@posix_only
+def test_a_protected_folder_is_found_before_the_data_is_read(run, tmp_path):
+    tmp_path.chmod(0o555)
+    try:
+        if os.access(tmp_path, os.W_OK):
+            pytest.skip("this user may write to anything")
+        printed = run("train test model", code=1)
+        assert "model: Permission denied" in printed.err
+        assert not printed.out
+    finally:
+        tmp_path.chmod(0o755)
+
+
+def test_a_dash_is_standard_output(run, tmp_path):
+    assert run("train -q train -").out == (tmp_path / "model").read_text()
+    run("predict test model out")
+    assert run("predict -q test model -").out == (tmp_path / "out").read_text()
+    assert not (tmp_path / "-").exists()
+
+
+def test_a_gzip_file_records_no_name_or_time(run, tmp_path):
+    run("train train model.gz")
+    flags_and_time = (tmp_path / "model.gz").read_bytes()[3:8]
+    assert flags_and_time == bytes(5)
 
 
 @pytest.mark.parametrize(
@@ -162,6 +214,8 @@ def test_standard_input_and_compressed_files(run, tmp_path, monkeypatch):
 def test_an_empty_test_file_has_no_predictions(run, tmp_path):
     (tmp_path / "empty").touch()
     assert "(0/0)" in run("predict empty model out").out
+    for line in ("predict empty model out", "scale empty"):
+        assert run(line).err.startswith("WARNING: empty has no data")
     assert (tmp_path / "out").read_text() == run("scale -y 0 1 empty").out == ""
 
 
@@ -214,6 +268,11 @@ def test_only_training_loads_scikit_learn(run):
         "import sys; from gramian.cli import main\n"
         f"sys.exit(any(main(line.split()) for line in {lines}) or 'sklearn' in sys.modules)"
     )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_scipy_loads_only_where_ctrl_c_is_handled():
+    code = "import sys, gramian.cli; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

@@ -11,7 +11,7 @@ import threading
 import pytest
 
 import gramian
-from gramian.io._atomic import atomic_write
+from gramian.io._atomic import atomic_write, check_writable
 from tests.python.io.saved_models import fitted
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX system")
@@ -106,6 +106,31 @@ def test_an_error_names_the_callers_path(tmp_path):
     assert caught.value.filename == str(path)
     with pytest.raises((IsADirectoryError, PermissionError)):
         write(tmp_path)
+
+
+def test_a_folder_is_not_taken_for_a_file(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        write(f"{tmp_path}/models/")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_refused_rename_says_what_to_do(old, monkeypatch):
+    def refuse(draft, target):  # as Windows does while the target is open
+        raise PermissionError(errno.EACCES, "Access is denied", str(draft), None, str(target))
+
+    monkeypatch.setattr(type(old), "replace", refuse)
+    with pytest.raises(PermissionError, match="close any program") as caught:
+        write(old)
+    assert caught.value.filename == str(old)
+    assert (list(old.parent.iterdir()), old.read_bytes()) == ([old], b"old")
+
+
+def test_checking_a_path_changes_nothing(old):
+    check_writable(old)
+    check_writable(old.with_name("new"))
+    with pytest.raises(FileNotFoundError, match="make the folder"):
+        check_writable(old.with_name("absent") / "model")
+    assert (list(old.parent.iterdir()), old.read_bytes()) == ([old], b"old")
 
 
 @posix

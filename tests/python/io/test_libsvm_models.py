@@ -12,6 +12,7 @@ from sklearn import svm
 from sklearn.base import clone
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import gramian
@@ -222,7 +223,22 @@ def test_what_the_format_cant_express_is_refused(tmp_path, model, labels, reason
     assert not list(tmp_path.iterdir())
 
 
-def test_an_unfitted_model_is_refused(tmp_path):
+def test_a_search_is_written_as_its_best_estimator(tmp_path):
+    search = GridSearchCV(SVC(), {"C": [0.1, 10]}, cv=2).fit(*problem([1, 2]))
+    write_libsvm_model(search, tmp_path / "search")
+    write_libsvm_model(search.best_estimator_, tmp_path / "best")
+    assert (tmp_path / "search").read_bytes() == (tmp_path / "best").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"])
+def test_the_classes_stay_where_old_pickles_name_them(name):
+    reference = f"cgramian.io._libsvm_estimators\nLibsvm{name}\n."
+    assert issubclass(pickle.loads(reference.encode()), getattr(gramian, name))
+
+
+def test_an_unfitted_model_and_swapped_arguments_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="The model comes first"):
+        write_libsvm_model(tmp_path / "model", SVC())
     with pytest.raises(NotFittedError):
         write_libsvm_model(SVC(), tmp_path / "model")
 

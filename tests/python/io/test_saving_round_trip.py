@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn import config_context, model_selection
+from sklearn import config_context, model_selection, svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
@@ -309,6 +309,21 @@ def test_code_is_refused_with_the_route_to_take_and_the_old_file_stays(reason, t
     assert path.read_text() == "old"
 
 
+@pytest.mark.parametrize(
+    ("model", "ending"),
+    [
+        (model_selection.GridSearchCV(SVC(), {"C": [1]}), "Or save its best_estimator_, .*"),
+        (model_selection.GridSearchCV(make_pipeline(SVC()), {"svc__C": [1]}), "run code."),
+        (CalibratedClassifierCV(SVC(), cv=2), r"Or fit SVC\(probability=True\), .*"),
+        (CalibratedClassifierCV(make_pipeline(SVC()), cv=2), "run code."),
+        (svm.SVC(), "Or fit gramian.SVC in its place."),
+    ],
+)
+def test_a_wrapper_is_offered_only_the_ways_that_work(model, ending, tmp_path):
+    with pytest.raises(ValueError, match=rf"joblib.dump\(model, path\).* {ending}$"):
+        gramian.save(model.fit(X, THREE), tmp_path / "model")
+
+
 def test_joblib_keeps_a_calibrated_pipeline(tmp_path):
     model = make_pipeline(StandardScaler(), CalibratedClassifierCV(SVC(kernel=dot), cv=2))
     joblib.dump(model.fit(X, THREE), tmp_path / "model")
@@ -321,6 +336,8 @@ def test_what_would_not_load_is_not_saved(tmp_path):
         gramian.save(SVR(), path)
     with pytest.raises(ValueError, match=r"save\(model, path\)"):
         gramian.save(path, model)
+    with pytest.raises(ValueError, match="must be a fitted estimator; got <class"):
+        gramian.save(SVR, path)
     with pytest.raises(ValueError, match=r"Can't save this SVR\. C must be"):
         gramian.save(copy.copy(model).set_params(C=-1), path)
     model.dual_coef_[0, 0] = np.nan

@@ -84,8 +84,13 @@ def join_some(blocks: Iterable[Rows], path: PathLike) -> Rows:
     """Stack the blocks of a data file, which must have a row."""
     rows = join_blocks(blocks, path)
     if not len(rows.lines):
-        raise ValueError(f"{name_of(path)} has no data: it is empty, or holds only comments.")
+        raise ValueError(no_data_in(path))
     return rows
+
+
+def no_data_in(path: PathLike) -> str:
+    """Return the message about a file without rows."""
+    return f"{name_of(path)} has no data: it is empty, or holds only comments."
 
 
 def first_index_of(zero_based: bool) -> int:

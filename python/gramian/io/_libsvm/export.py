@@ -17,7 +17,7 @@ from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 from gramian.kernels._composite import Product
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
-_TYPE_OF = dict(zip((SVC, NuSVC, OneClassSVM, SVR, NuSVR), SVM_TYPES, strict=True))
+ESTIMATOR_OF = dict(zip(SVM_TYPES, (SVC, NuSVC, OneClassSVM, SVR, NuSVR), strict=True))
 _NAME_OF: dict[type, str] = {
     Linear: "linear",
     Polynomial: "polynomial",
@@ -30,7 +30,8 @@ _USE_SAVE = "Use gramian.save instead."
 def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
     """Return the model that predicts alike. Column j gets the index ``j + first_index``."""
     if isinstance(estimator, SVCCV):
-        estimator = estimator._best()
+        estimator = estimator._best()  # or the reason why it has none
+    estimator = getattr(estimator, "best_estimator_", estimator)
     svm_type = _svm_type(estimator)
     estimator._check_fitted()
     estimator._check_agreement()
@@ -63,13 +64,18 @@ def _refusal(what: str, way_out: str) -> ValueError:
 
 
 def _svm_type(estimator: object) -> str:
-    for kind, name in (_TYPE_OF | {SVDD: "one_class"}).items():
+    for name, kind in [*ESTIMATOR_OF.items(), ("one_class", SVDD)]:
         if isinstance(estimator, kind):
             return name
+    package, name = type(estimator).__module__.partition(".")[0], type(estimator).__name__
+    if package == "gramian":
+        way_out = _USE_SAVE
+    elif hasattr(estimator, "steps"):
+        way_out = "Write its last step, and give libsvm data that the other steps have prepared."
+    else:
+        way_out = "Fit one of them, such as gramian.SVC, with probability=True to calibrate it."
     raise _refusal(
-        f"a {type(estimator).__module__.partition('.')[0]} {type(estimator).__name__}",
-        "It holds one of gramian's support vector machines. Of a pipeline, write the last step and "
-        "scale the data beforehand. gramian.save takes gramian's other estimators.",
+        f"a {package} {name}", f"It holds one of gramian's support vector machines. {way_out}"
     )
 
 

@@ -7,6 +7,11 @@ from collections import Counter
 
 from gramian import _core
 
+NOT_TEXT = (
+    "this is not UTF-8 or ASCII text. Save UTF-16 text (as from PowerShell's >) as UTF-8, and give "
+    "a compressed file its extension: .gz, .bz2 or .xz."
+)
+
 _LAYOUT = "Each line must read: label index:value index:value ..."
 _LONGEST_QUOTE = 40
 
@@ -20,11 +25,8 @@ _INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 def name_fault(line: str, word: str, is_leading: bool, n_coefficients: int | None) -> str:
     """Name the cause, given the word at fault and whether it comes before the features."""
     line = line.partition("#")[0].strip(" \t\v\f")
-    if re.search("[\0-\x08\ufffd]", line):
-        return (
-            "this is not UTF-8 or ASCII text. Save UTF-16 text as UTF-8, and give a compressed "
-            "file its extension: .gz, .bz2 or .xz."
-        )
+    if is_binary(line):
+        return NOT_TEXT
     if is_leading and n_coefficients is not None:
         if word and ":" not in word:
             return _number_fault("the coefficient", word)
@@ -41,6 +43,11 @@ def _word_fault(line: str, word: str, is_leading: bool, n_coefficients: int | No
     if n_coefficients is None and (other := _other_format(line)):
         return other
     return _label_fault(line, word) if is_leading else _feature_fault(word)
+
+
+def is_binary(text: str) -> bool:
+    """Whether this was decoded from something other than UTF-8 text."""
+    return bool(re.search("[\0-\x08\ufffd]", text))
 
 
 def quote(word: str) -> str:

@@ -90,6 +90,11 @@ def is_label(values: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray((values % 1 == 0) & (values >= ~_LARGEST_LABEL) & (values <= _LARGEST_LABEL))
 
 
+def estimator_kernel(kernel_type: str) -> str:
+    """Return what the estimators' parameter ``kernel`` calls a file's kernel."""
+    return "poly" if kernel_type == "polynomial" else kernel_type
+
+
 def kernel_of(kernel_type: str, parameters: dict[str, Any]) -> Kernel:
     """Return the kernel that a file names, unless that is the precomputed one."""
     if kernel_type == "rbf":

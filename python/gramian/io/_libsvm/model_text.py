@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian.io._libsvm.data import serial_numbers, without_column_0
-from gramian.io._libsvm.faults import quote
+from gramian.io._libsvm.faults import NOT_TEXT, is_binary, quote
 from gramian.io._libsvm.model import (
     CLASSIFIERS,
     KERNEL_TYPES,
@@ -150,12 +150,14 @@ class _Header:
 def _name_stranger(name: str, *, is_first: bool) -> str:
     if name.startswith("PK\x03\x04"):
         return "this is a zip archive, not a libsvm model. If gramian wrote it, use gramian.load."
+    if is_binary(name):
+        return f"{NOT_TEXT} A pickle needs joblib.load, and then gramian.io.write_libsvm_model."
     if name == "solver_type":
         return "this is a LIBLINEAR model, not a libsvm one. Use liblinear-predict."
     if is_first:
         return (
             f"a libsvm model starts with svm_type, not {quote(name)}. Check the order of the "
-            "arguments, and that the file is UTF-8 or ASCII text."
+            "arguments."
         )
     return f"{quote(name)} is no part of a libsvm model's header, which ends with the line SV."
 

@@ -26,7 +26,12 @@ from gramian.io._libsvm.faults import name_fault
 PathLike: TypeAlias = str | os.PathLike[str]
 CSR: TypeAlias = "sparse.csr_matrix[np.float64]"
 
-_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CODECS: dict[str, Callable[[IO[bytes], Any], Any]] = {
+    # gzip.open would record the draft's name, which archivers would give to the unpacked file.
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, fileobj=file, mtime=0),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _BLOCK_CHARACTERS = 2**22
 _NUMBERS_AT_ONCE = 2**16
 
@@ -64,7 +69,7 @@ def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
             yield file
             return
         try:
-            with _CODECS[suffix](file) as decompressed:
+            with _CODECS[suffix](file, "rb") as decompressed:
                 yield decompressed
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             if getattr(error, "errno", None):  # the system's fault, and not the content's
@@ -86,7 +91,10 @@ def as_text(file: IO[bytes]) -> Iterator[IO[str]]:
 
 
 def write_text(path: PathLike, pieces: Iterable[str]) -> None:
-    """Replace a file, compressed as its extension says, once all of its pieces are written."""
+    """Replace a file, compressed as its extension says, or print for ``"-"``."""
+    if path == "-":
+        sys.stdout.writelines(pieces)
+        return
     codec = _CODECS.get(Path(path).suffix.lower())
     with atomic_write(path) as file, codec(file, "wb") if codec else nullcontext(file) as sink:
         for piece in pieces:

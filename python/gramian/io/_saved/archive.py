@@ -1,7 +1,7 @@
 """The container of a saved model: a ZIP of one JSON document and the arrays that it names.
 
 It turns a tree of dicts, lists, plain values and arrays into a file and back, and knows nothing of
-estimators or scikit-learn. docs/saving.md is the specification.
+estimators or scikit-learn. docs/file-formats.md is the specification.
 """
 
 from __future__ import annotations
@@ -66,7 +66,7 @@ def read_archive(path: str | os.PathLike[str]) -> Iterator[Record]:
         yield _parse(members)
     except (ValueError, RecursionError) as error:
         reason = "Its fields are nested too deeply." if type(error) is RecursionError else error
-        raise ValueError(f"Can't load {os.fspath(path)!r}. {reason}") from error
+        raise ValueError(f"Can't load '{os.fspath(path)}'. {reason}") from error
 
 
 class _Stream:
@@ -79,6 +79,7 @@ class _Stream:
 def _entry(name: str, size: int) -> zipfile.ZipInfo:
     entry = zipfile.ZipInfo(name)  # dated 1980, whenever it is written
     entry.file_size = size  # from which zipfile decides on 64-bit sizes
+    entry.create_system = 3  # Unix, on every system, for the permissions below
     entry.external_attr = 0o644 << 16
     return entry
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import config_context
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from gramian._threads import thread_count
@@ -51,7 +52,7 @@ def describe_estimator(model: Any, schemas: Schemas) -> Fields:
         kind = type(model)
         raise ValueError(
             "The file can hold gramian's own estimators, but not a "
-            f"{kind.__module__}.{kind.__qualname__}. {USE_JOBLIB}"
+            f"{kind.__module__}.{kind.__qualname__}. {USE_JOBLIB}{_other_way(model, schemas)}"
         )
     parameters = {
         parameter: _describe_parameter(parameter, value, schemas)
@@ -63,7 +64,7 @@ def describe_estimator(model: Any, schemas: Schemas) -> Fields:
         "parameters": parameters,
         "metadata_requests": _describe_requests(model),
         "feature_names": None if names is None else list(names),
-        "state": schemas[name].describe(model) if is_fitted(model) else None,
+        "state": schemas[name].describe(model) if _is_fitted(model) else None,
     }
 
 
@@ -89,7 +90,7 @@ def restore_estimator(record: Record, schemas: Schemas) -> Any:
     return model
 
 
-def is_fitted(model: Any) -> bool:
+def _is_fitted(model: Any) -> bool:
     """Ask scikit-learn, which answers with an exception."""
     try:
         check_is_fitted(model)
@@ -98,7 +99,25 @@ def is_fitted(model: Any) -> bool:
     return True
 
 
+def _other_way(model: Any, schemas: Schemas) -> str:
+    """Return a further sentence, if what the model does could be had in a class that is saved."""
+    kinds = {each.kind for each in schemas.values()}
+    name, inner = type(model).__name__, getattr(model, "estimator", None)
+    if type(getattr(model, "best_estimator_", None)) in kinds:
+        return " Or save its best_estimator_, which makes the same predictions."
+    if name == "CalibratedClassifierCV" and type(inner) in kinds and hasattr(inner, "probability"):
+        return f" Or fit {type(inner).__name__}(probability=True), which calibrates itself."
+    if name in schemas:
+        return f" Or fit gramian.{name} in its place."
+    return ""
+
+
 def _describe_parameter(name: str, value: Any, schemas: Schemas) -> Any:
+    if name == "estimator" and isinstance(value, Pipeline):
+        raise ValueError(
+            f"Its estimator is a Pipeline, which the file can't hold. {USE_JOBLIB} Or tune a plain "
+            "SVC on features that are already prepared."
+        )
     if name == "estimator" and value is not None:
         return describe_estimator(value, schemas)
     return describe_value(value, name)

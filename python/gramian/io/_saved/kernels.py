@@ -28,7 +28,10 @@ KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
 }
 _NAME_OF: dict[type, str] = {kind: name for name, (kind, _) in KERNELS.items()}
 
-USE_JOBLIB = "Use joblib.dump, whose files run code when they are loaded and so must be trusted."
+USE_JOBLIB = (
+    "Use joblib.dump(model, path) and joblib.load(path), but load only files that you trust, since "
+    "those run code."
+)
 
 
 def describe_kernel(kernel: object) -> Fields:

@@ -69,7 +69,6 @@ _ADVICE = {
     "cv": "Or use a number, a list of (train, test) or one of scikit-learn's own splitters.",
     "scoring": "Or name the metrics, as in scoring='f1_macro', or save best_estimator_ alone.",
     "refit": "Or save best_estimator_ alone.",
-    "estimator": "Or, to save a search, tune a plain SVC on features that are already prepared.",
 }
 
 
