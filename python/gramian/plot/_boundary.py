@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier, is_outlier_detector
+from sklearn.pipeline import Pipeline
 
 from gramian import _validation as rules
 from gramian.plot._shared import (
@@ -20,6 +21,7 @@ from gramian.plot._shared import (
     axes_or_current,
     check_samples,
     check_y,
+    layers,
     padded,
     unwrap,
 )
@@ -84,8 +86,9 @@ def decision_boundary(
         raise ValueError("A precomputed kernel has no values between the samples. Pass the kernel.")
     points = check_samples(X, 2, "Fit a model to two features, or to a projection such as PCA's.")
     predicted = np.asarray(final.predict(transform(points)))
-    labels = predicted if y is None else check_y(y, len(points))
-    vectors = _support_vectors(final, points, transform, is_bare=_is_bare(model))
+    labels = predicted if y is None else _check_labels(y, len(points))
+    is_bare = not any(isinstance(layer, Pipeline) for layer in layers(model))
+    vectors = _support_vectors(final, points, transform, is_bare=is_bare)
     shown = np.vstack([points, vectors])
     if is_detector:
         shown = np.vstack([shown, _normal_surroundings(final, shown, transform)])
@@ -121,9 +124,18 @@ def decision_boundary(
     return ax
 
 
-def _is_bare(model: Any) -> bool:
-    """Whether no transformer comes before the estimator."""
-    return not hasattr(getattr(model, "best_estimator_", model), "steps")
+def _check_labels(y: ArrayLike, n_samples: int) -> NDArray[Any]:
+    labels = check_y(y, n_samples)
+    try:
+        is_valid = bool(np.isin(labels, np.unique(labels)).all())  # NaN equals nothing
+    except TypeError:  # None or NA among strings
+        is_valid = False
+    if not is_valid:
+        raise ValueError(
+            "y has missing labels, or mixes text and numbers. Drop those rows, or give them a "
+            "label such as 'unknown'."
+        )
+    return labels
 
 
 def _support_vectors(model: Any, points: Floats, transform: Transform, *, is_bare: bool) -> Floats:

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from gramian import _validation as rules
-from gramian.plot._shared import as_text, axes_or_current
+from gramian.plot._shared import as_text, axes_or_current, layers
 
 _MOST_CELLS_A_SIDE_WITH_TEXT = 8
 _LUMINANCE = (0.2126, 0.7152, 0.0722)  # of red, green and blue
@@ -27,6 +27,7 @@ def search_grid(search: Any, *, ax: Axes | None = None, metric: str | None = Non
     ----------
     search : fitted SVCCV
         Or another search with ``cv_results_`` over one or two parameters, such as ``GridSearchCV``.
+        It may end a Pipeline.
     ax : Axes, optional
         The colour bar takes some of its room.
     metric : str, optional
@@ -46,6 +47,7 @@ def search_grid(search: Any, *, ax: Axes | None = None, metric: str | None = Non
     >>> ax.get_xlabel(), [label.get_text() for label in ax.get_xticklabels()]
     ('gamma', ['0.01', '0.1', '1'])
     """
+    search = next((each for each in layers(search) if hasattr(each, "cv_results_")), search)
     if not hasattr(search, "cv_results_"):
         raise ValueError(f"search must be a fitted SVCCV; got {search!r}. Call its fit first.")
     results, metric = search.cv_results_, _choose_metric(search, metric)

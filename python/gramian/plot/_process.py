@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike
 
 from gramian import _validation as rules
 from gramian._validation import Rule
-from gramian.plot._shared import as_text, axes_or_current, check_samples, check_y, padded, unwrap
+from gramian.plot._shared import (
+    Floats,
+    as_text,
+    axes_or_current,
+    check_samples,
+    check_y,
+    padded,
+    unwrap,
+)
 
 _LIMITS = rules.NONE | Rule(
     "a pair of finite numbers (low, high) with low < high",
@@ -79,7 +87,7 @@ def gaussian_process(
     if not (hasattr(process, "predict_latent") and hasattr(process, "sample_y")):
         raise ValueError(f"model must be gramian's GaussianProcessRegressor; got {process!r}.")
     points = check_samples(X, 1, "Fit a model to one feature, or plot a slice of its predictions.")
-    observed = None if y is None else check_y(y, len(points))
+    observed = None if y is None else _check_observations(y, len(points))
     xs = np.linspace(*(padded(points) if xlim is None else xlim), resolution)
     grid = transform(xs[:, np.newaxis])
     mean, deviation = process.predict_latent(grid, return_std=True)
@@ -108,3 +116,11 @@ def gaussian_process(
         ax.set_ylabel(as_text(name))
     ax.legend(loc="best", fontsize="small")
     return ax
+
+
+def _check_observations(y: ArrayLike, n_samples: int) -> Floats:
+    values = check_y(y, n_samples)
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError) as error:  # matplotlib would put text on an axis of categories
+        raise ValueError(f"y must hold numbers, with NaN for missing ones: {error}.") from error

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import reprlib
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,16 +33,32 @@ def axes_or_current(ax: Axes | None) -> Axes:
     return ax
 
 
+def layers(model: Any) -> Iterator[Any]:
+    """Yield the model, and in turn each one that a search has chosen or a Pipeline ends in."""
+    yield model
+    if isinstance(model, Pipeline):
+        yield from layers(model[-1])
+    elif hasattr(model, "best_estimator_"):
+        yield from layers(model.best_estimator_)
+
+
 def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
     """Return the estimator inside any searches and pipelines, and the way to its features."""
-    steps: list[Any] = []
-    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
-        if isinstance(model, Pipeline):
-            steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
-            model = model[-1]
-        else:
-            model = model.best_estimator_
-    check_is_fitted(model)
+    *wrappers, final = layers(model)
+    if isinstance(final, type) or not hasattr(final, "fit"):
+        raise ValueError(
+            f"model must be a fitted estimator, and comes before X; got {reprlib.repr(model)}."
+        )
+    check_is_fitted(final)
+    if hasattr(final, "cv_results_"):
+        raise ValueError("This search has kept no model to draw. Fit it with refit=True.")
+    steps = [
+        step
+        for wrapper in wrappers
+        if isinstance(wrapper, Pipeline)
+        for _, step in wrapper.steps[:-1]
+        if step not in (None, "passthrough")
+    ]
 
     def transform(points: Floats) -> Any:
         features: Any = points
@@ -51,7 +68,7 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
             features = step.transform(features)
         return features
 
-    return model, transform
+    return final, transform
 
 
 def check_samples(X: Any, n_features: int, advice: str) -> Floats:

@@ -170,6 +170,12 @@ def test_a_heat_map_of_C_alone_with_several_metrics(ax, refit, metric):
     assert_array_equal(ax.images[0].get_array()[:, 0], search.cv_results_["mean_test_f1"])
 
 
+def test_a_search_that_ends_a_pipeline_has_a_heat_map(ax):
+    model = make_pipeline(StandardScaler(), SVCCV(Cs=[0.01, 1], gammas=[1])).fit(X, y)
+    scores = plot.search_grid(model, ax=ax).images[0].get_array()
+    assert_array_equal(scores[:, 0], model[-1].cv_results_["mean_test_score"])
+
+
 def test_mistakes_are_named_before_anything_is_drawn(ax):
     svc, process = SVC().fit(X, y), GaussianProcessRegressor().fit(TIMES, HEIGHTS)
     two_targets = GaussianProcessRegressor().fit(TIMES, np.c_[HEIGHTS, HEIGHTS])
@@ -179,6 +185,12 @@ def test_mistakes_are_named_before_anything_is_drawn(ax):
         r"y must have shape \(80,\)": (plot.decision_boundary, svc, X, y[1:]),
         "classifier or an outlier detector": (plot.decision_boundary, SVR().fit(X, y), X),
         "precomputed": (plot.decision_boundary, SVC(kernel="precomputed").fit(X @ X.T, y), X),
+        "comes before X": (plot.decision_boundary, X, svc),
+        "refit=True": (plot.decision_boundary, SVCCV(Cs=[1], refit=False).fit(X, y), X),
+        "missing labels": (plot.decision_boundary, svc, X, np.where(y, np.nan, 0)),
+        "y has missing": (plot.decision_boundary, svc, X, pd.Series(["a", None] * 40)),
+        "Drop those rows": (plot.decision_boundary, svc, X, pd.array(["a", None] * 40)),
+        "y must hold numbers": (plot.gaussian_process, process, TIMES, ["high"] * 25),
         "but X has 2": (plot.gaussian_process, process, X),
         "one target, but the model has 2": (plot.gaussian_process, two_targets, TIMES),
         "must be gramian's GaussianProcessRegressor": (plot.gaussian_process, svc, TIMES),
