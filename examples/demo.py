@@ -1,5 +1,6 @@
 """Train an SVM on handwritten digits, then on a large generated problem, each beside libsvm."""
 
+import argparse
 import time
 
 from numpy.typing import NDArray
@@ -33,11 +34,14 @@ def compare(title: str, X: NDArray, y: NDArray, **params: float) -> None:
 
 def main() -> None:
     """Run both comparisons."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=40_000, help="of the generated problem")
+    rows = parser.parse_args().rows
     compare("Handwritten digits", *load_digits(return_X_y=True), C=10)
     X, y = make_classification(
-        n_samples=40_000, n_features=20, n_informative=10, n_clusters_per_class=8, random_state=0
+        n_samples=rows, n_features=20, n_informative=10, n_clusters_per_class=8, random_state=0
     )
-    compare("Generated clusters (libsvm needs about half a minute)", X, y, C=10)
+    compare("Generated clusters (libsvm may need half a minute)", X, y, C=10)
 
 
 if __name__ == "__main__":

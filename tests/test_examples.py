@@ -1,4 +1,4 @@
-"""Each anomaly-detection example runs on its stand-in, and on a folder of data."""
+"""Every example is run by a test. Those of the demo and of anomaly detection are here."""
 
 import re
 import runpy
@@ -55,3 +55,17 @@ def test_a_missing_data_set_is_named(name, run, capsys):
     with pytest.raises(SystemExit):
         run(name, "--data", ".")
     assert f"{DATA_SETS[name]}.npz doesn't exist" in capsys.readouterr().err
+
+
+def test_the_demo_is_as_accurate_as_libsvm(run, capsys):
+    run("demo", "--rows", "1000")
+    accuracies = [float(share) for share in re.findall(r"accuracy (\S+)%", capsys.readouterr().out)]
+    assert len(accuracies) == 4
+    assert accuracies[::2] == pytest.approx(accuracies[1::2], abs=0.6)  # one test row
+
+
+def test_no_example_is_left_out():
+    scripts = {path.stem for path in EXAMPLES.glob("*.py")} - {"detection"}  # a shared module
+    texts = [path.read_text(encoding="utf-8") for path in Path(__file__).parent.rglob("test_*.py")]
+    runners = "".join(text for text in texts if "runpy.run_path" in text)
+    assert scripts <= set(re.findall(r'["/](\w+)(?:\.py)?"', runners))

@@ -1,0 +1,26 @@
+"""A Griffe extension that respells the few numpydoc forms which the API page would misread."""
+
+import re
+
+import griffe
+
+# Griffe would give every name in such an entry the type and default of the first.
+SHARED_ENTRY = re.compile(r"^(\w+(?:, \**\w+)+)((?: : .*)?(?:\n    .*)*)$", re.MULTILINE)
+# And it would take the first of these choices for the default.
+CHOICES = re.compile(r"(?<= : )\{(.*?)\}")
+
+
+class Respell(griffe.Extension):
+    """Rewrites docstrings before they are parsed."""
+
+    def on_instance(self, *, obj: griffe.Object, **_: object) -> None:
+        """Rewrite one docstring."""
+        if obj.docstring:
+            text = SHARED_ENTRY.sub(_one_entry_each, obj.docstring.value)
+            text = CHOICES.sub(lambda choices: choices[1].replace(", ", " or "), text)
+            text = text.replace(" ::\n", "\n").replace("::\n", ":\n")
+            obj.docstring.value = text.replace("array-like", "array_like")  # or it is a subtraction
+
+
+def _one_entry_each(entry: re.Match[str]) -> str:
+    return "\n".join(name + entry[2] for name in entry[1].split(", "))
