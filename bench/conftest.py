@@ -57,6 +57,9 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("--time-limit must be positive")
     if options.replay and not (options.keep and options.keep.is_dir()):
         raise pytest.UsageError("--replay needs --keep, with the folder that earlier runs wrote")
+    if "gramian" in options.libraries and not (options.replay or installed_version("gramian")):
+        # Every check would be skipped, and the run would pass.
+        raise pytest.UsageError("gramian is not installed; use make bench, or --libraries")
     if options.plot and not installed_version("matplotlib"):
         raise pytest.UsageError("--plot needs matplotlib")
     config.stash[RUNNER] = Runner(

@@ -7,9 +7,7 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
-import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bench.datasets import Rows
 from bench.job import Job
@@ -44,7 +42,6 @@ def _matrix_product(train: Rows, test: Rows) -> Job:
         blas = np.show_config(mode="dicts")["Build Dependencies"]["blas"]
         return {"outputs": product.tolist(), "method": f"{blas['name']} {blas['version']}"}
 
-    threadpool_limits(joblib.cpu_count(), "blas")  # as gramian has, whatever the environment says
     return Job(run, describe)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
 import itertools
 import json
 from collections.abc import Iterable, Iterator
@@ -44,6 +42,7 @@ class Runner:
     comparisons: dict[str, Comparison] = field(default_factory=dict)
     searches: list[SearchComparison] = field(default_factory=list)
     task_comparisons: dict[str, Comparison] = field(default_factory=dict)
+    _loaded: tuple[Any, Any] = field(default=(None, None), init=False)
 
     def __post_init__(self) -> None:
         if not self.replay:
@@ -61,17 +60,14 @@ class Runner:
     def result(self, name: str, library: str) -> Result:
         """Return a library's result on a workload, or skip the test that asks for it."""
         if name not in self.comparisons or library not in self.comparisons[name].results:
-            self._skip_if_unavailable(
-                workloads.ALL[name], library, CONTENDERS[library].distribution
-            )
+            self._skip_if_unavailable(library, CONTENDERS[library].distribution)
             self._measure(name, library)
         return self.comparisons[name].results[library]
 
     def task_result(self, name: str, library: str) -> TaskResult:
         """Return the same for a task."""
         if name not in self.task_comparisons or library not in self.task_comparisons[name].results:
-            recipe = task_workloads.ALL[name].recipe
-            self._skip_if_unavailable(recipe, library, task_workloads.LIBRARIES[library])
+            self._skip_if_unavailable(library, task_workloads.LIBRARIES[library])
             self._measure_task(name, library)
         return self.task_comparisons[name].results[library]
 
@@ -80,10 +76,7 @@ class Runner:
         if self.replay:
             pytest.skip("a search is checked only when it is measured")
         pytest.importorskip("gramian")
-        try:
-            return workloads.SEARCH[name].load(self.folder)[0]
-        except MissingDataError as error:
-            pytest.skip(str(error))
+        return self._rows(workloads.SEARCH[name])[0]
 
     def add_search(self, comparison: SearchComparison) -> None:
         """Take a search's result into the report."""
@@ -100,51 +93,50 @@ class Runner:
             if (path := self.keep / f"{name}-{variant}.json").exists():
                 yield name, variant, json.loads(path.read_text())
 
-    def _skip_if_unavailable(
-        self, workload: workloads.Workload, library: str, distribution: str
-    ) -> None:
+    def _skip_if_unavailable(self, library: str, distribution: str) -> None:
         if self.replay:
             pytest.skip(f"{self.keep} holds no result of this case")
         if library not in self.libraries:
             pytest.skip(f"{library} is not among --libraries")
         if not installed_version(distribution):
             pytest.skip(f"{distribution} is not installed")
-        # A peer's minutes are wasted on a workload that has nothing to set beside them.
-        if "gramian" in self.libraries and CONTENDERS["gramian"].version():
-            estimator = workload.estimator
-            if not hasattr(importlib.import_module("gramian"), estimator):
-                pytest.skip(f"gramian has no {estimator}")
 
     def _measure(self, name: str, library: str) -> None:
-        try:
-            train, test = _load(name, self.folder)
-        except MissingDataError as error:
-            pytest.skip(str(error))
-        case = (library, workloads.ALL[name], train, test)
+        workload = workloads.ALL[name]
+        train, test = self._rows(workload)
+        case = (library, workload, train, test)
         if library == "gramian":
             result = measure(*case, limit=None)
         else:
             result = measure_peer(*case, self.time_limit, self.store, self.reuse)
-        self.comparisons.setdefault(name, Comparison(train.X.shape, test.y))
-        self.comparisons[name].results[library] = result
-        self._keep(name, library, [train.X.shape, test.y.tolist(), asdict(result)])
+        self._record(self.comparisons, name, library, train, test, result)
 
     def _measure_task(self, name: str, library: str) -> None:
         workload = task_workloads.ALL[name]
-        try:
-            train, test = workload.recipe.load(self.folder)
-        except MissingDataError as error:
-            pytest.skip(str(error))
+        train, test = self._rows(workload.recipe)
         case = (library, workload, train, test)
         if library == "gramian":
             result = measure_task(*case, limit=None)
         else:
             result = measure_task_peer(*case, self.time_limit, self.store, self.reuse)
-        self.task_comparisons.setdefault(name, Comparison(train.X.shape, test.y))
-        self.task_comparisons[name].results[library] = result
+        self._record(self.task_comparisons, name, library, train, test, result)
+
+    def _rows(self, recipe: workloads.Workload) -> tuple[Rows, Rows]:
+        if recipe is not self._loaded[0]:  # a workload's cases are consecutive
+            try:
+                self._loaded = recipe, recipe.load(self.folder)
+            except MissingDataError as error:
+                pytest.skip(str(error))
+        return self._loaded[1]
+
+    def _record(
+        self,
+        comparisons: dict[str, Comparison],
+        name: str,
+        library: str,
+        train: Rows,
+        test: Rows,
+        result: Result | TaskResult,
+    ) -> None:
+        comparisons.setdefault(name, Comparison(train.X.shape, test.y)).results[library] = result
         self._keep(name, library, [train.X.shape, test.y.tolist(), asdict(result)])
-
-
-@functools.lru_cache(maxsize=1)  # a workload's cases are consecutive
-def _load(name: str, folder: Path) -> tuple[Rows, Rows]:
-    return workloads.ALL[name].load(folder)

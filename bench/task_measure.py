@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import joblib
+from threadpoolctl import threadpool_limits
 
 from bench import measure, tasks
 from bench.contenders import installed_version
@@ -84,6 +85,8 @@ def _work(
     threads = joblib.cpu_count()
     os.environ["OMP_NUM_THREADS"] = str(threads)
     job = tasks.prepare(workload.task, library, train, test, workload.recipe.params)
+    # BLAS and OpenMP have read the caller's environment, which must not hold a peer back.
+    threadpool_limits(threads)
     before = _resident_mb()
     parent.send(None)
     first, value = measure.timed(job.run)

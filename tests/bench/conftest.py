@@ -1,7 +1,12 @@
+import sys
+
 import numpy as np
 import pytest
 
 from bench.datasets import Rows
+
+# The harness measures through fork, interval timers and getrusage, which Windows lacks.
+collect_ignore_glob = ["test_*.py"] if sys.platform == "win32" else []
 
 
 @pytest.fixture

@@ -1,14 +1,17 @@
 import multiprocessing
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from bench import measure
+from bench import measure, task_measure
 from bench.datasets import Rows
+from bench.job import Job
 from bench.measure import Result
-from bench.workloads import Workload
+from bench.workloads import TaskWorkload, Workload
 
 WORKLOAD = Workload("generated", {"C": 1, "gamma": 2})
 
@@ -30,6 +33,20 @@ def test_a_slow_fit_is_killed_at_the_limit():
     result = measure.measure("libsvm", WORKLOAD, noise, noise, limit=0.1)
     assert result == Result(0.1, threads=1, stopped=True)
     assert set(multiprocessing.active_children()) <= set(children)
+
+
+def test_a_task_has_every_core_whatever_the_environment_says(monkeypatch, tmp_path, rows):
+    def describe(_):
+        return {"outputs": [pool["num_threads"] for pool in threadpool_info()]}
+
+    monkeypatch.setattr("bench.tasks.prepare", lambda *_: Job(lambda: None, describe))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.chdir(tmp_path)
+    parent, workload = mock.Mock(), TaskWorkload("any", WORKLOAD)
+    with threadpool_limits(1):
+        task_measure._work(parent, str(tmp_path), "SciPy", workload, rows, rows)
+    result = parent.send.call_args.args[0]
+    assert set(result.outputs) == {result.threads}
 
 
 class TestStore:
