@@ -46,8 +46,9 @@ else()
 endif()
 
 if(GRAMIAN_SANITIZE)
+  # Watching scopes would keep every SIMD temporary in memory, and slow the tiles several times.
   add_compile_options(-fsanitize=${GRAMIAN_SANITIZE} -fno-sanitize-recover=all
-                      -O1 -g1 -fno-omit-frame-pointer)
+                      -fno-sanitize-address-use-after-scope -O2 -g1 -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GRAMIAN_SANITIZE})
 endif()
