@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._points import check_compressed
 from gramian._validation import count_samples, is_sparse
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
@@ -23,6 +24,7 @@ def check_samples(X: Any) -> Any:
         )
     if count_samples(X) == 0:
         raise ValueError("X has no samples. Pass at least one.")
+    check_compressed(X)
     return X.tocsr() if is_sparse(X) else X
 
 

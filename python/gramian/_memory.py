@@ -14,9 +14,10 @@ _UNCHECKED_BYTES = 16_000_000
 def memory_budget() -> int:
     """Return the bytes that this process can still take without swapping or being killed.
 
-    That is the least of the machine's available memory and the headroom of the process's cgroups.
+    That is the least of the machine's available memory, and the room that is left under the limits
+    of the process's cgroups and of its address space.
     """
-    return min([_available_memory(), *_cgroup_headrooms(Path("/"))])
+    return min([_available_memory(), *_cgroup_headrooms(Path("/")), *_address_headroom()])
 
 
 def require_memory(n_bytes: int, what: str, alternative: str) -> None:
@@ -78,6 +79,17 @@ else:
 
     def _available_memory() -> int:
         return 1024 * _read_counters(Path("/proc/meminfo"))["MemAvailable:"]
+
+
+def _address_headroom() -> Iterator[int]:
+    """Yield the room left under ``ulimit -v``, which batch schedulers set and Linux enforces."""
+    if sys.platform == "linux":
+        import resource  # noqa: PLC0415 (Windows has none)
+
+        limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if limit != resource.RLIM_INFINITY:
+            pages = int(Path("/proc/self/statm").read_text().split()[0])
+            yield max(limit - pages * resource.getpagesize(), 0)
 
 
 class _CgroupFiles(NamedTuple):

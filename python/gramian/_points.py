@@ -31,12 +31,41 @@ def as_points(X: Matrix) -> _core.Points:
 
 def canonical_csr(X: Sparse) -> "sparse.csr_array[Any, tuple[int, int]]":
     """Return any sparse `X` as CSR with sorted indices and no duplicates, copied if need be."""
+    check_compressed(X)
     # A new wrapper, since SciPy caches the answer below on the object, where it can be stale.
     rows = sparse.csr_array(X)
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
     return rows
+
+
+def check_compressed(X: Any) -> None:
+    """Refuse a CSR or CSC matrix whose arrays disagree, which SciPy would follow out of bounds."""
+    if is_malformed(X):
+        raise ValueError(
+            "The sparse matrix is malformed: its indptr or its indices are out of order or out of "
+            "range. Build it again from its entries."
+        )
+
+
+def is_malformed(X: Any) -> bool:
+    """Tell whether `X` is a CSR or CSC matrix whose arrays disagree, or don't fit its shape."""
+    if getattr(X, "format", None) not in ("csr", "csc") or X.ndim != 2:
+        return False
+    n_lines, length = X.shape if X.format == "csr" else X.shape[::-1]
+    starts, indices = X.indptr, X.indices
+    if not (
+        starts.dtype.kind == indices.dtype.kind == "i"
+        and starts.shape == (n_lines + 1,)
+        and X.data.ndim == indices.ndim == 1
+        and starts[0] == 0
+        and starts[-1] <= len(indices) == len(X.data)
+        and (starts[:-1] <= starts[1:]).all()
+    ):
+        return True
+    used = indices[: starts[-1]]
+    return bool(used.size and (used.min() < 0 or used.max() >= length))
 
 
 def row_chunks(X: Matrix, extra_bytes_per_row: int = 0) -> Iterator[slice]:

@@ -29,6 +29,21 @@ def gap_bar(
         yield show
 
 
+@contextmanager
+def evaluation_bar(title: str, *, verbose: bool) -> Iterator[Callable[[str], None]]:
+    """Yield a search's ``count(remark)`` callback, which shows nothing unless `verbose`."""
+    if not verbose:  # Even a disabled bar starts a thread, which never ends.
+        yield lambda _remark: None
+        return
+    with tqdm(desc=title, unit=" evaluations") as bar:
+
+        def count(remark: str) -> None:
+            bar.set_postfix_str(remark, refresh=False)
+            bar.update()
+
+        yield count
+
+
 def with_row_bar(
     chunks: Iterable[slice], title: str, n_rows: int, *, verbose: bool
 ) -> Iterator[slice]:

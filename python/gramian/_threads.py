@@ -4,6 +4,7 @@ import functools
 import numbers
 import os
 import sys
+import threading
 from typing import ClassVar
 
 import threadpoolctl
@@ -19,22 +20,34 @@ def thread_count(n_threads: int | None = None) -> int:
     """Resolve a user's `n_threads`, in microseconds.
 
     A positive number is taken as it is. None and -1 mean every CPU that the affinity mask and the
-    cgroup allow, up to threadpoolctl's limit or, when it has set none, ``OMP_NUM_THREADS``.
+    cgroup allow, up to threadpoolctl's limit or, when it has set none, ``OMP_NUM_THREADS``. The
+    workers of joblib's threading back end divide those CPUs among them.
     """
     if n_threads is None:
-        return _default_count(_Controller.limit)
+        return _default_count(_Controller.limit, _fellow_workers())
     is_integer = isinstance(n_threads, numbers.Integral) and not isinstance(n_threads, bool)
     if not is_integer or (n_threads < 1 and n_threads != -1):
         raise ValueError(
             "n_threads must be a positive integer, or None or -1 for every available CPU; "
             f"got {n_threads!r}."
         )
-    return _default_count(_Controller.limit) if n_threads == -1 else min(int(n_threads), _MOST)
+    return thread_count() if n_threads == -1 else min(int(n_threads), _MOST)
 
 
-def _default_count(limit: int | None) -> int:
+def _default_count(limit: int | None, sharers: int = 1) -> int:
     cpus = _usable_cpus(len(os.sched_getaffinity(0)) if sys.platform == "linux" else None)
-    return min(cpus, limit or _openmp_limit() or cpus)
+    return min(max(cpus // sharers, 1), limit or _openmp_limit() or cpus)
+
+
+def _fellow_workers() -> int:
+    """Count the workers of the kind of thread pool that joblib uses, if this thread is one.
+
+    joblib gives each of its processes a limit, but tells its threads nothing.
+    """
+    kind = type(threading.current_thread())
+    if kind.__module__ != "multiprocessing.dummy":
+        return 1
+    return sum(type(thread) is kind for thread in threading.enumerate())
 
 
 @functools.cache
@@ -63,7 +76,7 @@ class _Controller(threadpoolctl.LibController):  # type: ignore[misc]  # threadp
     limit: ClassVar[int | None] = None
 
     def get_num_threads(self) -> int:
-        return thread_count()
+        return _default_count(_Controller.limit)
 
     def set_num_threads(self, num_threads: int) -> None:
         # threadpoolctl lifts a limit by setting the old count, which must not become a new limit.

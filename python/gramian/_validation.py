@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from gramian._points import canonical_csr
+from gramian._points import canonical_csr, check_compressed
 
 _Estimator = TypeVar("_Estimator")
 
@@ -104,6 +104,8 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
     agree with that record.
     """
     _refuse_other_than_numbers(X)
+    if is_sparse(X) and (X.format != "csr" or X.dtype not in (np.float64, np.float32)):
+        check_compressed(X)  # before it is converted
     # Integers stay as they are, so that a prediction converts one chunk at a time.
     is_integer_array = isinstance(X, np.ndarray) and X.dtype.kind in "biu"
     X = validate_data(

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from tqdm import tqdm
+
+from gramian._progress import evaluation_bar
 
 _Floats: TypeAlias = NDArray[np.float64]
 Objective: TypeAlias = Callable[[_Floats], tuple[float, _Floats]]
@@ -36,6 +37,7 @@ def maximise(
     random_state: Any = None,
     verbose: bool = False,
     title: str = "",
+    warns: bool = True,
 ) -> _Floats:
     """Return the best point found within `bounds`, of shape (p, 2).
 
@@ -50,7 +52,7 @@ def maximise(
         best = best_of_starts(
             lambda point: _Climb(counted, point, box).run(), first, box, n_restarts, random_state
         )
-    if best.was_cut_short:
+    if warns and best.was_cut_short:
         warn_of_unfinished_search()
     return best.theta
 
@@ -60,7 +62,7 @@ def watched(
     objective: Callable[[_Floats], _Found], title: str, verbose: bool
 ) -> Iterator[Callable[[_Floats], _Found]]:
     """Yield `objective`, counted on a bar, and raising a `LinAlgError` where it is not finite."""
-    with tqdm(desc=title, unit=" evaluations", disable=not verbose) as bar:
+    with evaluation_bar(title, verbose=verbose) as count:
 
         def counted(theta: _Floats) -> _Found:
             found = objective(theta)
@@ -69,8 +71,7 @@ def watched(
                     "The likelihood or its gradient overflows. Rescale the data, or start the "
                     "kernel's parameters nearer to the data's scale."
                 )
-            bar.set_postfix_str(f"log likelihood {found[0]:.6g}", refresh=False)
-            bar.update()
+            count(f"log likelihood {found[0]:.6g}")
             return found
 
         yield counted

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 
 from gramian.gp._exact_regression import ExactPosterior
 from gramian.gp._hyperparameters import prepare_kernel
@@ -82,9 +80,7 @@ class LikelihoodSearch:
         search = LikelihoodSearch(subset, self.trend.within(subset), self.settings)
         # Left to itself, a subset switches weak features off, by length scales so long that the
         # gradient vanishes and all the rows can't bring them back.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # It is only a start.
-            return search._climb(search._start(), tethered=True)
+        return search._climb(search._start(), tethered=True)
 
     def _climb(
         self, start: NDArray[np.float64], *, tethered: bool = False, n_restarts: int = 0
@@ -119,6 +115,7 @@ class LikelihoodSearch:
             random_state=settings.random_state,
             verbose=settings.verbose,
             title=title,
+            warns=not tethered,  # A tethered climb is only a start.
         )
 
     def _with_more_noise(self, theta: NDArray[np.float64]) -> NDArray[np.float64] | None:

@@ -102,8 +102,8 @@ class Kernel(abc.ABC):
         >>> Linear().diag([[1, 2], [3, 4]])
         array([ 5., 25.])
         """
-        threads = thread_count()
-        return _core.diagonal(self._bind(check_points(X, "X"), threads)(None), threads=threads)
+        # The work is linear, and estimators call this whatever their n_threads.
+        return _core.diagonal(self._bind(check_points(X, "X"), 1)(None), threads=1)
 
     def matvec(self, X: MatrixLike, Y: "MatrixLike | None", v: ArrayLike) -> NDArray[np.float64]:
         """Compute ``k(X, Y) @ v`` without storing the Gram matrix.

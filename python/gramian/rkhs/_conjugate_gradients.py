@@ -12,12 +12,13 @@ from collections.abc import Callable
 import numpy as np
 
 from gramian import _core
-from gramian._memory import memory_budget
+from gramian._memory import memory_budget, require_memory
 from gramian._pivoting import Floats, Indices, pivoted_cholesky
 from gramian.gp._algebra import outer
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._stored import stored_product
 
+_WORKING_VECTORS = 12  # for each target, temporaries included
 _MOST_FACTOR_BYTES = 1_100_000_000
 # The largest eigenvalue of SKS − FFᵀ is typically this many times its trace over the rank.
 _LARGEST_PER_SHARE = 5
@@ -61,6 +62,11 @@ def conjugate_gradients(
     It ends at a true residual of `tol`, when rounding keeps that from falling, or when
     ``should_stop(iterations, residual)``.
     """
+    require_memory(
+        8 * _WORKING_VECTORS * targets.size,
+        f"Conjugate gradients for {len(targets):,} target(s) on {system.matrix.size:,} rows",
+        "Fit fewer targets at a time, or use fewer rows.",
+    )
     system, precondition = _prepare(system, len(targets), tol)
     solutions, residuals = np.zeros_like(targets), targets.copy()
     goal = max(tol, _LEAST_RESIDUAL)

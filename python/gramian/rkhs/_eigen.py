@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian._pivoting import Floats
@@ -17,6 +16,7 @@ from gramian._progress import gap_bar
 from gramian.rkhs._conjugate_gradients import share_done
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._lanczos import Rounding, basis_size, lanczos
+from gramian.rkhs._lapack import eigenpairs
 
 _DEFAULT_TOL = 1e-8
 _DEFAULT_MAX_ITER = 300
@@ -112,7 +112,7 @@ def _rounding(matrix: KernelMatrix, diagonal: Floats) -> Rounding:
 def _decompose(matrix: KernelMatrix, count: int, centred: bool) -> tuple[Spectrum, Rounding]:
     """Return the spectrum from LAPACK, and its rounding."""
     K = matrix.dense(
-        4,
+        5,
         "A full eigendecomposition",
         "Ask for few components, which are found without the matrix.",
     )
@@ -121,7 +121,7 @@ def _decompose(matrix: KernelMatrix, count: int, centred: bool) -> tuple[Spectru
         K -= row_means[:, np.newaxis]
         K -= K.mean(axis=0)
     # LAPACK's routines for a subset can return too few of a repeated eigenvalue.
-    values, vectors = linalg.eigh(K.T, overwrite_a=True, driver="evd")
+    values, vectors = eigenpairs(K.T)
     return Spectrum(values[::-1][:count], vectors[:, ::-1][:, :count], row_means, 1), rounding
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian import _validation as rules
 from gramian._estimator import KernelEstimator
+from gramian._points import check_compressed
 from gramian._threads import thread_count
 from gramian._validation import Rule, check_features, check_parameters
 from gramian.kernels import Kernel
@@ -83,7 +84,8 @@ class PairwiseEstimator(KernelEstimator):
         if _is_precomputed(kernel):
             return "precomputed"
         if isinstance(kernel, str):
-            return pairwise_kernel(kernel, settings["gamma"], settings["degree"], settings["coef0"])
+            gamma, degree, coef0 = settings["gamma"], settings["degree"], settings["coef0"]
+            return pairwise_kernel(kernel, gamma, degree, coef0, thread_count(self.n_threads))
         if isinstance(kernel, Kernel):
             return kernel
         return matrix_function(kernel, X, settings["params"])
@@ -97,6 +99,7 @@ class PairwiseEstimator(KernelEstimator):
     def _check_agreement(self) -> None:
         """Refuse a model that is not fitted, or whose attributes were altered and disagree."""
         check_is_fitted(self, "_kernel_settings")
+        check_compressed(self.X_fit_)
         for name, shape in self._expected_shapes(self.X_fit_.shape[0]).items():
             if np.shape(getattr(self, name)) != shape:
                 raise ValueError(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import linalg
 
+from gramian import _core
 from gramian import _validation as rules
 from gramian._callable_kernel import KernelFunction, check_samples, take
 from gramian._memory import require_memory
@@ -20,6 +20,7 @@ from gramian.kernels._inputs import check_points
 from gramian.rkhs._eigen import leading_eigenpairs
 from gramian.rkhs._function import Function, Functions
 from gramian.rkhs._kernel_matrix import KernelMatrix, check_kernel
+from gramian.rkhs._lapack import eigenvalues
 from gramian.rkhs._pairwise import matrix_function
 
 # The error that an entry may have, as a share of the largest. A float64 one comes from a chain of
@@ -27,6 +28,7 @@ from gramian.rkhs._pairwise import matrix_function
 _FLOAT64_ERROR = 256 * float(np.finfo(np.float64).eps)
 _FLOAT32_ERROR = 4 * float(np.finfo(np.float32).eps)
 _COPIES = 3
+_INVERSE_ITERATIONS = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -108,16 +110,16 @@ def check_mercer(kernel: Kernel | KernelFunction | ArrayLike, X: Any = None) -> 
     entry_error = _entry_error(matrix) * max(float(K.max()), -float(K.min()))
     K /= 2
     asymmetry = 2 * float((K - K.T).max())
-    values, vectors = linalg.eigh(K + K.T, subset_by_index=(0, 0), overwrite_a=True, driver="evx")
+    K = K + K.T
     # By Weyl's inequality, errors E move an eigenvalue by at most ‖E‖ ≤ n max|Eᵢⱼ|.
-    smallest, tolerance = float(values[0]), len(K) * entry_error
+    smallest, tolerance = float(eigenvalues(K)[0]), len(K) * entry_error
     return MercerCheck(
         is_symmetric=asymmetry <= 2 * entry_error,
         is_positive_semidefinite=smallest >= -tolerance,
         min_eigenvalue=smallest,
         tolerance=tolerance,
         asymmetry=asymmetry,
-        witness=None if smallest >= -tolerance else vectors[:, 0],
+        witness=None if smallest >= -tolerance else _witness(K, smallest, matrix.threads),
     )
 
 
@@ -162,6 +164,20 @@ def mercer_expansion(kernel: Kernel | KernelFunction, X: Any, n_terms: int) -> M
     return MercerExpansion(
         values[values > 0] / matrix.size, Functions(map(first._with, coefficients.T))
     )
+
+
+def _witness(K: NDArray[np.float64], smallest: float, threads: int) -> NDArray[np.float64]:
+    """Find the eigenvector of the `smallest` eigenvalue by inverse iteration. K is overwritten."""
+    n_rows, unit = len(K), max(float(K.max()), -float(K.min()))
+    K /= unit
+    # Just enough that rounding leaves the matrix positive definite.
+    shift = np.full(n_rows, n_rows * _FLOAT64_ERROR / 4 - (1 + 1e-8) * smallest / unit)
+    factor = _core.Cholesky(_core.stored_gram(K), shift, threads=threads)
+    vector = np.random.default_rng(0).standard_normal(n_rows)
+    for _ in range(_INVERSE_ITERATIONS):
+        vector = factor.solve(_core.stored_gram(vector[:, np.newaxis]), threads=threads)[0]
+        vector /= np.linalg.norm(vector)
+    return vector
 
 
 def _kernel_matrix(kernel: Any, X: Any) -> KernelMatrix:

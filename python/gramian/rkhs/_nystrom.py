@@ -10,12 +10,12 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy import linalg
 
 from gramian import _core
 from gramian._memory import memory_budget
 from gramian._pivoting import Floats, pivoted_cholesky
 from gramian.rkhs._kernel_matrix import KernelMatrix
+from gramian.rkhs._lapack import eigenpairs
 from gramian.rkhs._stored import stored_product
 
 _RANK_PER_VECTOR = 20
@@ -46,7 +46,7 @@ class NystromGuide:
         self._values, self._mixtures = np.empty(0), np.empty((0, 0))
         if factor.size:
             inner = _core.cross_product(_core.stored_gram(factor), threads=self._threads)
-            values, mixtures = linalg.eigh(inner, driver="evd")
+            values, mixtures = eigenpairs(inner)
             kept = np.flatnonzero(values > _ROUNDING * values[-1])[::-1]
             # Each row, times Fᵀ, is a u.
             self._values, self._mixtures = values[kept], (mixtures[:, kept] / values[kept] ** 0.5).T

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from gramian import _core
 from gramian._callable_kernel import KernelFunction, take
 from gramian._pivoting import Floats
 from gramian._validation import count_samples, is_sparse
 from gramian.kernels import RBF, Constant, Kernel, Laplacian, Linear, Polynomial, Sigmoid
+from gramian.kernels._inputs import check_pair
 
 PAIRWISE_NAMES = (
     "linear",
@@ -29,7 +31,7 @@ PAIRWISE_NAMES = (
 
 
 def pairwise_kernel(
-    name: str, gamma: float, degree: float, coef0: float
+    name: str, gamma: float, degree: float, coef0: float, threads: int
 ) -> Kernel | KernelFunction:
     """Return the kernel of this name: an object if the core has it, and otherwise a function."""
     match name:
@@ -44,21 +46,34 @@ def pairwise_kernel(
         case "poly" | "polynomial":
             is_whole = degree == int(degree)
             base = Polynomial(int(degree) if is_whole else 1, gamma, coef0)
-            return base if is_whole else _Power(base, degree)
-    return _cosine if name == "cosine" else _ChiSquared(gamma if name == "chi2" else None)
+            return base if is_whole else _Power(base, degree, threads)
+    return _Cosine(threads) if name == "cosine" else _ChiSquared(gamma if name == "chi2" else None)
 
 
-def _cosine(A: Any, B: Any) -> Floats:
-    return Linear()(normalize(A.astype(np.float64)), normalize(B.astype(np.float64)))
+def _values(kernel: Kernel, A: Any, B: Any, threads: int) -> Floats:
+    rows, columns = check_pair(A, B)
+    return _core.matrix(kernel._bind(rows, threads)(columns), threads=threads)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Cosine:
+    """x·y / ‖x‖‖y‖, and 0 for a row of zeros."""
+
+    threads: int = dataclasses.field(compare=False)
+
+    def __call__(self, A: Any, B: Any) -> Floats:
+        A, B = normalize(A.astype(np.float64)), normalize(B.astype(np.float64))
+        return _values(Linear(), A, B, self.threads)
 
 
 @dataclasses.dataclass(frozen=True)
 class _Power:
     base: Kernel
     degree: float
+    threads: int = dataclasses.field(compare=False)
 
     def __call__(self, A: Any, B: Any) -> Floats:
-        values = self.base(A, B)
+        values = _values(self.base, A, B, self.threads)
         if values.min() < 0:
             raise ValueError(
                 f"degree={self.degree} is not whole, and gamma x·y + coef0 is negative for some "

@@ -15,6 +15,7 @@ from gramian._memory import memory_budget, require_memory
 from gramian._pivoting import Floats
 from gramian._progress import gap_bar
 from gramian.rkhs._conjugate_gradients import RidgeSystem, conjugate_gradients, lengths, share_done
+from gramian.rkhs._lapack import least_squares
 
 _DEFAULT_MAX_ITER = 1000
 # Conjugate gradients are tried if a factorisation would cost more than this many products with K.
@@ -148,8 +149,7 @@ def _least_squares(system: RidgeSystem, targets: Floats) -> Solution:
     values *= system.roots
     values *= system.roots[:, np.newaxis]
     values[np.diag_indices_from(values)] += system.alpha
-    solutions = linalg.lstsq(values, targets.T, cond=len(values) * _EPSILON)[0]
-    return _checked(system, targets, np.asarray(solutions, np.float64).T, "lstsq")
+    return _checked(system, targets, least_squares(values, targets.T).T, "lstsq")
 
 
 def _checked(system: RidgeSystem, targets: Floats, solutions: Floats, solver: str) -> Solution:

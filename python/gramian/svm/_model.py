@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, callable_gram, check_samples, take
 from gramian._memory import require_memory
-from gramian._points import row_chunks
+from gramian._points import is_malformed, row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
 from gramian._validation import check_features, count_samples, is_sparse
@@ -144,6 +144,17 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
 
     def _check_agreement(self) -> None:
         """Refuse a model whose attributes were altered so that they disagree."""
+        if faults := self._disagreements():
+            raise ValueError(
+                f"The fitted attributes of this {type(self).__name__} were altered and disagree: "
+                f"{'; '.join(faults)}. Fit it again."
+            )
+
+    def _can_start_a_fit(self) -> bool:
+        """Tell whether there is a whole solution, from which a warm start can go on."""
+        return hasattr(self, "support_") and not self._disagreements()
+
+    def _disagreements(self) -> list[str]:
         n_vectors = len(self.support_)
         expected = self._expected_shapes(n_vectors)
         if isinstance(self._fitted_kernel, Kernel):
@@ -153,6 +164,11 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
             for name, shape in expected.items()
             if np.shape(getattr(self, name)) != shape
         ]
+        faults += [
+            f"{name} is a malformed sparse matrix"
+            for name in ("dual_coef_", "support_vectors_", "_support_samples")
+            if is_malformed(getattr(self, name))
+        ]
         counts, support = np.asarray(self.n_support_), np.asarray(self.support_)
         if counts.sum() != n_vectors or (counts < 0).any():
             faults.append(f"n_support_ doesn't count the {n_vectors} entries of support_")
@@ -160,11 +176,7 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
             faults.append("support_ points outside the training rows")
         if not np.isfinite(getattr(self, self._constant_name)).all():
             faults.append(f"{self._constant_name} is not finite")
-        if faults:
-            raise ValueError(
-                f"The fitted attributes of this {type(self).__name__} were altered and disagree: "
-                f"{'; '.join(faults)}. Fit it again."
-            )
+        return faults
 
     def _check_queries(self, X: Any) -> Any:
         """Check the model, and return the samples that it is asked about."""

@@ -26,7 +26,7 @@ def previous_start(
     upper: NDArray[np.float64],
 ) -> NDArray[np.float64] | None:
     """Carry the coefficients of `fitted` over to new rows, classes and bounds, where they match."""
-    if not hasattr(fitted, "support_"):
+    if not fitted._can_start_a_fit():
         return None
     n_old, n_new = len(fitted.classes_), len(classes)
     position = {label: index for index, label in enumerate(classes.tolist())}

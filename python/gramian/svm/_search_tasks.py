@@ -10,7 +10,7 @@ import dataclasses
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -24,6 +24,7 @@ from gramian import _core
 from gramian._memory import memory_budget
 from gramian._threads import thread_count
 from gramian._validation import count_samples
+from gramian._workers import run_on_threads
 from gramian.kernels import Kernel
 from gramian.svm._base import _AUTO_CACHE_BYTES, _WORK_BYTES_PER_ENTRY, _WORK_BYTES_PER_ROW
 from gramian.svm._c_paths import Outcome, Resources, Scorer, useful_matrix_bytes, walk_paths
@@ -32,8 +33,6 @@ from gramian.svm._svc import SVC
 
 _Paths: TypeAlias = list[list[Outcome]]
 _Task: TypeAlias = Callable[[Resources], _Paths]
-
-_POLL_SECONDS = 0.1  # a wait without a limit may not notice Ctrl-C
 
 
 def search(
@@ -65,7 +64,7 @@ def search(
     if jobs > 1:
         results = Parallel(n_jobs)(delayed(_run_as_job)(task, svc, workers) for task in tasks)
     else:
-        results = _run_on_threads(tasks, svc, workers)
+        results = _run_locally(tasks, svc, workers)
     paths = {
         (column, fold): path
         for (column, group), result in zip(places, results, strict=True)
@@ -105,7 +104,7 @@ def _run_as_job(task: _Task, svc: SVC, workers: int) -> _Paths:
     return task(_share_of_memory(svc, neighbours, threads))
 
 
-def _run_on_threads(tasks: Sequence[_Task], svc: SVC, workers: int) -> list[_Paths]:
+def _run_locally(tasks: Sequence[_Task], svc: SVC, workers: int) -> list[_Paths]:
     resources = _share_of_memory(svc, workers, thread_count(svc.n_threads) // workers)
     if workers == 1:
         return [task(resources) for task in tasks]
@@ -117,18 +116,10 @@ def _run_on_threads(tasks: Sequence[_Task], svc: SVC, workers: int) -> list[_Pat
         with config_context(**config):  # each thread has its own
             return task(resources)
 
-    pool = ThreadPoolExecutor(workers)
     try:
-        futures = [pool.submit(run, task) for task in tasks]
-        pending = set(futures)
-        while pending:
-            done, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
-            for future in done:
-                future.result()  # the first error ends the search
-        return [future.result() for future in futures]
+        return run_on_threads((partial(run, task) for task in tasks), workers)
     finally:
         abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _solve_unless(

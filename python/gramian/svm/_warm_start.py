@@ -39,7 +39,7 @@ def match_support(
     row_labels: NDArray[np.intp] | int = 0,
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Pair support vectors, one to one, with rows of `X` that have the same content and label."""
-    keys = _comparable_keys(model, X) if hasattr(model, "support_") else None
+    keys = _comparable_keys(model, X) if model._can_start_a_fit() else None
     if keys is None:
         return np.empty(0, np.intp), np.empty(0, np.intp)
     vector_keys = _scramble(keys[0]) + np.asarray(vector_labels).astype(np.uint64)

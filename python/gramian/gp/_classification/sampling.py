@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import fft
-from tqdm import trange
+from tqdm import tqdm
 
 from gramian import _core
 from gramian._points import row_chunks
@@ -55,7 +55,8 @@ def sample(
     offsets = _draw_offsets(guide, prior_factor, rng)
     heights = log_ratio(offsets)
     warm_up = max(n_steps // 2, _LEAST_WARM_UP)
-    for step in trange(-warm_up, n_steps, desc="Sampling", unit="step", disable=not verbose):
+    steps = range(-warm_up, n_steps)
+    for step in tqdm(steps, desc="Sampling", unit="step") if verbose else steps:
         _slice_step(offsets, heights, _draw_offsets(guide, prior_factor, rng), log_ratio, rng)
         if step >= 0 and step % _STEPS_PER_DRAW == 0:
             draws[step // _STEPS_PER_DRAW] = guide.mean + offsets

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
+from gramian._progress import evaluation_bar
 from gramian.gp._inducing.basis import Floats
 from gramian.gp._inducing.climbing import Climber
 from gramian.gp._optimiser import Objective, best_of_starts
@@ -97,12 +97,11 @@ class BoundSearch:
         anchor, n_rows = climber.theta, len(stage.rows)
         is_tethered = np.arange(len(anchor)) < self.n_in_kernel * stage.is_tethered
         title = f"Hyperparameters on {n_rows:,} rows"
-        with tqdm(desc=title, unit=" evaluations", disable=not self.verbose) as bar:
+        with evaluation_bar(title, verbose=self.verbose) as count:
 
             def per_row(theta: Floats) -> tuple[float, Floats]:
                 value, gradient = bound(theta)
-                bar.set_postfix_str(f"bound {value:.6g}", refresh=False)
-                bar.update()
+                count(f"bound {value:.6g}")
                 pull = np.where(is_tethered, theta - anchor, 0)
                 return (value - float(pull @ pull) / 2) / n_rows, (gradient - pull) / n_rows
 
