@@ -8,6 +8,11 @@
 namespace gramian::bindings {
 namespace {
 
+// The factor's tasks fetch their own entries, so a kernel in Python keeps them all on one thread.
+int threads_for(const Gram& gram, int threads) {
+  return gram.costs().calling_thread_only ? std::min(threads, 1) : threads;
+}
+
 Cholesky factorise(const HeldGram& held, const Array<double>& diagonal, const Cholesky* leading,
                    int threads, const py::object& observer) {
   const Gram& gram = *held.gram;
@@ -16,10 +21,11 @@ Cholesky factorise(const HeldGram& held, const Array<double>& diagonal, const Ch
   require(leading == nullptr || leading->size() <= gram.rows(),
           "The leading factor is larger than the matrix.");
   require_finite(view(diagonal));
-  return run_observed(threads, observer, [&](ThreadPool& pool, Progress& progress) {
-    return Cholesky(gram.rows(), columns_as_bands(gram, view(diagonal), pool),
-                    leading != nullptr ? *leading : Cholesky(), pool, progress);
-  });
+  return run_observed(threads_for(gram, threads), observer,
+                      [&](ThreadPool& pool, Progress& progress) {
+                        return Cholesky(gram.rows(), columns_as_bands(gram, view(diagonal), pool),
+                                        leading != nullptr ? *leading : Cholesky(), pool, progress);
+                      });
 }
 
 double log_determinant(const Cholesky& factor) {
@@ -34,11 +40,12 @@ auto acting(FactorAction action) {
   return [action](const Cholesky& factor, const HeldGram& held, int threads) {
     const Gram& gram = *held.gram;
     require(gram.rows() == factor.size(), "The right-hand sides must have the factor's size.");
-    return computed(
-        gram.columns(), gram.rows(), threads, [&](std::span<double> out, ThreadPool& pool) {
-          apply_factor(factor, action, gram.columns(), columns_as_bands(gram, {}, pool), out, pool);
-          require_finite(out);
-        });
+    return computed(gram.columns(), gram.rows(), threads_for(gram, threads),
+                    [&](std::span<double> out, ThreadPool& pool) {
+                      apply_factor(factor, action, gram.columns(), columns_as_bands(gram, {}, pool),
+                                   out, pool);
+                      require_finite(out);
+                    });
   };
 }
 

@@ -4,10 +4,12 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <exception>
 #include <memory>
 #include <span>
 #include <stdexcept>
 
+#include "bindings/gil.hpp"
 #include "gram/gram.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/table.hpp"
@@ -51,7 +53,7 @@ inline Table table_of(const Array<double>& array) {
 // A share in a Python object, which any thread may drop.
 inline std::shared_ptr<py::object> share(py::object object) {
   return {new py::object(std::move(object)), [](const py::object* held) {
-            const py::gil_scoped_acquire gil;
+            const WithGil gil;
             delete held;
           }};
 }
@@ -61,15 +63,17 @@ inline std::shared_ptr<py::object> share(py::object object) {
 template <class Work>
 auto run_observed(int threads, const py::object& observer, Work work) {
   require(threads >= 1, "threads must be at least 1.");
+  // glibc allocates a thread's exception state on first use, and aborts if memory has run out.
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
   Progress progress;
-  const py::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   ThreadPool pool(threads, [&] {
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     if (PyErr_CheckSignals() != 0) {
       throw py::error_already_set();
     }
     if (!observer.is_none()) {
-      observer(progress.share_done.load(), progress.gap.load());
+      call_python(observer, progress.share_done.load(), progress.gap.load());
     }
   });
   return work(pool, progress);

@@ -109,11 +109,11 @@ HeldGram python_gram(py::function block, Index rows, Index columns) {
   const auto source = [function = share(std::move(block))](Indices row_ids, Indices column_ids,
                                                            std::span<double* const> out,
                                                            Index first) {
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     const Index height = std::ssize(row_ids);
     const Index width = std::ssize(column_ids);
-    const Array<double> values(
-        (*function)(Array<Index>(height, row_ids.data()), Array<Index>(width, column_ids.data())));
+    const Array<double> values(call_python(*function, Array<Index>(height, row_ids.data()),
+                                           Array<Index>(width, column_ids.data())));
     require(has_shape(values, {height, width}),
             "The kernel function must return a matrix with a row for each point of its first "
             "argument and a column for each point of its second.");

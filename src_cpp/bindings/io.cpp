@@ -14,7 +14,7 @@ Array<T> copy_of(const std::vector<T>& items) {
 
 py::tuple parse_rows(std::string_view text, Index n_leading) {
   const SparseText rows = [&] {
-    const py::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     return parse_sparse_text(text, n_leading);
   }();
   py::object fault = py::none();

@@ -1,6 +1,6 @@
 # Each test is built for every instruction set, and skips itself on a processor without that set.
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
-add_library(test_main OBJECT main.cpp)
+add_library(test_main OBJECT main.cpp failing_allocation.cpp)
 target_include_directories(test_main PRIVATE ${PROJECT_SOURCE_DIR}/src_cpp)
 foreach(isa IN LISTS GRAMIAN_ISAS)
   add_library(cases_${isa} OBJECT ${test_sources})

@@ -25,5 +25,9 @@ void cache_keeps_to_its_cap_and_evicts_the_oldest();
 void cache_narrows_its_rows();
 void solver_finds_known_minima();
 void solver_is_certified_on_a_narrow_kernel();
+void pool_survives_a_failed_allocation();
+void solver_survives_a_failed_allocation();
+void cholesky_survives_a_failed_allocation();
+void neighbour_index_survives_a_failed_allocation();
 
 }  // namespace gramian::test

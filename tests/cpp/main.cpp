@@ -26,6 +26,10 @@ constexpr std::array kTests{
     &test::cache_narrows_its_rows,
     &test::solver_finds_known_minima,
     &test::solver_is_certified_on_a_narrow_kernel,
+    &test::pool_survives_a_failed_allocation,
+    &test::solver_survives_a_failed_allocation,
+    &test::cholesky_survives_a_failed_allocation,
+    &test::neighbour_index_survives_a_failed_allocation,
 };
 
 }  // namespace
