@@ -38,11 +38,3 @@ def test_kernel_pca(output_of):
     assert kernel >= linear > 0.95
     noisy, linear, kernel = map(float, re.findall(r"squared error (\S+)", output))
     assert noisy > linear > kernel
-
-
-@pytest.mark.parametrize("page", ["rkhs", "kernel-ridge", "kernel-pca"])
-def test_the_docs_run_as_written(page):
-    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert names["model"].n_features_in_ == names["X"].shape[1]

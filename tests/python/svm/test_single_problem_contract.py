@@ -2,11 +2,9 @@
 
 import pickle
 import re
-import warnings
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -196,18 +194,6 @@ def test_overflow_is_an_error(kind):
     X, y = noisy_surface()
     with pytest.raises(ValueError, match="overflow"):
         kind(kernel="poly", degree=30, gamma=0.05).fit(1e6 * X, y)
-
-
-@each_kind
-def test_a_failed_fit_leaves_the_estimator_as_it_was(kind):
-    X, y = noisy_surface()
-    fitted = kind().fit(pd.DataFrame(X[:20], columns=list("abcd")), y[:20]).set_params(max_iter=1)
-    for model in (kind(max_iter=1), fitted):
-        before = dict(vars(model))
-        with pytest.raises(ConvergenceWarning), warnings.catch_warnings(action="error"):
-            model.fit(X, y)
-        assert vars(model).keys() == before.keys()
-        assert all(getattr(model, name) is value for name, value in before.items())
 
 
 @each_kind

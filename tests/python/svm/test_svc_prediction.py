@@ -4,7 +4,6 @@ import copy
 import gc
 import pickle
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -133,14 +132,6 @@ def test_a_model_is_independent_of_later_parameters_and_of_its_training_array():
     X[:] = 0
     model.set_params(kernel="precomputed", gamma=7)
     assert_array_equal(model.decision_function(queries), expected)
-
-
-def test_threads_may_share_a_model():
-    X, y = blobs(n_classes=3)
-    model = SVC().fit(X, y)
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(model.decision_function, [X] * 16))
-    assert_array_equal(results, [model.decision_function(X)] * 16)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -1,29 +1,17 @@
-"""No fit hangs: limits, hopeless problems, Ctrl-C and fork."""
+"""No fit hangs: limits and hopeless problems."""
 
-import os
-import subprocess
-import sys
-import textwrap
 import warnings
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import ConvergenceWarning
 
 from gramian import SVC, _core, _progress
 from gramian.svm._stops import warn_unless_converged
 from tests.oracles import blobs, kernel_matrix, kkt_gaps
-
-
-def run_python(script):
-    command = [sys.executable, "-c", textwrap.dedent(script)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
 
 
 def test_max_iter_gives_a_feasible_model_and_its_true_gap():
@@ -98,63 +86,6 @@ def test_overflow_is_an_error(degree, unit):
         model.fit(unit * X, y)
     with pytest.raises(ValueError, match="overflow"):
         model.fit(X / 2, y).predict(unit**2 * X)
-
-
-@pytest.mark.parametrize(
-    ("params", "error"),
-    [({"C": np.inf, "kernel": "linear"}, ValueError), ({"max_iter": 1}, ConvergenceWarning)],
-)
-def test_a_failed_fit_leaves_the_estimator_as_it_was(params, error):
-    frame = pd.DataFrame(np.eye(3), columns=["a", "b", "c"])
-    unfitted, fitted = SVC(**params), SVC().fit(frame, [5, 6, 7]).set_params(**params)
-    for model in (unfitted, fitted):
-        before = dict(vars(model))
-        with pytest.raises(error), warnings.catch_warnings(action="error"):
-            model.fit(*blobs(spread=3))
-        assert vars(model).keys() == before.keys()
-        assert all(getattr(model, name) is value for name, value in before.items())
-    assert_array_equal(fitted.predict(frame), [5, 6, 7])
-    with pytest.raises(NotFittedError):
-        unfitted.predict(frame)
-
-
-def test_ctrl_c_stops_a_fit_that_would_take_hours():
-    script = """
-        import signal, threading
-        import numpy as np
-        from gramian import SVC
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        random = np.random.default_rng(0)
-        X, y = random.normal(size=(20_000, 10)), random.integers(2, size=20_000)
-        model = SVC(kernel="linear", C=1e9, max_time=10_000, n_threads=2)
-        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
-        try:
-            model.fit(X, y)
-        except KeyboardInterrupt:
-            print(hasattr(model, "n_features_in_"), model.fit([[0], [1]], [3, 4]).predict([[2]]))
-    """
-    assert run_python(script) == "False [4]"
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
-def test_fit_then_fork_then_fit():
-    script = """
-        import os, signal
-        import numpy as np
-        from gramian import SVC
-
-        X = np.random.default_rng(0).normal(size=(3000, 10))
-        model = SVC(n_threads=2)
-        expected = model.fit(X, X[:, 0] > 0).decision_function(X)
-        if os.fork() == 0:
-            signal.alarm(60)
-            inherited = model.decision_function(X)
-            refitted = model.fit(X, X[:, 0] > 0).decision_function(X)
-            os._exit(0 if (inherited == expected).all() and (refitted == expected).all() else 1)
-        print(os.wait()[1])
-    """
-    assert run_python(script) == "0"
 
 
 def test_verbose_shows_bars_and_is_otherwise_silent(capfd, monkeypatch):

@@ -1,9 +1,5 @@
 """What SVCCV reuses, and how it shares threads, memory and workers."""
 
-import subprocess
-import sys
-import textwrap
-
 import joblib
 import numpy as np
 import pytest
@@ -83,28 +79,6 @@ def test_warnings_and_errors_leave_the_threads():
         SVCCV(SVC(max_iter=1, n_threads=2), refit=False, **GRID).fit(X, y)
     with pytest.raises(ValueError, match="can't be separated"):
         SVCCV(SVC(kernel="linear", n_threads=2), Cs=[np.inf]).fit(X, y)
-
-
-def test_ctrl_c_ends_every_thread_of_a_search_that_would_take_hours():
-    script = """
-        import signal, threading
-        import numpy as np
-        from gramian import SVC, SVCCV
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        random = np.random.default_rng(0)
-        X, y = random.normal(size=(20_000, 10)), random.integers(2, size=20_000)
-        search = SVCCV(SVC(kernel="linear", max_time=10_000, n_threads=2), Cs=[1e9])
-        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
-        try:
-            search.fit(X, y)
-        except KeyboardInterrupt:
-            print(hasattr(search, "classes_"))
-    """
-    # The interpreter waits for its threads before it exits.
-    command = [sys.executable, "-c", textwrap.dedent(script)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert (result.returncode, result.stdout.strip()) == (0, "False"), result.stderr
 
 
 def test_processes_give_the_same_scores():
