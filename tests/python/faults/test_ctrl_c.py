@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from gramian import KernelPCA, KernelRidge, linalg
-from gramian.io import read_libsvm
+from gramian.io import read_libsvm, read_libsvm_model
 from gramian.io._libsvm import text
 from gramian.kernels import RBF, Matern, Sigmoid
 from gramian.rkhs import Function, check_mercer, mercer_expansion
@@ -157,12 +157,20 @@ def test_a_long_factorisation(monkeypatch):
         linalg.cholesky(A)
 
 
-def test_a_long_file(tmp_path, monkeypatch):
+MODEL_HEADER = "svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1000000\nrho 0\nSV\n"
+
+
+@pytest.mark.parametrize(
+    ("read", "header"),
+    [(read_libsvm, ""), (read_libsvm_model, MODEL_HEADER)],
+    ids=["data", "model"],
+)
+def test_a_long_file(read, header, tmp_path, monkeypatch):
     path = tmp_path / "data.txt"
-    path.write_text("1 1:0.5 2:0.25\n" * 10**6)
+    path.write_text(header + "1 1:0.5 2:0.25\n" * 10**6)
     monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 16)
     with stopped_by_ctrl_c():
-        read_libsvm(path)
+        read(path)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +186,7 @@ def test_ctrl_c_does_not_wait_for_lapack(routine, call, monkeypatch):
 
     def deaf(*_arguments, **_options):
         callers.append(threading.current_thread())
+        time.sleep(0.02)  # as LAPACK would, while the caller begins to wait
         signal.raise_signal(signal.SIGINT)
         is_released.wait()
 

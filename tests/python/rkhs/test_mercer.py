@@ -111,3 +111,12 @@ def test_a_finite_expansion_is_the_kernel_everywhere():
 def test_expansions_that_do_not_exist_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         mercer_expansion(*arguments)
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1.0, 1e300])
+@pytest.mark.parametrize("diagonal", [0.0, -1.0, 2.0])
+def test_the_witness_is_a_unit_eigenvector(diagonal, scale):
+    K = diagonal * np.eye(600) - 1
+    check = check_mercer(scale * K)
+    assert check.min_eigenvalue == pytest.approx(scale * (diagonal - 600), rel=1e-12, abs=0)
+    np.testing.assert_allclose(check.witness * check.witness[0], 1 / 600, rtol=1e-10)
