@@ -82,7 +82,7 @@ sanitize:
 	$(MAKE) test OUT=build/asan SANITIZE=address,undefined,float-cast-overflow \
 		PYTEST_ENVIRONMENT='$(call preloading,libasan.so)'
 
-sanitize-threads: ARGS = tests/python -k "thread and not fork"
+sanitize-threads: ARGS = tests/python -k "(thread or determinism) and not fork"
 sanitize-threads:
 	$(MAKE) test OUT=build/tsan SANITIZE=thread ARGS='$(ARGS)' \
 		PYTEST_ENVIRONMENT='$(call preloading,libtsan.so)'
