@@ -79,11 +79,11 @@ Array<double> multipliers(const Solutions& solutions) {
 
 py::dict counters(const Solutions& solutions) {
   const Counters& c = solutions.counters;
-  return py::dict("computed_entries"_a = c.traffic.computed,
-                  "skipped_entries"_a = c.traffic.skipped,
-                  "cached_entries"_a = c.traffic.read_from_cache, "rounds"_a = c.rounds,
-                  "float32_rounds"_a = c.float32_rounds, "shrinks"_a = c.shrinks,
-                  "certificates"_a = c.certificates, "certified_points"_a = c.certified_points);
+  return py::dict(
+      "computed_entries"_a = c.traffic.computed, "skipped_entries"_a = c.traffic.skipped,
+      "cached_entries"_a = c.traffic.read_from_cache, "rounds"_a = c.rounds,
+      "float32_rounds"_a = c.float32_rounds, "leaps"_a = c.leaps, "shrinks"_a = c.shrinks,
+      "certificates"_a = c.certificates, "certified_points"_a = c.certified_points);
 }
 
 const Gram& square(const HeldGram& held) {
@@ -103,6 +103,7 @@ Programme make_programme(Index points, const Array<double>& linear, const Array<
               sums.size() <= kMaxGroups,
           "Each array needs one entry per variable, and there are at most two sums.");
   Programme programme;
+  programme.variables.reserve(count);
   std::ranges::copy(view(sums), programme.sums.begin());
   require(std::isfinite(programme.sums[0] + programme.sums[1]), "The sums must be finite.");
   for (Index i = 0; i < count; ++i) {

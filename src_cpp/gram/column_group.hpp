@@ -1,4 +1,4 @@
-// The columns that one task works on: some packed blocks, and the boxes that let it skip tiles.
+// The columns that one task works on, as packed blocks.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,7 @@
 
 #include "gram/expansion.hpp"
 #include "gram/gram.hpp"
+#include "gram/reach.hpp"
 
 namespace gramian {
 
@@ -16,8 +17,7 @@ template <class T>
 class ColumnGroup {
  public:
   ColumnGroup() = default;
-  // With a null sketch nothing is skipped.
-  ColumnGroup(const Gram& gram, Indices columns, const Sketch* sketch = nullptr);
+  ColumnGroup(const Gram& gram, Indices columns);
 
   Index blocks() const { return std::ssize(blocks_); }
   const Block<T>& block(Index number) const { return *blocks_[number]; }
@@ -25,25 +25,16 @@ class ColumnGroup {
   // As Block::fill.
   void fill(Indices rows, std::span<T* const> out, Index first, ThreadPool& pool) const;
 
-  // Adds the function's values to `sums`, each to within `tolerance`. Returns the entries computed.
-  Index accumulate(const Expansion<T>& function, double tolerance, std::span<double> sums,
-                   ThreadPool& pool) const;
+  // Adds the function's values to `sums`, and returns the number of entries computed.
+  Index accumulate(const Expansion<T>& function, std::span<double> sums, ThreadPool& pool) const;
 
-  // The entries of these rows that would be computed if those up to `negligible` were skipped.
-  Index entries_in_reach(Indices rows, double negligible) const;
-
-  // For each block, the places in `rows` of those within this squared distance of its box.
-  std::vector<std::vector<Index>> places_in_reach(Indices rows, float reach) const;
+  // The same, from these rows and panels alone. The blocks must be single panels.
+  Index accumulate(const Expansion<T>& function, std::span<const NearRow> near,
+                   std::span<double> sums, ThreadPool& pool) const;
 
  private:
-  void keep_in_reach(const Expansion<T>& function, Range part, const Sketch::Box& box, float reach,
-                     Expansion<T>& kept) const;
-
   Index rows_at_once_ = 0;
   std::vector<std::unique_ptr<Block<T>>> blocks_;
-  const Sketch* sketch_ = nullptr;
-  Sketch::Box group_box_;
-  std::vector<Sketch::Box> block_boxes_;
 };
 
 }  // namespace gramian

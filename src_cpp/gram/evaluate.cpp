@@ -72,13 +72,19 @@ Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns
     primal->add_values(function, columns, sums, pool);
     return function.size() + std::ssize(columns);
   }
-  std::atomic<Index> entries = 0;
-  if (function.size() > 0) {
-    for_each_group(gram, function.size(), std::ssize(columns), pool, [&](Range piece) {
-      const ColumnGroup<T> group(gram, slice(columns, piece), skipping.sketch);
-      entries += group.accumulate(function, skipping.tolerance, slice(sums, piece), pool);
-    });
+  if (function.size() == 0 || columns.empty()) {
+    return 0;
   }
+  const std::optional<Reach> reach = skipping.reach_of(function, pool);
+  std::atomic<Index> entries = 0;
+  for_each_group(gram, function.size(), std::ssize(columns), pool, [&](Range piece) {
+    const Indices own = slice(columns, piece);
+    if (!reach) {
+      entries += ColumnGroup<T>(gram, own).accumulate(function, slice(sums, piece), pool);
+    } else if (const auto near = PanelBoxes(*skipping.sketch, own).near(*reach); !near.empty()) {
+      entries += ColumnGroup<T>(gram, own).accumulate(function, near, slice(sums, piece), pool);
+    }
+  });
   return entries;
 }
 

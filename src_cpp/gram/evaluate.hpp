@@ -2,11 +2,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "gram/expansion.hpp"
 #include "gram/gram.hpp"
+#include "gram/reach.hpp"
 
 namespace gramian {
 
@@ -18,6 +20,15 @@ struct Skipping {
   // What is left out of entries whose weights are not yet known, but sum to at most this.
   static constexpr double kTypicalWeight = 1e4;
   double negligible() const { return tolerance / kTypicalWeight; }
+
+  // Nothing without a sketch.
+  template <class T>
+  std::optional<Reach> reach_of(const Expansion<T>& function, ThreadPool& pool) const {
+    if (sketch == nullptr) {
+      return std::nullopt;
+    }
+    return Reach(*sketch, function.rows, tolerance / function.total_weight(), pool);
+  }
 };
 
 // Takes some rows, and their entries in all of the columns.

@@ -1,150 +1,147 @@
 #include "gram/panel_cache.hpp"
 
+#include <array>
+#include <bit>
+
 #include "linalg/simd.hpp"
 
 namespace gramian {
 
 template <class T>
-PanelCache<T>::PanelCache(const std::vector<ColumnGroup<T>>& groups, float reach, Index max_bytes)
-    : groups_(groups), reach_(reach) {
-  const Index columns = std::ssize(groups) * groups.front().blocks() * kPanel;
-  const Index bytes =
-      max_bytes / 4 * 3;  // the rest is for the runs, which may be of one panel each
-  storage_ = Buffer<T>(std::min(columns * columns, bytes / static_cast<Index>(sizeof(T))));
-  clear();
+PanelCache<T>::PanelCache(Index columns, Index max_bytes) {
+  // The rest is for the index, whose parts may be of one panel each.
+  const Index bytes = max_bytes / 4 * 3;
+  storage_ = Buffer<T>(std::min(columns * round_up(columns, kPanel), bytes / Index{sizeof(T)}));
 }
 
 template <class T>
 void PanelCache<T>::clear() {
   rows_.clear();
-  filled_ = 0;
-  misses_over_hits_ = 0;
-  plans_.assign(groups_.size(), {});
+  parts_.clear();
+  filled_ = misses_over_hits_ = 0;
 }
 
 template <class T>
-Expansion<T> PanelCache<T>::plan(const Expansion<T>& recurring, const Expansion<T>& passing,
-                                 ThreadPool& pool) {
+Expansion<T> PanelCache<T>::read(const Expansion<T>& recurring, const Expansion<T>& passing,
+                                 Index groups) {
   if (misses_over_hits_ > std::ssize(rows_)) {
     clear();
   }
+  plans_.resize(groups);
   for (GroupPlan& plan : plans_) {
-    plan.reads.clear();
-    plan.stores.clear();
+    plan.terms.clear();
+    plan.new_rows.clear();
   }
-  stored_ = used_in_round_ = 0;
-  const auto read_if_cached = [&](const Expansion<T>& function, Expansion<T>& misses) {
+  stored_ = read_ = 0;
+  Expansion<T> absent;
+  std::vector<std::pair<Range, T>> present;
+  const auto look_up = [&](const Expansion<T>& function) {
     for (Index r = 0; r < function.size(); ++r) {
       if (const auto found = rows_.find(function.rows[r]); found != rows_.end()) {
-        read(found->second, function.weights[r]);
+        present.emplace_back(found->second, function.weights[r]);
+        Eigen::internal::prefetch(parts_.data() + found->second.begin);
       } else {
-        misses.add(function.rows[r], function.weights[r]);
+        absent.add(function.rows[r], function.weights[r]);
       }
     }
   };
-  Expansion<T> direct;
-  Expansion<T> candidates;
-  read_if_cached(passing, direct);
-  read_if_cached(recurring, candidates);
-  if (admit(candidates, pool)) {
-    return direct;
+  look_up(recurring);
+  hits_ = std::ssize(present);
+  candidates_ = absent.size();
+  look_up(passing);
+  for (const auto& [parts, weight] : present) {
+    for (const Part& part : slice(parts_, parts)) {
+      plans_[part.group].terms.push_back({part.values, part.panels, weight});
+      read_ += std::popcount(part.panels);
+    }
   }
-  const Index hits = recurring.size() - candidates.size();
-  misses_over_hits_ = std::max<Index>(misses_over_hits_ + candidates.size() - hits, 0);
-  return direct.plus(candidates);
+  return absent;
 }
 
 template <class T>
-void PanelCache<T>::read(const std::vector<Run>& runs, T weight) {
-  for (const Run& run : runs) {
-    plans_[run.group].reads.emplace_back(run, weight);
-    used_in_round_ += run.count;
-  }
-}
-
-// Admits all of the function's rows, or none.
-template <class T>
-bool PanelCache<T>::admit(const Expansion<T>& function, ThreadPool& pool) {
-  const Index usual = rows_.empty() ? 1 : filled_ / std::ssize(rows_);
-  const Index room = storage_.size() / kPanel - filled_;
-  if (function.size() == 0 || 2 * usual * function.size() > room) {
-    return false;
-  }
-  std::vector<std::vector<std::vector<Index>>> near(groups_.size());
-  const auto operations = static_cast<double>(100 * function.size() * std::ssize(groups_));
-  pool.for_each(std::ssize(groups_), operations,
-                [&](Index g) { near[g] = groups_[g].places_in_reach(function.rows, reach_); });
-  std::vector<std::vector<Run>> fresh(function.size());
+void PanelCache<T>::admit(const Expansion<T>& absent, std::vector<std::vector<NearRow>>& near) {
+  const auto is_candidate = [this](const NearRow& row) { return row.place < candidates_; };
+  std::vector<Index> ends(candidates_ + 1);  // of the candidates' parts, once they are placed
   Index needed = 0;
-  for (std::int32_t g = 0; g < std::ssize(near); ++g) {
-    for (std::int32_t b = 0; b < std::ssize(near[g]); ++b) {
-      for (const Index place : near[g][b]) {
-        std::vector<Run>& runs = fresh[place];
-        if (runs.empty() || runs.back().group != g || runs.back().first + runs.back().count != b) {
-          runs.push_back({g, b, 0, nullptr});
-        }
-        ++runs.back().count;
-        ++needed;
-      }
+  for (const std::vector<NearRow>& rows : near) {
+    for (auto row = rows.begin(); row != rows.end() && is_candidate(*row); ++row) {
+      ++ends[row->place + 1];
+      needed += std::popcount(row->panels);
     }
   }
-  if (needed > room) {
-    return false;
+  if (filled_ + needed > storage_.size() / kPanel) {
+    misses_over_hits_ = std::max<Index>(misses_over_hits_ + candidates_ - hits_, 0);
+    return;
   }
-  for (Index r = 0; r < function.size(); ++r) {
-    for (Run& run : fresh[r]) {
-      run.values = storage_.data() + filled_ * kPanel;
-      filled_ += run.count;
-      plans_[run.group].stores.emplace_back(run, function.rows[r]);
+  ends.front() = std::ssize(parts_);
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  parts_.resize(ends.back());
+  for (Index r = 0; r < candidates_; ++r) {
+    rows_.emplace(absent.rows[r], Range{ends[r], ends[r + 1]});
+  }
+  for (std::uint32_t g = 0; g < near.size(); ++g) {
+    auto row = near[g].begin();
+    for (; row != near[g].end() && is_candidate(*row); ++row) {
+      T* values = storage_.data() + filled_ * kPanel;
+      filled_ += std::popcount(row->panels);
+      parts_[ends[row->place]++] = {g, row->panels, values};
+      plans_[g].terms.push_back({values, row->panels, absent.weights[row->place]});
+      plans_[g].new_rows.push_back(absent.rows[row->place]);
     }
-    read(fresh[r], function.weights[r]);
-    rows_.emplace(function.rows[r], std::move(fresh[r]));
+    near[g].erase(near[g].begin(), row);
   }
   stored_ = needed;
-  return true;
 }
 
 template <class T>
-void PanelCache<T>::fill_new_rows(Index group, ThreadPool& pool) const {
+void PanelCache<T>::fill_new_rows(const GroupPlan& plan, const ColumnGroup<T>& group,
+                                  ThreadPool& pool) const {
+  const auto terms = std::span(plan.terms).last(plan.new_rows.size());
   std::vector<Index> rows;
   std::vector<T*> places;
-  for (Index b = 0; b < groups_[group].blocks(); ++b) {
+  for (Index b = 0; b < group.blocks(); ++b) {
+    const std::uint32_t bit = 1U << static_cast<unsigned>(b);
     rows.clear();
     places.clear();
-    for (const auto& [run, row] : plans_[group].stores) {
-      if (run.first <= b && b < run.first + run.count) {
-        rows.push_back(row);
-        places.push_back(run.values + (b - run.first) * kPanel);
+    for (std::size_t r = 0; r < terms.size(); ++r) {
+      if ((terms[r].panels & bit) != 0) {
+        rows.push_back(plan.new_rows[r]);
+        places.push_back(terms[r].values + std::popcount(terms[r].panels & (bit - 1)) * kPanel);
       }
     }
     if (!rows.empty()) {
       pool.checkpoint();
-      groups_[group].block(b).fill(rows, places, 0);
+      group.block(b).fill(rows, places, 0);
     }
   }
 }
 
 template <class T>
-void PanelCache<T>::add_values(Index group, std::span<double> sums, ThreadPool& pool) const {
-  fill_new_rows(group, pool);
-  const auto& reads = plans_[group].reads;
-  const Range all{0, std::ssize(reads)};
-  std::vector<T> partial(all.end > 0 ? groups_[group].blocks() * kPanel : 0);
+void PanelCache<T>::add_values(Index number, const ColumnGroup<T>& group, std::span<double> sums,
+                               ThreadPool& pool) const {
+  fill_new_rows(plans_[number], group, pool);
+  const std::vector<Term>& terms = plans_[number].terms;
+  const Range all{0, std::ssize(terms)};
   for (Index top = 0; top < all.end; top += kRowChunk) {
+    alignas(64) std::array<T, kPanelsPerGroup * kPanel> partial{};
     for (Index r = top; r < all.piece(top, kRowChunk).end; ++r) {
-      const auto [run, weight] = reads[r];
-      const T* next = reads[std::min(r + 2, all.end - 1)].first.values;
-      for (Index c = 0; c < 2 * kPanel; c += 64 / Index{sizeof(T)}) {
-        Eigen::internal::prefetch(next + c);
-      }
-      T* out = partial.data() + run.first * kPanel;
-      const Index width = std::min(run.count * kPanel, std::ssize(sums) - run.first * kPanel);
-      for (Index c = 0; c < width; c += kLanes<T>) {
-        store(out + c, pmadd(broadcast(weight), load(run.values + c), load(out + c)));
+      const T* values = terms[r].values;
+      const T* next = terms[std::min(r + 1, all.end - 1)].values;
+      const Packet<T> weight = broadcast(terms[r].weight);
+      for (std::uint32_t panels = terms[r].panels; panels != 0; panels &= panels - 1) {
+        const Index left = std::countr_zero(panels) * kPanel;
+        const Index width = std::min(kPanel, std::ssize(sums) - left);
+        for (Index c = 0; c < kPanel; c += 64 / Index{sizeof(T)}) {
+          Eigen::internal::prefetch(next + c);
+        }
+        for (Index c = 0; c < width; c += kLanes<T>) {
+          store(&partial[left + c], pmadd(weight, load(values + c), load(&partial[left + c])));
+        }
+        values += kPanel;
+        next += kPanel;
       }
     }
     std::transform(sums.begin(), sums.end(), partial.begin(), sums.begin(), std::plus());
-    std::ranges::fill(partial, T{0});
   }
 }
 

@@ -1,8 +1,8 @@
 // Rows of a narrow kernel's Gram matrix, each kept only in the panels of columns that are in reach.
 //
-// Such a row is a few percent of the whole, so those of all free variables usually fit, and reading
-// one saves the search for its panels as well as its entries. Nothing is evicted singly: a cache
-// that is full, and has come to miss more often than it hits, starts afresh.
+// Such a row is a few percent of the whole, so those of all free variables often fit. Nothing is
+// evicted singly: a cache that is full, and has come to miss more often than it hits, starts
+// afresh.
 #pragma once
 
 #include <cstdint>
@@ -16,48 +16,55 @@ namespace gramian {
 template <class T>
 class PanelCache {
  public:
-  // The groups' blocks must be single panels. What lies beyond `reach` is left out of a row.
-  PanelCache(const std::vector<ColumnGroup<T>>& groups, float reach, Index max_bytes);
+  PanelCache(Index columns, Index max_bytes);
 
   // Forgets every row, as it must when the groups have changed.
   void clear();
 
-  // Plans a round, in which recurring rows may enter. Returns the rows that remain to be computed.
-  Expansion<T> plan(const Expansion<T>& recurring, const Expansion<T>& passing, ThreadPool& pool);
+  // Starts a round over this many groups. Returns the rows that are absent, of which the first
+  // `candidates()` recur.
+  Expansion<T> read(const Expansion<T>& recurring, const Expansion<T>& passing, Index groups);
 
-  // Carries the plan out on one group's columns.
-  void add_values(Index group, std::span<double> sums, ThreadPool& pool) const;
+  // Admits all of the candidates, or none. `near` lists the absent rows in reach of each group, and
+  // loses those that are admitted.
+  void admit(const Expansion<T>& absent, std::vector<std::vector<NearRow>>& near);
 
-  // Of the planned round.
+  // Adds the round's cached rows, new ones included, to the sums of one group.
+  void add_values(Index number, const ColumnGroup<T>& group, std::span<double> sums,
+                  ThreadPool& pool) const;
+
+  // Of the round.
   Index entries_stored() const { return stored_ * kPanel; }
-  Index entries_used() const { return used_in_round_ * kPanel; }
+  Index entries_read() const { return read_ * kPanel; }
 
  private:
-  // A row's entries in some consecutive panels of one group.
-  struct Run {
-    std::int32_t group;
-    std::int32_t first;
-    std::int32_t count;
+  // A row's entries in some panels of one group, which lie together in the storage.
+  struct Part {
+    std::uint32_t group;
+    std::uint32_t panels;
     T* values;
   };
-
+  struct Term {
+    T* values;
+    std::uint32_t panels;
+    T weight;
+  };
   struct GroupPlan {
-    std::vector<std::pair<Run, T>> reads;       // with their weights; they include the stores
-    std::vector<std::pair<Run, Index>> stores;  // with their rows
+    std::vector<Term> terms;
+    std::vector<Index> new_rows;  // of the last terms
   };
 
-  void read(const std::vector<Run>& runs, T weight);
-  bool admit(const Expansion<T>& function, ThreadPool& pool);
-  void fill_new_rows(Index group, ThreadPool& pool) const;
+  void fill_new_rows(const GroupPlan& plan, const ColumnGroup<T>& group, ThreadPool& pool) const;
 
-  const std::vector<ColumnGroup<T>>& groups_;
-  float reach_;
   Buffer<T> storage_;
   Index filled_ = 0;  // in panels, like the next two
   Index stored_ = 0;
-  Index used_in_round_ = 0;
+  Index read_ = 0;
+  Index hits_ = 0;
+  Index candidates_ = 0;
   Index misses_over_hits_ = 0;
-  std::unordered_map<Index, std::vector<Run>> rows_;
+  std::vector<Part> parts_;
+  std::unordered_map<Index, Range> rows_;  // among the parts
   std::vector<GroupPlan> plans_;
 };
 

@@ -47,12 +47,15 @@ class ResidentColumns {
                   ThreadPool& pool);
 
   // sums[c] += recurring(columns[c]) + passing(columns[c]). Only recurring rows enter the cache.
-  // No row may occur twice.
+  // No row may occur twice. Throws as require_finite does.
   Traffic add_values(const Expansion<T>& recurring, const Expansion<T>& passing,
                      std::span<double> sums);
 
   // Keeps the columns at these increasing positions.
   void narrow(Indices positions);
+
+  // The most that skipping takes from a sum in one call.
+  double skipping_error() const { return skipping_.sketch != nullptr ? skipping_.tolerance : 0; }
 
   // The multiply-adds that computing an entry takes, on average over those that are skipped too.
   double cost_per_entry() const { return share_computed_ * gram_.costs().per_entry; }
@@ -70,6 +73,7 @@ class ResidentColumns {
   double share_computed_ = 1;
   Index group_width_ = 0;
   std::vector<ColumnGroup<T>> groups_;
+  std::vector<PanelBoxes> boxes_;  // of the groups, while skipping
   std::optional<RowCache<T>> cache_;
   std::optional<PanelCache<T>> panel_cache_;
 };

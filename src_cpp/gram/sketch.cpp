@@ -13,6 +13,25 @@ constexpr Index kSampleSize = 64;
 
 }  // namespace
 
+void Sketch::Box::include(const Box& other) {
+  for (std::size_t k = 0; k < low.size(); ++k) {
+    low[k] = std::min(low[k], other.low[k]);
+    high[k] = std::max(high[k], other.high[k]);
+  }
+}
+
+float Sketch::Box::squared_distance(const Box& other) const {
+  const Packet<float> zero = broadcast(0.0F);
+  Packet<float> sum = zero;
+  for (std::size_t k = 0; k < low.size(); k += kLanes<float>) {
+    const Packet<float> above = psub(load(&low[k]), load(&other.high[k]));
+    const Packet<float> below = psub(load(&other.low[k]), load(&high[k]));
+    const Packet<float> space = pmax(pmax(above, below), zero);
+    sum = pmadd(space, space, sum);
+  }
+  return predux(sum);
+}
+
 Sketch::Sketch(const Points& points, const Profile& profile, const Encoding& encoding,
                ThreadPool& pool)
     : profile_(profile),
@@ -123,18 +142,14 @@ void Sketch::squared_distances(Indices points, const Box& box, std::span<float> 
   }
 }
 
-Index Sketch::count_within(Indices points, const Box& box, float squared_distance) const {
-  std::vector<float> distances(points.size());
-  squared_distances(points, box, distances);
-  return std::ranges::count_if(distances, [=](float other) { return other <= squared_distance; });
-}
-
 double Sketch::share_negligible(double negligible) const {
   const std::vector<Index> sample = evenly_spaced(indices_of({0, size_}), kSampleSize);
   const float reach = squared_reach(negligible);
+  std::vector<float> distances(sample.size());
   Index far = 0;
   for (const Index column : sample) {
-    far += std::ssize(sample) - count_within(sample, box_around(std::span(&column, 1)), reach);
+    squared_distances(sample, box_around(std::span(&column, 1)), distances);
+    far += std::ranges::count_if(distances, [=](float distance) { return distance > reach; });
   }
   return static_cast<double>(far) / static_cast<double>(sample.size() * sample.size());
 }

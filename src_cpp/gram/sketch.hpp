@@ -19,6 +19,9 @@ class Sketch {
   struct Box {
     std::vector<float> low;
     std::vector<float> high;
+
+    void include(const Box& other);
+    float squared_distance(const Box& other) const;
   };
 
   // The profile must be of a distance.
@@ -27,6 +30,7 @@ class Sketch {
   // Each of these points' place in their k-d order, by its number. Other points get 0.
   std::vector<Index> ranks(std::vector<Index> order, ThreadPool& pool) const;
 
+  const float* coordinates(Index point) const { return coordinates_.data() + point * stride_; }
   Box box_around(Indices points) const;
 
   // A squared distance beyond which |k| ≤ negligible, with room for the sketch's own rounding.
@@ -35,13 +39,10 @@ class Sketch {
   // From each point to the box, and so 0 for a point inside.
   void squared_distances(Indices points, const Box& box, std::span<float> out) const;
 
-  Index count_within(Indices points, const Box& box, float squared_distance) const;
-
   // The share of some sampled pairs of points between which |k| ≤ negligible.
   double share_negligible(double negligible) const;
 
  private:
-  const float* coordinates(Index point) const { return coordinates_.data() + point * stride_; }
   Index split(std::span<Index> cell) const;
 
   Profile profile_;

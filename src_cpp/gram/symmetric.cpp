@@ -56,26 +56,20 @@ void fill_square(const Gram& gram, Indices points, const Sketch* sketch, double 
   const Index width = gram.costs().block_width;
   const Index blocks = ceil_div(all.end, width);
   const double operations = gram.operations(static_cast<double>(all.end * all.end) / 2);
+  std::optional<Reach> reach;
+  if (sketch != nullptr) {
+    reach.emplace(*sketch, points, negligible, pool);
+  }
   pool.for_each(blocks, operations, [&](Index task) {
     const Range columns = all.piece((blocks - 1 - task) * width, width);  // the longest first
-    std::vector<float> distances(columns.end);
-    float reach = 0;
-    if (sketch != nullptr) {
-      reach = sketch->squared_reach(negligible);
-      sketch->squared_distances(points.first(columns.end),
-                                sketch->box_around(slice(points, columns)), distances);
+    const std::vector<Index> near =
+        reach ? reach->places_near(sketch->box_around(slice(points, columns)), columns.end)
+              : indices_of({0, columns.end});
+    for (Index r = 0; reach && r < columns.end; ++r) {
+      std::fill_n(out[r] + columns.begin, columns.size(), T{0});
     }
-    std::vector<Index> near;
-    std::vector<T*> places;
-    for (Index r = 0; r < columns.end; ++r) {
-      if (distances[r] <= reach) {
-        near.push_back(points[r]);
-        places.push_back(out[r]);
-      } else {
-        std::fill_n(out[r] + columns.begin, columns.size(), T{0});
-      }
-    }
-    ColumnGroup<T>(gram, slice(points, columns)).fill(near, places, columns.begin, pool);
+    ColumnGroup<T>(gram, slice(points, columns))
+        .fill(gather(points, near), gather(out, near), columns.begin, pool);
     mirror(out, columns);
   });
 }
@@ -105,7 +99,7 @@ std::vector<double> own_values(const Gram& gram, const Expansion<double>& functi
       for (Index i = own.begin; i < own.end; ++i) {
         square.add(function.rows[i], function.weights[i]);
       }
-      group.accumulate(square, 0, slice(sums, own), pool);
+      group.accumulate(square, slice(sums, own), pool);
       for (Index top = own.end; top < all.end; top += kHeight) {
         const Range rows = all.piece(top, kHeight);
         const auto values = tile.rows().first(rows.size());

@@ -49,9 +49,9 @@ inline std::vector<Index> evenly_spaced(Indices items, Index limit) {
 }
 
 // items[positions[0]], items[positions[1]], ...
-template <class T>
-std::vector<T> gather(const std::vector<T>& items, Indices positions) {
-  std::vector<T> gathered(positions.size());
+template <class Container>
+auto gather(const Container& items, Indices positions) {
+  std::vector<typename Container::value_type> gathered(positions.size());
   std::ranges::transform(positions, gathered.begin(), [&](Index i) { return items[i]; });
   return gathered;
 }

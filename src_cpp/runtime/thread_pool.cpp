@@ -59,6 +59,10 @@ void ThreadPool::for_each_piece(Index count, Index length, double operations,
            [&](Index i) { task(Range{0, count}.piece(i * length, length)); });
 }
 
+void ThreadPool::scan(Index count, const std::function<void(Range)>& task) {
+  for_each_piece(count, kItemsPerTask, 50 * static_cast<double>(count), task);
+}
+
 double ThreadPool::serial_share() const {
   return 1 - std::chrono::duration<double>(time_in_jobs_) / (Clock::now() - start_);
 }
@@ -96,6 +100,8 @@ void ThreadPool::share(Index count, const std::function<void(Index)>& task) {
 }
 
 void ThreadPool::serve() {
+  // glibc allocates a thread's exception state on first use, and aborts if memory has run out.
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
   std::uint64_t last_job = 0;
   const auto has_news = [&] { return job_number_ != last_job; };
   while (true) {

@@ -40,6 +40,13 @@ class ThreadPool {
   void for_each_piece(Index count, Index length, double operations,
                       const std::function<void(Range)>& task);
 
+  // The same, for items that take a few memory accesses each.
+  void scan(Index count, const std::function<void(Range)>& task);
+
+  // Those of 0, ..., count - 1 that pass a cheap test, in order.
+  template <class Test>
+  std::vector<Index> indices_where(Index count, Test passes);
+
   // The share of the pool's life so far that was spent outside jobs large enough to share.
   double serial_share() const;
 
@@ -47,6 +54,7 @@ class ThreadPool {
   void checkpoint();
 
  private:
+  static constexpr Index kItemsPerTask = 2048;
   using Clock = std::chrono::steady_clock;
 
   void share(Index count, const std::function<void(Index)>& task);
@@ -78,5 +86,24 @@ class ThreadPool {
   std::atomic<bool> sharing_{false};
   std::atomic<bool> cancelled_{false};
 };
+
+template <class Test>
+std::vector<Index> ThreadPool::indices_where(Index count, Test passes) {
+  std::vector<std::vector<Index>> pieces(ceil_div(count, kItemsPerTask));
+  scan(count, [&](Range piece) {
+    std::vector<Index> found(piece.size());
+    Index passed = 0;
+    for (Index i = piece.begin; i < piece.end; ++i) {
+      found[passed] = i;
+      passed += passes(i) ? 1 : 0;  // without a branch to mispredict
+    }
+    pieces[piece.begin / kItemsPerTask].assign(found.begin(), found.begin() + passed);
+  });
+  std::vector<Index> indices;
+  for (const std::vector<Index>& piece : pieces) {
+    indices.insert(indices.end(), piece.begin(), piece.end());
+  }
+  return indices;
+}
 
 }  // namespace gramian

@@ -30,17 +30,13 @@ void ActiveSet::update_terms(Member& member) const {
   member.falling_term = variable.can_fall() ? variable.linear : -kInfinity;
 }
 
-std::vector<Index> ActiveSet::contenders(const PerGroup<Extremes>& extremes) const {
-  std::vector<Index> kept;
-  for (int g = 0; g < kMaxGroups; ++g) {
-    for (Index member = group(g).begin; member < group(g).end; ++member) {
-      if (rising_gradient(member) <= extremes[g].max_falling ||
-          falling_gradient(member) >= extremes[g].min_rising) {
-        kept.push_back(member);
-      }
-    }
-  }
-  return kept;
+std::vector<Index> ActiveSet::contenders(const PerGroup<Extremes>& extremes,
+                                         ThreadPool& pool) const {
+  return pool.indices_where(size(), [&](Index member) {
+    const Extremes& ends = extremes[member < split_ ? 0 : 1];
+    return rising_gradient(member) <= ends.max_falling ||
+           falling_gradient(member) >= ends.min_rising;
+  });
 }
 
 std::vector<Index> ActiveSet::shrink_to(Indices kept) {

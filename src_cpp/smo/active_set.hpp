@@ -11,6 +11,13 @@
 
 namespace gramian {
 
+// A change in a point's weight. A variable that is left free will move again.
+struct Move {
+  Index point;
+  double step;
+  bool will_recur;
+};
+
 class ActiveSet {
  public:
   // The linear term, or an infinity where the variable can't move that way, so that scanning for
@@ -32,7 +39,8 @@ class ActiveSet {
   const Variable& variable(Index member) const {
     return iterate_.variables[members_[member].variable];
   }
-  double field_at(Index member) const { return field_[members_[member].column]; }
+  Index column(Index member) const { return members_[member].column; }
+  double field_at(Index member) const { return field_[column(member)]; }
   double rising_gradient(Index member) const {
     return field_at(member) + members_[member].rising_term;
   }
@@ -47,7 +55,7 @@ class ActiveSet {
   void set_value(Index member, double value);
 
   // The members that shrinking would keep.
-  std::vector<Index> contenders(const PerGroup<Extremes>& extremes) const;
+  std::vector<Index> contenders(const PerGroup<Extremes>& extremes, ThreadPool& pool) const;
 
   // Keeps these members, given in order, and returns the old positions of the columns that remain.
   std::vector<Index> shrink_to(Indices kept);

@@ -114,29 +114,34 @@ void Certificate::add_float32_errors() {
     net_change += std::abs(iterate_.weights[p] - exact_weights_[p]);
   }
   const double skipped = iterate_.skipped_error + kSearchSkipping * context_.settings.tol;
-  for (Index p = 0; p < iterate_.points(); ++p) {
-    const ColumnBounds bounds = context_.set.gram.bounds(iterate_.rows[p]);
-    errors_[p] += 6 * bounds.float32_error * travel +
-                  std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
-  }
+  context_.pool.scan(iterate_.points(), [&](Range piece) {
+    for (Index p = piece.begin; p < piece.end; ++p) {
+      const ColumnBounds bounds = context_.set.gram.bounds(iterate_.rows[p]);
+      errors_[p] += 6 * bounds.float32_error * travel +
+                    std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
+    }
+  });
 }
 
 // The support vectors and the points that might reach these extremes, unless already exact.
 std::vector<Index> Certificate::doubtful_points(const PerGroup<Extremes>& extremes) const {
+  const std::vector<Index> doubtful =
+      context_.pool.indices_where(std::ssize(iterate_.variables), [&](Index i) {
+        const Variable& variable = iterate_.variables[i];
+        const Extremes& ends = extremes[variable.group];
+        const double gradient = iterate_.gradient(variable);
+        const double error = errors_[variable.point];
+        return !is_exact_[variable.point] &&
+               (variable.value != 0 || error == kInfinity ||
+                (variable.can_rise() && gradient - error <= ends.min_rising) ||
+                (variable.can_fall() && gradient + error >= ends.max_falling));
+      });
   std::vector<bool> is_doubtful(iterate_.points());
-  for (const Variable& variable : iterate_.variables) {
-    const Extremes& ends = extremes[variable.group];
-    const double gradient = iterate_.gradient(variable);
-    const double error = errors_[variable.point];
-    if (variable.value != 0 || error == kInfinity ||
-        (variable.can_rise() && gradient - error <= ends.min_rising) ||
-        (variable.can_fall() && gradient + error >= ends.max_falling)) {
-      is_doubtful[variable.point] = true;
-    }
+  for (const Index i : doubtful) {
+    is_doubtful[iterate_.variables[i].point] = true;
   }
-  std::vector<Index> points = indices_of({0, iterate_.points()});
-  std::erase_if(points, [&](Index point) { return !is_doubtful[point] || is_exact_[point]; });
-  return points;
+  return context_.pool.indices_where(iterate_.points(),
+                                     [&](Index point) -> bool { return is_doubtful[point]; });
 }
 
 // The true extremes are at least this far apart.

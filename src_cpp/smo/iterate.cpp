@@ -5,35 +5,42 @@
 
 namespace gramian {
 
-Iterate::Iterate(const TrainingSet& set, const Programme& programme)
-    : origins(indices_of({0, std::ssize(programme.variables)})) {
-  std::vector<Variable> renumbered = programme.variables;
-  for (Variable& variable : renumbered) {
+Iterate::Iterate(const TrainingSet& set, std::vector<Variable> start)
+    : variables(std::move(start)), origins(indices_of({0, std::ssize(variables)})) {
+  rows.reserve(variables.size());
+  for (Variable& variable : variables) {
     if (rows.empty() || rows.back() != variable.point) {
       rows.push_back(variable.point);
     }
     variable.point = points() - 1;
   }
-  std::stable_partition(origins.begin(), origins.end(),
-                        [&](Index i) { return renumbered[i].group == 0; });
-  variables = gather(renumbered, origins);
+  if (!std::ranges::is_sorted(variables, {}, &Variable::group)) {
+    std::stable_partition(origins.begin(), origins.end(),
+                          [this](Index i) { return variables[i].group == 0; });
+    variables = gather(variables, origins);
+  }
 
   weights.resize(rows.size());
   field.resize(rows.size());
   travel.resize(rows.size());
+  noise_.reserve(rows.size());
   for (const Index row : rows) {
     const double cancellation = set.gram.cancellation(row);
     noise_.push_back(cancellation * cancellation * std::abs(set.diagonal[row]));
     max_diagonal_ = std::max(max_diagonal_, std::abs(set.diagonal[row]));
   }
   for (Index i = 0; i < std::ssize(variables); ++i) {
-    set_value(i, std::exchange(variables[i].value, 0));
+    const double value = std::exchange(variables[i].value, 0);
+    free_variables_ += variables[i].is_free() ? 1 : 0;
+    set_value(i, value);
   }
 }
 
 void Iterate::set_value(Index variable, double value) {
   const Index point = variables[variable].point;
+  free_variables_ -= variables[variable].is_free() ? 1 : 0;
   const double old_value = std::exchange(variables[variable].value, value);
+  free_variables_ += variables[variable].is_free() ? 1 : 0;
   // In this order the sum is exact while the point's other variables are 0.
   const double old_weight = std::exchange(weights[point], (weights[point] - old_value) + value);
   travel[point] += std::abs(value - old_value);

@@ -21,9 +21,10 @@ class Iterate {
  public:
   // The variables must be in the set's order. It renumbers their points 0, 1, ..., and sorts them
   // by group. The field starts at 0, which is stale unless β is 0.
-  Iterate(const TrainingSet& set, const Programme& programme);
+  Iterate(const TrainingSet& set, std::vector<Variable> start);
 
   Index points() const { return std::ssize(rows); }
+  Index free_variables() const { return free_variables_; }
   double gradient(const Variable& variable) const {
     return field[variable.point] + variable.linear;
   }
@@ -64,6 +65,7 @@ class Iterate {
 
  private:
   std::vector<double> noise_;  // cancellation² |K(point, point)|
+  Index free_variables_ = 0;
   double max_diagonal_ = 0;
   double squared_terms_ = 0;  // Σ weight² noise
 };

@@ -6,69 +6,87 @@ namespace gramian {
 namespace {
 
 // The positions of the variables, sorted by their points' ranks, and otherwise in order.
-std::vector<Index> in_order_of_rank(const TrainingSet& set,
-                                    const std::vector<Variable>& variables) {
-  const auto rank = [&](Index i) { return set.ranks[set.originals[variables[i].point]]; };
+std::vector<Index> in_order_of_rank(const TrainingSet& set, const std::vector<Variable>& variables,
+                                    ThreadPool& pool) {
+  std::vector<Index> ranks(variables.size());
+  pool.scan(std::ssize(ranks), [&](Range piece) {
+    for (Index i = piece.begin; i < piece.end; ++i) {
+      ranks[i] = set.ranks[set.originals[variables[i].point]];
+    }
+  });
   std::vector<Index> order = indices_of({0, std::ssize(variables)});
   if (64 * order.size() < set.ranks.size()) {
-    std::ranges::stable_sort(order, {}, rank);
+    std::ranges::stable_sort(order, {}, [&](Index i) { return ranks[i]; });
     return order;
   }
   std::vector<Index> starts(set.ranks.size() + 1);  // a counting sort
-  for (const Index i : order) {
-    ++starts[rank(i) + 1];
+  for (const Index rank : ranks) {
+    ++starts[rank + 1];
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   for (Index i = 0; i < std::ssize(order); ++i) {
-    order[starts[rank(i)]++] = i;
+    order[starts[ranks[i]]++] = i;
   }
   return order;
 }
 
+// The place of the variable's twin among the last of these, or else their number. A regression may
+// have a different target on each copy, so the search is kept short.
+Index twin_among(const std::vector<Variable>& merged, const Variable& variable) {
+  constexpr Index kMostTried = 8;
+  const Index first = std::max<Index>(std::ssize(merged) - kMostTried, 0);
+  for (Index m = std::ssize(merged) - 1; m >= first && merged[m].point == variable.point; --m) {
+    if (merged[m].group == variable.group && merged[m].linear == variable.linear) {
+      return m;
+    }
+  }
+  return std::ssize(merged);
+}
+
 }  // namespace
 
-Merger::Merger(const TrainingSet& set, Programme& programme)
-    : members_(programme.variables.size()) {
-  // A regression may have a different target on each copy, so the search for a twin is kept short.
-  constexpr Index kMostTried = 8;
-  std::vector<Variable> merged;
-  merged.reserve(programme.variables.size());
-  for (const Index i : in_order_of_rank(set, programme.variables)) {
-    Variable variable = programme.variables[i];
-    variable.point = set.originals[variable.point];
-    members_[i] = {std::ssize(merged), variable.low, variable.high};
-    const Index first = std::max<Index>(std::ssize(merged) - kMostTried, 0);
-    for (Index m = std::ssize(merged) - 1; m >= first && merged[m].point == variable.point; --m) {
-      if (merged[m].group == variable.group && merged[m].linear == variable.linear) {
-        merged[m].low += variable.low;
-        merged[m].high += variable.high;
-        merged[m].value += variable.value;
-        members_[i].owner = m;
-        break;
-      }
+Merger::Merger(const TrainingSet& set, Programme& programme, ThreadPool& pool)
+    : members_(std::ssize(programme.variables)) {
+  std::vector<Variable>& variables = programme.variables;
+  const std::vector<Index> order = in_order_of_rank(set, variables, pool);
+  Buffer<Variable> sorted(members_.size());
+  pool.scan(sorted.size(), [&](Range piece) {
+    for (Index place = piece.begin; place < piece.end; ++place) {
+      sorted[place] = variables[order[place]];
+      sorted[place].point = set.originals[sorted[place].point];
     }
-    if (members_[i].owner == std::ssize(merged)) {
-      merged.push_back(variable);
+  });
+
+  variables.clear();
+  for (Index place = 0; place < sorted.size(); ++place) {
+    const Variable& variable = sorted[place];
+    const Index owner = twin_among(variables, variable);
+    if (owner == std::ssize(variables)) {
+      variables.push_back(variable);
+    } else {
+      variables[owner].low += variable.low;
+      variables[owner].high += variable.high;
+      variables[owner].value += variable.value;
     }
+    members_[place] = {order[place], owner, variable.low, variable.high};
   }
-  for (const Variable& variable : merged) {
+  bounds_.reserve(variables.size());
+  for (const Variable& variable : variables) {
     bounds_.emplace_back(variable.low, variable.high);
   }
-  programme.variables = std::move(merged);
 }
 
 std::vector<double> Merger::spread(const std::vector<double>& merged_values) const {
   constexpr double kRounding = 64 * std::numeric_limits<double>::epsilon();
-  std::vector<double> values;
+  std::vector<double> values(members_.size());
   std::vector<double> left = merged_values;
-  for (const Member& member : members_) {
-    values.push_back(std::clamp(0.0, member.low, member.high));
-    left[member.owner] -= values.back();
+  const std::span members(members_.data(), members_.size());
+  for (const Member& member : members) {
+    left[member.owner] -= std::clamp(0.0, member.low, member.high);
   }
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    const auto [owner, low, high] = members_[i];
+  for (const auto [i, owner, low, high] : members) {
     const double whole = merged_values[owner];
-    const double before = values[i];
+    const double before = std::clamp(0.0, low, high);
     if (whole <= bounds_[owner].first || whole >= bounds_[owner].second) {
       values[i] = whole <= bounds_[owner].first ? low : high;
     } else {

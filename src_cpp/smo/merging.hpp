@@ -14,19 +14,20 @@ namespace gramian {
 class Merger {
  public:
   // Merges the programme's variables in place, and leaves them in the set's order.
-  Merger(const TrainingSet& set, Programme& programme);
+  Merger(const TrainingSet& set, Programme& programme, ThreadPool& pool);
 
   // Shares out the merged values. Each variable is filled in turn, which keeps the support small.
   std::vector<double> spread(const std::vector<double>& merged_values) const;
 
  private:
   struct Member {
+    Index position;  // in the programme
     Index owner;
     double low;
     double high;
   };
 
-  std::vector<Member> members_;
+  Buffer<Member> members_;                         // in the set's order
   std::vector<std::pair<double, double>> bounds_;  // of the merged variables
 };
 

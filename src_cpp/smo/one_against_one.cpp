@@ -60,6 +60,7 @@ class PairSolver {
 
   Programme formulate(ClassPair pair, Indices points) const {
     Programme programme;
+    programme.variables.reserve(points.size());
     for (const Index point : points) {
       const bool is_positive = task_.labels[point] == pair.first;
       programme.variables.push_back({

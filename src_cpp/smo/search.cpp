@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "gram/symmetric.hpp"
+#include "smo/momentum.hpp"
 #include "smo/shrink_schedule.hpp"
 #include "smo/subproblem.hpp"
 #include "smo/working_set.hpp"
@@ -36,15 +37,10 @@ std::vector<Index> places_among(Indices members, Indices kept) {
   return places;
 }
 
-// A change in a point's weight. A variable that is left free will move again.
-struct Move {
-  Index point;
-  double step;
-  bool will_recur;
-};
-
 std::vector<Move> merged_by_point(std::vector<Move> moves) {
-  std::ranges::stable_sort(moves, {}, &Move::point);
+  if (!std::ranges::is_sorted(moves, {}, &Move::point)) {
+    std::ranges::stable_sort(moves, {}, &Move::point);
+  }
   std::vector<Move> merged;
   for (const Move& move : moves) {
     if (merged.empty() || merged.back().point != move.point) {
@@ -66,8 +62,7 @@ class Search {
         gram_(context.set.gram),
         target_gap_(target_gap),
         active_(iterate_, variables),
-        columns_at_start_(std::ssize(active_.field())),
-        schedule_(std::ranges::count_if(iterate_.variables, &Variable::is_free)) {}
+        columns_at_start_(std::ssize(active_.field())) {}
 
   SearchResult run() {
     SearchResult result;
@@ -75,7 +70,7 @@ class Search {
       context_.pool.checkpoint();
       working_set_ = select_working_set(
           active_, working_set_.members,
-          working_set_size(active_.size(), schedule_.free_variables(), gram_.costs().per_entry),
+          working_set_size(active_.size(), iterate_.free_variables(), gram_.costs().per_entry),
           context_.pool);
       const double gap = largest_gap(working_set_.extremes);
       context_.monitor.record_gap(gap);
@@ -130,17 +125,36 @@ class Search {
   }
 
   bool adopt(Indices members, const std::vector<Variable>& solved, double gap) {
+    if (!Momentum::pays(iterate_, std::ssize(members))) {
+      momentum_.reset();
+    } else if (!momentum_) {
+      momentum_.emplace(active_, iterate_);
+    }
     std::vector<Move> moves;
-    Index change_in_free = 0;
     for (std::size_t i = 0; i < solved.size(); ++i) {
-      const Index member = members[i];
-      const Variable& before = active_.variable(member);
+      const Variable& before = active_.variable(members[i]);
       if (solved[i].value != before.value) {
-        change_in_free += (solved[i].is_free() ? 1 : 0) - (before.is_free() ? 1 : 0);
         moves.push_back({before.point, solved[i].value - before.value, solved[i].is_free()});
-        active_.set_value(member, solved[i].value);
+        active_.set_value(members[i], solved[i].value);
+        if (momentum_) {
+          momentum_->record(members[i], moves.back().step);
+        }
       }
     }
+    double work = static_cast<double>(solved.size() * solved.size()) * gram_.costs().per_entry +
+                  update_field(moves);
+    if (momentum_ && momentum_->is_due()) {
+      work += update_field(momentum_->leap(context_.pool));
+      schedule_.record_leap();
+      ++context_.counters.leaps;
+    }
+    schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.field()),
+                           columns_->cost_per_entry());
+    return !moves.empty();
+  }
+
+  // Returns the multiply-adds that it took.
+  double update_field(const std::vector<Move>& moves) {
     Expansion<T> recurring;
     Expansion<T> passing;
     for (const Move& move : merged_by_point(moves)) {
@@ -151,16 +165,10 @@ class Search {
                        context_.settings.savings, context_.pool);
     }
     const Traffic traffic = columns_->add_values(recurring, passing, active_.field());
-    require_finite(active_.field());
-    iterate_.skipped_error += traffic.skipped > 0 ? kSearchSkipping * context_.settings.tol : 0;
+    iterate_.skipped_error += columns_->skipping_error();
     context_.counters.traffic += traffic;
-    const double work =
-        static_cast<double>(traffic.computed + std::ssize(solved) * std::ssize(solved)) *
-            gram_.costs().per_entry +
-        static_cast<double>(traffic.read_from_cache) * kCachedEntryCost;
-    schedule_.record_round(gap, change_in_free, work, std::ssize(active_.field()),
-                           columns_->cost_per_entry());
-    return !moves.empty();
+    return static_cast<double>(traffic.computed) * gram_.costs().per_entry +
+           static_cast<double>(traffic.read_from_cache) * kCachedEntryCost;
   }
 
   bool try_shrinking() {
@@ -168,7 +176,7 @@ class Search {
         !schedule_.is_shrink_due()) {
       return false;
     }
-    const std::vector<Index> kept = active_.contenders(working_set_.extremes);
+    const std::vector<Index> kept = active_.contenders(working_set_.extremes, context_.pool);
     const bool is_worthwhile =
         static_cast<double>(kept.size()) <= kMaxShareKept * static_cast<double>(active_.size());
     schedule_.record_look(is_worthwhile);
@@ -178,6 +186,7 @@ class Search {
         columns_->narrow(positions);
       }
       working_set_.members = places_among(working_set_.members, kept);
+      momentum_.reset();
       ++context_.counters.shrinks;
     }
     return is_worthwhile;
@@ -206,6 +215,7 @@ class Search {
   Index columns_at_start_;
   ShrinkSchedule schedule_;
   WorkingSet working_set_;
+  std::optional<Momentum> momentum_;
   Tile<T> block_{0, 0};
   std::optional<ResidentColumns<T>> columns_;  // packed when first needed, after any first shrink
 };

@@ -2,7 +2,7 @@
 //
 // A round selects a working set, solves its sub-problem until the gap there has fallen tenfold, and
 // updates the field of the active points from the rows whose weight changed. Between rounds the
-// active set shrinks.
+// active set shrinks, and among many free variables the search leaps ahead.
 #pragma once
 
 #include <optional>

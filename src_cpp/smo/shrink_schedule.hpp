@@ -2,8 +2,8 @@
 //
 // Shrinking doesn't save the first computation of a support vector's row, which the restoring has
 // to make up. It saves the later ones, and costs one more for each variable that is free, since
-// those will move again. So, as in the ski-rental problem, the
-// schedule waits until the work done would pay for that. Work is counted in multiply-adds.
+// those will move again. So, as in the ski-rental problem, the schedule waits until the work done
+// would pay for that. Work is counted in multiply-adds.
 #pragma once
 
 #include <algorithm>
@@ -14,18 +14,17 @@ namespace gramian {
 
 class ShrinkSchedule {
  public:
-  explicit ShrinkSchedule(Index free_variables) : free_variables_(free_variables) {}
-
-  void record_round(double gap, Index change_in_free, double work, Index columns,
+  void record_round(double gap, Index free_variables, double work, Index columns,
                     double entry_cost) {
-    widest_gap_ = std::max(widest_gap_, gap);
-    free_variables_ += change_in_free;
+    widest_gap_ = has_leapt_ ? widest_gap_ : std::max(widest_gap_, gap);
+    free_variables_ = free_variables;
     work_ += work;
     work_per_column_ += work / static_cast<double>(columns);
     entry_cost_ = entry_cost;
   }
 
-  Index free_variables() const { return free_variables_; }
+  // A leap may throw the gap open for a few rounds, which doesn't age the guesses.
+  void record_leap() { has_leapt_ = true; }
 
   bool is_shrink_due() const { return work_per_column_ >= price_per_column(); }
 
@@ -44,7 +43,8 @@ class ShrinkSchedule {
     return static_cast<double>(free_variables_ + 64) * entry_cost_;
   }
 
-  Index free_variables_;
+  Index free_variables_ = 0;
+  bool has_leapt_ = false;
   double widest_gap_ = 0;
   double work_ = 0;
   double work_per_column_ = 0;  // since the last shrink

@@ -182,7 +182,7 @@ bool wants_forecast(const Programme& programme, const Settings& settings) {
 // NOLINTNEXTLINE(misc-no-recursion): a coarse copy has an eighth of the variables
 Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
                ThreadPool& pool, ProgressReport report) {
-  const Merger merger(set, programme);
+  const Merger merger(set, programme, pool);
   std::vector<bool> is_dormant;
   Solution rough;
   if (wants_forecast(programme, settings)) {
@@ -193,14 +193,14 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
     is_dormant = start_from_coarse(set, programme, coarse, rough, lenient.tol, pool);
   }
   make_feasible(programme);
+  Monitor monitor(settings, std::ssize(programme.variables), std::move(report));
   Context context{.set = set,
                   .settings = settings,
                   .pool = pool,
                   .min_margin = programme.min_margin,
-                  .iterate = Iterate(set, programme),
-                  .monitor = Monitor(settings, std::ssize(programme.variables), std::move(report)),
+                  .iterate = Iterate(set, std::move(programme.variables)),
+                  .monitor = std::move(monitor),
                   .counters = rough.counters};
-  programme = {};
   Summary summary = Solver(context, is_dormant).run();
   summary.updates += rough.summary.updates;
   return {merger.spread(context.iterate.values()), summary, context.counters};

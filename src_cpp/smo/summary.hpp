@@ -34,6 +34,7 @@ struct Counters {
   Traffic traffic;
   Index rounds = 0;
   Index float32_rounds = 0;
+  Index leaps = 0;  // tried
   Index shrinks = 0;
   Index certificates = 0;
   Index certified_points = 0;
@@ -42,6 +43,7 @@ struct Counters {
     traffic += other.traffic;
     rounds += other.rounds;
     float32_rounds += other.float32_rounds;
+    leaps += other.leaps;
     shrinks += other.shrinks;
     certificates += other.certificates;
     certified_points += other.certified_points;

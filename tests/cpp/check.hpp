@@ -23,6 +23,7 @@ void pool_forwards_an_exception_and_stays_usable();
 void pool_is_cancelled_by_its_poll();
 void cache_keeps_to_its_cap_and_evicts_the_oldest();
 void cache_narrows_its_rows();
+void reach_lists_exactly_the_panels_that_a_row_comes_near();
 void solver_finds_known_minima();
 void solver_is_certified_on_a_narrow_kernel();
 void pool_survives_a_failed_allocation();

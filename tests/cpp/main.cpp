@@ -24,6 +24,7 @@ constexpr std::array kTests{
     &test::pool_is_cancelled_by_its_poll,
     &test::cache_keeps_to_its_cap_and_evicts_the_oldest,
     &test::cache_narrows_its_rows,
+    &test::reach_lists_exactly_the_panels_that_a_row_comes_near,
     &test::solver_finds_known_minima,
     &test::solver_is_certified_on_a_narrow_kernel,
     &test::pool_survives_a_failed_allocation,

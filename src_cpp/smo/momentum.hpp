@@ -1,0 +1,54 @@
+// Leaps along the way that the search has been going.
+//
+// Among far more free variables than a working set holds, rounds converge as Gauss-Seidel does:
+// slowly, and by much the same step d in one stretch of rounds after another. The field's change
+// over a stretch is Kd, so both the best length t = -Gᵀd / dᵀKd and the field at β + td come
+// without a kernel value. Each stretch includes the last leap, as in Nesterov's method.
+//
+// A variable that the leap would take out of its bounds, or off one, is held back, and some free
+// ones make up its group's sum. Only the rows of those two kinds are computed. That may raise the
+// objective, so the next leap waits until it is lower than before the last.
+//
+// The field's errors leap too, which t < 1 keeps from growing. The iterate's bounds on them follow.
+#pragma once
+
+#include <vector>
+
+#include "smo/active_set.hpp"
+
+namespace gramian {
+
+class Momentum {
+ public:
+  // Starts from rest, as it must whenever the active set has shrunk.
+  Momentum(ActiveSet& active, Iterate& iterate);
+
+  // Whether leaps pay, with working sets of this size.
+  static bool pays(const Iterate& iterate, Index working_set_size);
+
+  void record(Index member, double step);
+  bool is_due() const;
+
+  // Ends the stretch, with a leap if one gains. Returns the moves that the field has yet to follow.
+  std::vector<Move> leap(ThreadPool& pool);
+
+ private:
+  // One member's part in the stretch.
+  struct Stride {
+    double net = 0;
+    double length = 0;  // of all its steps, each times the factor by which leaps have repeated it
+  };
+
+  double best_length(Indices movers);
+  std::vector<double> feasible_values(Indices movers, double length) const;
+
+  ActiveSet& active_;
+  Iterate& iterate_;
+  std::vector<Stride> strides_;
+  std::vector<double> field_then_;
+  double skipped_error_then_;
+  double objective_change_ = 0;  // since just before the last leap
+  Index moves_ = 0;
+};
+
+}  // namespace gramian

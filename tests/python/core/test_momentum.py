@@ -1,0 +1,61 @@
+"""Leaps among many free variables keep the iterate feasible and its field true."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from gramian import _core
+from tests.python.core.programmes import (
+    PLAIN,
+    classification,
+    gram_of,
+    matrix_of,
+    nu_regression,
+)
+
+SCALE = 1.2
+
+
+@pytest.fixture(scope="module")
+def noise():
+    """Return points, a target that most of them must support, and their Gram matrix."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 6))
+    return X, np.sin(2 * X).sum(axis=1) + random.normal(size=3000), matrix_of(X, "rbf", SCALE)
+
+
+@pytest.fixture(params=["classes", "hard margin", "two groups"])
+def programme(request, noise):
+    _, target, _ = noise
+    return {
+        "classes": classification(target > 0, C=3.0),
+        "hard margin": classification(target > 0, C=np.inf),
+        "two groups": nu_regression(target, C=3.0, nu=0.5),
+    }[request.param]
+
+
+def test_a_search_with_leaps_is_certified_and_repeatable(programme, noise):
+    X, _, K = noise
+    solved, alone = (programme.solve(gram_of(X, "rbf", SCALE), threads=n) for n in (2, 1))
+    assert solved.counters["leaps"] > 0
+    programme.check_optimal(solved, K)
+    assert_array_equal(solved.coefficients, alone.coefficients)
+
+
+def test_the_field_follows_the_leaps_so_that_one_certificate_suffices(programme, noise):
+    X, _, K = noise
+    solved = programme.solve(gram_of(X, "rbf", SCALE), tol=1e-7, **PLAIN)
+    assert solved.counters["leaps"] > 5
+    assert solved.counters["certificates"] == 1
+    programme.check_optimal(solved, K, tol=1e-7)
+
+
+def test_a_limit_between_leaps_leaves_a_feasible_point(programme, noise):
+    X, _, K = noise
+    gram = gram_of(X, "rbf", SCALE)
+    updates = programme.solve(gram).iterations[0]
+    for share in (0.7, 0.8, 0.9):
+        solved = programme.solve(gram, max_iter=int(share * updates))
+        assert solved.counters["leaps"] > 0
+        assert solved.stop[0] == _core.Stop.MAX_ITER
+        programme.check_report(solved, K, atol=1e-8)
