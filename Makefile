@@ -74,7 +74,8 @@ lint-cpp: $(VENVS)/lint/ready
 # Python isn't instrumented, so the sanitizer is preloaded, with the libstdc++ whose `throw` it
 # wraps. Python never frees some memory, so only the C++ tests look for leaks. pytest's usual
 # capture would swallow the report of a process that dies.
-preloading = LD_PRELOAD=$(shell $(CXX) -print-file-name=$1):$(shell $(CXX) -print-file-name=libstdc++.so) \
+library = $(shell $(CXX) -print-file-name=$1)
+preloading = LD_PRELOAD=$(call library,$1):$(call library,libstdc++.so) \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1 \
 	OPENBLAS_NUM_THREADS=1 PYTEST_ADDOPTS="--capture=sys -m not\ allocator --ignore=tests/bench"
 
