@@ -4,7 +4,6 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include <exception>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -31,8 +30,9 @@ inline std::span<double> mutable_view(Array<double>& array) {
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
 }
 
-inline Array<double> to_array(const std::vector<double>& values) {
-  return Array<double>(std::ssize(values), values.data());
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(std::ssize(values), values.data());
 }
 
 inline void require(bool condition, const char* message) {
@@ -63,8 +63,7 @@ inline std::shared_ptr<py::object> share(py::object object) {
 template <class Work>
 auto run_observed(int threads, const py::object& observer, Work work) {
   require(threads >= 1, "threads must be at least 1.");
-  // glibc allocates a thread's exception state on first use, and aborts if memory has run out.
-  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+  prepare_to_throw();
   Progress progress;
   const WithoutGil unlocked;
   ThreadPool pool(threads, [&] {

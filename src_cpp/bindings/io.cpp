@@ -7,11 +7,6 @@
 namespace gramian::bindings {
 namespace {
 
-template <class T>
-Array<T> copy_of(const std::vector<T>& items) {
-  return Array<T>(std::ssize(items), items.data());
-}
-
 py::tuple parse_rows(std::string_view text, Index n_leading) {
   const SparseText rows = [&] {
     const WithoutGil unlocked;
@@ -21,8 +16,8 @@ py::tuple parse_rows(std::string_view text, Index n_leading) {
   if (rows.fault) {
     fault = py::make_tuple(rows.fault->line, std::string(rows.fault->word), rows.fault->is_leading);
   }
-  return py::make_tuple(copy_of(rows.leading), copy_of(rows.values), copy_of(rows.indices),
-                        copy_of(rows.row_starts), copy_of(rows.lines), fault);
+  return py::make_tuple(to_array(rows.leading), to_array(rows.values), to_array(rows.indices),
+                        to_array(rows.row_starts), to_array(rows.lines), fault);
 }
 
 }  // namespace

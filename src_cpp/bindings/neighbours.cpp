@@ -76,9 +76,7 @@ void bind_neighbours(const py::module_& module) {
   py::class_<NeighbourIndex>(module, "NeighbourIndex", py::module_local())
       .def(py::init(&build_index), "points"_a, py::kw_only(), "threads"_a)
       .def_property_readonly("order",
-                             [](const NeighbourIndex& index) {
-                               return Array<Index>(index.size(), index.order().data());
-                             })
+                             [](const NeighbourIndex& index) { return to_array(index.order()); })
       .def("predecessors", &predecessors, "queries"_a, "limits"_a, "count"_a, py::kw_only(),
            "threads"_a)
       .def("around", &around, "queries"_a, "quotas"_a, "excluded"_a, py::kw_only(), "threads"_a);

@@ -79,11 +79,11 @@ Array<double> multipliers(const Solutions& solutions) {
 
 py::dict counters(const Solutions& solutions) {
   const Counters& c = solutions.counters;
-  return py::dict(
-      "computed_entries"_a = c.traffic.computed, "skipped_entries"_a = c.traffic.skipped,
-      "cached_entries"_a = c.traffic.read_from_cache, "rounds"_a = c.rounds,
-      "float32_rounds"_a = c.float32_rounds, "leaps"_a = c.leaps, "shrinks"_a = c.shrinks,
-      "certificates"_a = c.certificates, "certified_points"_a = c.certified_points);
+  return py::dict("computed_entries"_a = c.traffic.computed,
+                  "skipped_entries"_a = c.traffic.skipped, "cached_entries"_a = c.traffic.cached,
+                  "rounds"_a = c.rounds, "float32_rounds"_a = c.float32_rounds, "leaps"_a = c.leaps,
+                  "shrinks"_a = c.shrinks, "certificates"_a = c.certificates,
+                  "certified_points"_a = c.certified_points);
 }
 
 const Gram& square(const HeldGram& held) {
@@ -186,8 +186,8 @@ void bind_smo(py::module_& module) {
 
   py::native_enum<Stop>(module, "Stop", "enum.IntEnum")
       .value("CONVERGED", Stop::kConverged)
-      .value("MAX_ITER", Stop::kMaxUpdates)
-      .value("MAX_TIME", Stop::kDeadline)
+      .value("MAX_ITER", Stop::kMaxIter)
+      .value("MAX_TIME", Stop::kMaxTime)
       .value("STALLED", Stop::kStalled)
       .value("PRECISION", Stop::kPrecision)
       .value("UNBOUNDED", Stop::kUnbounded)

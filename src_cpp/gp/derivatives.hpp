@@ -6,7 +6,7 @@
 // A prediction's gradient is that derivative itself.
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "gram/kernel_gram.hpp"
 

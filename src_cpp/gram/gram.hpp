@@ -18,7 +18,7 @@
 
 namespace gramian {
 
-// Some columns j_0, j_1, ... of a Gram, packed to give entries of type T. It must outlive them.
+// Some columns j_0, j_1, ... of a Gram, packed to give entries of type T. The Gram must outlive it.
 template <class T>
 class Block {
  public:

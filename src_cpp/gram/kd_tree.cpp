@@ -1,6 +1,7 @@
 #include "gram/kd_tree.hpp"
 
 #include <array>
+#include <limits>
 
 #include "linalg/simd.hpp"
 

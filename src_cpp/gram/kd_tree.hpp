@@ -5,8 +5,6 @@
 // extra. It takes O(log n) in few dimensions, and tends to a vectorised scan in many.
 #pragma once
 
-#include <limits>
-#include <span>
 #include <vector>
 
 #include "runtime/buffer.hpp"

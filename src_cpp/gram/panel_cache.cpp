@@ -122,23 +122,24 @@ void PanelCache<T>::add_values(Index number, const ColumnGroup<T>& group, std::s
   fill_new_rows(plans_[number], group, pool);
   const std::vector<Term>& terms = plans_[number].terms;
   const Range all{0, std::ssize(terms)};
+  const Index last_panel = (filled_ - 1) * kPanel;
   for (Index top = 0; top < all.end; top += kRowChunk) {
     alignas(64) std::array<T, kPanelsPerGroup * kPanel> partial{};
     for (Index r = top; r < all.piece(top, kRowChunk).end; ++r) {
       const T* values = terms[r].values;
-      const T* next = terms[std::min(r + 1, all.end - 1)].values;
+      Index ahead = terms[std::min(r + 1, all.end - 1)].values - storage_.data();
       const Packet<T> weight = broadcast(terms[r].weight);
       for (std::uint32_t panels = terms[r].panels; panels != 0; panels &= panels - 1) {
         const Index left = std::countr_zero(panels) * kPanel;
         const Index width = std::min(kPanel, std::ssize(sums) - left);
         for (Index c = 0; c < kPanel; c += 64 / Index{sizeof(T)}) {
-          Eigen::internal::prefetch(next + c);
+          Eigen::internal::prefetch(storage_.data() + ahead + c);
         }
         for (Index c = 0; c < width; c += kLanes<T>) {
           store(&partial[left + c], pmadd(weight, load(values + c), load(&partial[left + c])));
         }
         values += kPanel;
-        next += kPanel;
+        ahead = std::min(ahead + kPanel, last_panel);
       }
     }
     std::transform(sums.begin(), sums.end(), partial.begin(), sums.begin(), std::plus());

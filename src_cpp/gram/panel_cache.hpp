@@ -21,8 +21,8 @@ class PanelCache {
   // Forgets every row, as it must when the groups have changed.
   void clear();
 
-  // Starts a round over this many groups. Returns the rows that are absent, of which the first
-  // `candidates()` recur.
+  // Starts a round over this many groups. Returns the rows that are absent, the recurring ones
+  // first. Those are the candidates.
   Expansion<T> read(const Expansion<T>& recurring, const Expansion<T>& passing, Index groups);
 
   // Admits all of the candidates, or none. `near` lists the absent rows in reach of each group, and

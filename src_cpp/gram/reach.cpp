@@ -3,6 +3,7 @@
 #include <array>
 
 #include "linalg/simd.hpp"
+#include "linalg/weighted_rows.hpp"
 
 namespace gramian {
 namespace {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "gram/sketch.hpp"
-#include "linalg/weighted_rows.hpp"
 
 namespace gramian {
 

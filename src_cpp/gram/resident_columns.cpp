@@ -73,7 +73,7 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
   });
   return {.computed = direct_entries + std::ssize(plan.stores) * count,
           .skipped = plan.direct.size() * count - direct_entries,
-          .read_from_cache = (std::ssize(plan.cached) - std::ssize(plan.stores)) * count};
+          .cached = (std::ssize(plan.cached) - std::ssize(plan.stores)) * count};
 }
 
 template <class T>
@@ -100,7 +100,7 @@ Traffic ResidentColumns<T>::add_through_panels(PanelCache<T>& cache, const Expan
   const Index computed = direct_entries + cache.entries_stored();
   return {.computed = computed,
           .skipped = std::max<Index>(entries - computed - cache.entries_read(), 0),
-          .read_from_cache = cache.entries_read()};
+          .cached = cache.entries_read()};
 }
 
 template <class T>

@@ -6,7 +6,6 @@
 // needs neither.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -14,30 +13,9 @@
 #include "gram/evaluate.hpp"
 #include "gram/panel_cache.hpp"
 #include "gram/row_cache.hpp"
+#include "gram/savings.hpp"
 
 namespace gramian {
-
-enum class Switch : std::uint8_t { kAuto, kOn, kOff };
-
-struct Savings {
-  Switch cache = Switch::kAuto;
-  Switch skipping = Switch::kAuto;
-  Index cache_bytes = Index{1000} << 20U;
-};
-
-// Counts of entries.
-struct Traffic {
-  Index computed = 0;
-  Index skipped = 0;
-  Index read_from_cache = 0;
-
-  Traffic& operator+=(const Traffic& other) {
-    computed += other.computed;
-    skipped += other.skipped;
-    read_from_cache += other.read_from_cache;
-    return *this;
-  }
-};
 
 template <class T>
 class ResidentColumns {

@@ -1,5 +1,7 @@
 #include "gram/row_cache.hpp"
 
+#include <vector>
+
 #include "linalg/weighted_rows.hpp"
 
 namespace gramian {

@@ -4,7 +4,6 @@
 
 #include <list>
 #include <unordered_map>
-#include <vector>
 
 #include "runtime/buffer.hpp"
 

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <array>
-#include <cmath>
 
 #include "gram/features.hpp"
 #include "linalg/micro_kernel.hpp"

@@ -25,6 +25,8 @@ void spin_briefly_until(Condition is_met) {
 
 }  // namespace
 
+void prepare_to_throw() { [[maybe_unused]] const volatile int count = std::uncaught_exceptions(); }
+
 ThreadPool::ThreadPool(int threads, std::function<void()> poll)
     : threads_(threads), poll_(std::move(poll)), next_poll_(Clock::now() + kPollInterval) {}
 
@@ -100,8 +102,7 @@ void ThreadPool::share(Index count, const std::function<void(Index)>& task) {
 }
 
 void ThreadPool::serve() {
-  // glibc allocates a thread's exception state on first use, and aborts if memory has run out.
-  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+  prepare_to_throw();
   std::uint64_t last_job = 0;
   const auto has_news = [&] { return job_number_ != last_job; };
   while (true) {

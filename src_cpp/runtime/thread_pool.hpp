@@ -21,6 +21,10 @@
 
 namespace gramian {
 
+// glibc allocates a thread's exception state on first use, and aborts if memory has run out. So a
+// thread calls this before its work.
+void prepare_to_throw();
+
 class ThreadPool {
  public:
   // `poll` runs on the constructing thread about every 100 ms, and cancels the work by throwing.

@@ -7,10 +7,10 @@
 //     6 e_j ‖t‖₂ + 2 u m_j ‖Δ‖₁ + (the bound on skipped tiles),
 //
 // where e_j and m_j bound the float32 error and the size of an entry in column j, t is how far each
-// weight has travelled, Δ is its net change, and u is the unit roundoff. The first term is
-// Hoeffding's bound on independent roundings, and the second covers the bias of the exponential.
-// The recomputed points test the bound: if any was off by over half of it, all are recomputed.
-// After a float64 search, all are recomputed.
+// weight has travelled (a step counts again when a leap repeats it), Δ is its net change, and u is
+// the unit roundoff. The first term is Hoeffding's bound on independent roundings, and the second
+// covers the bias of the exponential. The recomputed points test the bound: if any was off by over
+// half of it, all are recomputed. After a float64 search, all are recomputed.
 //
 // A point that the last certificate recomputed needs only the change in the weights since then.
 #pragma once

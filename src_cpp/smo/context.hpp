@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gram/evaluate.hpp"
 #include "smo/iterate.hpp"
 #include "smo/monitor.hpp"
 

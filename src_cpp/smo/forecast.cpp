@@ -1,6 +1,9 @@
 #include "smo/forecast.hpp"
 
+#include <array>
 #include <cmath>
+
+#include "gram/evaluate.hpp"
 
 namespace gramian {
 namespace {

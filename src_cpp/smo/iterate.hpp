@@ -58,7 +58,7 @@ class Iterate {
   std::vector<Index> rows;      // of the Gram matrix
   std::vector<double> weights;  // the sum of the point's variables
   std::vector<double> field;    // Σ_q weights[q] K(q, point)
-  std::vector<double> travel;   // the sum of the weight's moves since the last certificate
+  std::vector<double> travel;   // its moves since the last certificate, leaps' repeats included
 
   // A bound on the field's error from tiles skipped since the last certificate.
   double skipped_error = 0;

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "runtime/buffer.hpp"
 #include "smo/programme.hpp"
 #include "smo/training_set.hpp"
 

@@ -1,7 +1,6 @@
 #include "smo/momentum.hpp"
 
 #include <cmath>
-#include <utility>
 
 namespace gramian {
 namespace {
@@ -35,43 +34,51 @@ bool Momentum::is_due() const {
          kMovesPerFreeVariable * static_cast<double>(iterate_.free_variables());
 }
 
-std::vector<Move> Momentum::leap(ThreadPool& pool) {
+std::optional<std::vector<Move>> Momentum::leap(ThreadPool& pool) {
   const std::vector<Index> movers = pool.indices_where(
       active_.size(), [this](Index member) { return strides_[member].length > 0; });
-  double length = best_length(movers);
+  const double length = best_length(movers);
   const std::vector<double> values = feasible_values(movers, length);
-  length = values.empty() ? 0 : length;
-  objective_change_ = values.empty() ? objective_change_ : 0;
+  moves_ = 0;
+  if (values.empty()) {
+    extend_field(0, pool);
+    for (const Index member : movers) {
+      strides_[member] = {};
+    }
+    return std::nullopt;
+  }
 
-  const auto carry_on = [length](double& now, double& then) {
-    const double before = now;
-    now += length * (now - std::exchange(then, before));
+  objective_change_ = 0;
+  extend_field(length, pool);
+  std::vector<Move> corrections;
+  for (std::size_t i = 0; i < movers.size(); ++i) {
+    const Variable& variable = active_.variable(movers[i]);
+    Stride& stride = strides_[movers[i]];
+    const double correction = values[i] - (variable.value + length * stride.net);
+    stride = {values[i] - variable.value, length * stride.length + std::abs(correction)};
+    iterate_.travel[variable.point] += stride.length;
+    active_.set_value(movers[i], values[i]);
+    if (correction != 0) {
+      corrections.push_back({variable.point, correction, false});
+    }
+  }
+  return corrections;
+}
+
+// Repeats this share of the stretch's change, and starts the next stretch from before it.
+void Momentum::extend_field(double length, ThreadPool& pool) {
+  const auto extend = [length](double& now, double& then) {
+    const double change = now - then;
+    then = now;
+    now += length * change;
   };
   const std::span<double> field = active_.field();
   pool.scan(std::ssize(field), [&](Range piece) {
     for (Index column = piece.begin; column < piece.end; ++column) {
-      carry_on(field[column], field_then_[column]);
+      extend(field[column], field_then_[column]);
     }
   });
-  carry_on(iterate_.skipped_error, skipped_error_then_);
-
-  std::vector<Move> corrections;
-  for (std::size_t i = 0; i < movers.size(); ++i) {
-    const Variable& variable = active_.variable(movers[i]);
-    const Stride stride = std::exchange(strides_[movers[i]], {});
-    if (!values.empty()) {
-      const double correction = values[i] - (variable.value + length * stride.net);
-      strides_[movers[i]] = {values[i] - variable.value,
-                             length * stride.length + std::abs(correction)};
-      iterate_.travel[variable.point] += strides_[movers[i]].length;
-      active_.set_value(movers[i], values[i]);
-      if (correction != 0) {
-        corrections.push_back({variable.point, correction, false});
-      }
-    }
-  }
-  moves_ = 0;
-  return corrections;
+  extend(iterate_.skipped_error, skipped_error_then_);
 }
 
 // 0 if no leap is to be made.

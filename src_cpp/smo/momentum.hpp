@@ -9,9 +9,10 @@
 // ones make up its group's sum. Only the rows of those two kinds are computed. That may raise the
 // objective, so the next leap waits until it is lower than before the last.
 //
-// The field's errors leap too, which t < 1 keeps from growing. The iterate's bounds on them follow.
+// The field's errors leap too, and t < 1 keeps them bounded. The iterate's bounds on them follow.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "smo/active_set.hpp"
@@ -29,8 +30,9 @@ class Momentum {
   void record(Index member, double step);
   bool is_due() const;
 
-  // Ends the stretch, with a leap if one gains. Returns the moves that the field has yet to follow.
-  std::vector<Move> leap(ThreadPool& pool);
+  // Ends the stretch, and leaps if that gains. If so, returns the moves that the field has yet to
+  // follow.
+  std::optional<std::vector<Move>> leap(ThreadPool& pool);
 
  private:
   // One member's part in the stretch.
@@ -39,6 +41,7 @@ class Momentum {
     double length = 0;  // of all its steps, each times the factor by which leaps have repeated it
   };
 
+  void extend_field(double length, ThreadPool& pool);
   double best_length(Indices movers);
   std::vector<double> feasible_values(Indices movers, double length) const;
 

@@ -51,10 +51,10 @@ void Monitor::record_restore() {
 
 std::optional<Stop> Monitor::limit_reached() const {
   if (updates_left() <= 0) {
-    return Stop::kMaxUpdates;
+    return Stop::kMaxIter;
   }
   if (settings_.deadline && std::chrono::steady_clock::now() >= *settings_.deadline) {
-    return Stop::kDeadline;
+    return Stop::kMaxTime;
   }
   if (!settings_.max_updates && !settings_.deadline && effort_ > patience_) {
     return Stop::kStalled;

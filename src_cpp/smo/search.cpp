@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "gram/resident_columns.hpp"
 #include "gram/symmetric.hpp"
 #include "smo/momentum.hpp"
 #include "smo/shrink_schedule.hpp"
@@ -79,7 +80,7 @@ class Search {
         result.stop = Stop::kUnbounded;
       } else if (result.reached_target || schedule_.is_restore_due(gap, stale_columns())) {
         break;
-      } else if (const auto limit = context_.monitor.limit_reached()) {
+      } else if (const auto limit = context_.monitor.limit_reached(); limit && !has_just_leapt_) {
         result.stop = limit;
       } else if (!try_shrinking() && !improve_working_set(gap)) {
         result.stop = Stop::kPrecision;
@@ -141,16 +142,28 @@ class Search {
         }
       }
     }
-    double work = static_cast<double>(solved.size() * solved.size()) * gram_.costs().per_entry +
-                  update_field(moves);
-    if (momentum_ && momentum_->is_due()) {
-      work += update_field(momentum_->leap(context_.pool));
+    const double work =
+        static_cast<double>(solved.size() * solved.size()) * gram_.costs().per_entry +
+        update_field(moves);
+    schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.field()),
+                           columns_->cost_per_entry());
+    has_just_leapt_ = try_leaping(std::ssize(members));
+    return !moves.empty();
+  }
+
+  // A leap needs a whole round after it to settle, which no limit may cut short.
+  bool try_leaping(Index working_set_size) {
+    if (!momentum_ || !momentum_->is_due() || context_.monitor.limit_reached() ||
+        context_.monitor.updates_left() <= 2 * working_set_size) {
+      return false;
+    }
+    const std::optional<std::vector<Move>> corrections = momentum_->leap(context_.pool);
+    if (corrections) {
+      update_field(*corrections);
       schedule_.record_leap();
       ++context_.counters.leaps;
     }
-    schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.field()),
-                           columns_->cost_per_entry());
-    return !moves.empty();
+    return corrections.has_value();
   }
 
   // Returns the multiply-adds that it took.
@@ -168,7 +181,7 @@ class Search {
     iterate_.skipped_error += columns_->skipping_error();
     context_.counters.traffic += traffic;
     return static_cast<double>(traffic.computed) * gram_.costs().per_entry +
-           static_cast<double>(traffic.read_from_cache) * kCachedEntryCost;
+           static_cast<double>(traffic.cached) * kCachedEntryCost;
   }
 
   bool try_shrinking() {
@@ -216,6 +229,7 @@ class Search {
   ShrinkSchedule schedule_;
   WorkingSet working_set_;
   std::optional<Momentum> momentum_;
+  bool has_just_leapt_ = false;
   Tile<T> block_{0, 0};
   std::optional<ResidentColumns<T>> columns_;  // packed when first needed, after any first shrink
 };

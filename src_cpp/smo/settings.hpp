@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "gram/resident_columns.hpp"
+#include "gram/savings.hpp"
 
 namespace gramian {
 

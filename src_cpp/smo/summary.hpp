@@ -3,15 +3,15 @@
 
 #include <cstdint>
 
-#include "gram/resident_columns.hpp"
+#include "gram/savings.hpp"
 #include "smo/programme.hpp"
 
 namespace gramian {
 
 enum class Stop : std::uint8_t {
   kConverged,
-  kMaxUpdates,
-  kDeadline,
+  kMaxIter,
+  kMaxTime,
   kStalled,
   kPrecision,  // float64 can't resolve a gap as small as `tol`
   kUnbounded,  // see Programme::min_margin
@@ -34,7 +34,7 @@ struct Counters {
   Traffic traffic;
   Index rounds = 0;
   Index float32_rounds = 0;
-  Index leaps = 0;  // tried
+  Index leaps = 0;
   Index shrinks = 0;
   Index certificates = 0;
   Index certified_points = 0;

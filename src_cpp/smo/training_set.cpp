@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "gram/evaluate.hpp"
+
 namespace gramian {
 namespace {
 

@@ -4,7 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "gram/resident_columns.hpp"
+#include "gram/gram.hpp"
+#include "gram/savings.hpp"
 
 namespace gramian {
 

@@ -31,6 +31,16 @@ void pool_runs_each_task_once() {
   }
 }
 
+void pool_lists_the_indices_that_pass_in_order() {
+  ThreadPool pool(3);
+  for (const Index count : {0, 1, 2048, 2049, 30000}) {
+    const auto passes = [](Index i) { return i % 3 == 0 || i % 2048 == 2047; };
+    std::vector<Index> expected = indices_of({0, count});
+    std::erase_if(expected, std::not_fn(passes));
+    check(pool.indices_where(count, passes) == expected, "those that pass are listed");
+  }
+}
+
 void pool_forwards_an_exception_and_stays_usable() {
   ThreadPool pool(3);
   for (Index failing = 0; failing < 50; ++failing) {

@@ -59,3 +59,12 @@ def test_a_limit_between_leaps_leaves_a_feasible_point(programme, noise):
         assert solved.counters["leaps"] > 0
         assert solved.stop[0] == _core.Stop.MAX_ITER
         programme.check_report(solved, K, atol=1e-8)
+
+
+def test_a_limit_never_ends_the_search_on_a_leap(noise):
+    X, target, _ = noise
+    programme, gram = classification(target > 0, C=100.0), gram_of(X, "rbf", 0.8)
+    solutions = [programme.solve(gram, max_iter=limit) for limit in range(8000, 13000, 250)]
+    assert solutions[-1].counters["leaps"] > solutions[0].counters["leaps"]
+    # The gap stays under 10 without leaps, and a leap throws it open to as much as 80.
+    assert max(solved.gap[0] for solved in solutions) < 15
