@@ -106,3 +106,10 @@ def svdd_by_slsqp(K, low, high):
     # At this ftol, the BLAS's rounding decides whether the last line search finds a descent.
     assert result.status in (0, 8), result.message
     return result.x, -result.fun * scale
+
+
+def assert_close_and_alike(actual, expected, atol):
+    """Compare shapes and types too, as assert_allclose can only from NumPy 2 on."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(actual, expected, atol=atol)

@@ -41,6 +41,8 @@ def test_a_task_has_every_core_whatever_the_environment_says(monkeypatch, tmp_pa
 
     monkeypatch.setattr("bench.tasks.prepare", lambda *_: Job(lambda: None, describe))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    # The task changes that variable, so gramian would keep the old count as a limit.
+    monkeypatch.setattr("gramian._threads._Controller.limit", None)
     monkeypatch.chdir(tmp_path)
     parent, workload = mock.Mock(), TaskWorkload("any", WORKLOAD)
     with threadpool_limits(1):

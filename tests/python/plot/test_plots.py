@@ -44,7 +44,7 @@ def ax():
 
 def curves(ax):
     contours = [each for each in ax.collections if isinstance(each, ContourSet)]
-    return [np.vstack(each.allsegs[0]) for each in contours]
+    return [each.get_paths()[0].vertices for each in contours]
 
 
 def labelled(ax):

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from gramian import KernelRidge, _memory
 from gramian.kernels import RBF
 from gramian.rkhs import _kernel_matrix, _ridge_solvers
+from tests.oracles import assert_close_and_alike
 
 RANDOM = np.random.default_rng(0)
 X, QUERIES = RANDOM.random((90, 4)), RANDOM.random((7, 4))
@@ -29,7 +30,7 @@ def of_rows(x, y, power=1):
 def assert_same_as_scikit_learn(params, solver, rows=X, y=Y, queries=QUERIES, weights=None):
     ours = KernelRidge(**params, solver=solver, tol=1e-12).fit(rows, y, weights)
     theirs = kernel_ridge.KernelRidge(**params).fit(rows, y, weights)
-    np.testing.assert_allclose(ours.dual_coef_, theirs.dual_coef_, atol=1e-8, strict=True)
+    assert_close_and_alike(ours.dual_coef_, theirs.dual_coef_, atol=1e-8)
     np.testing.assert_allclose(ours.predict(queries), theirs.predict(queries), atol=1e-9)
     assert ours.solver_ == solver
     assert ours.residual_ <= 1e-12
@@ -101,7 +102,8 @@ def test_the_function_predicts(kernel):
 def test_singular_and_indefinite_systems_get_least_squares():
     with pytest.warns(UserWarning, match="least-squares"):
         model = KernelRidge(alpha=0).fit(X, Y)
-    np.testing.assert_allclose(model.predict(QUERIES), QUERIES @ np.linalg.lstsq(X, Y)[0])
+    slopes = np.linalg.lstsq(X, Y, rcond=None)[0]
+    np.testing.assert_allclose(model.predict(QUERIES), QUERIES @ slopes)
     with pytest.warns(UserWarning, match="least-squares"):
         ours = KernelRidge(kernel="additive_chi2").fit(X, Y)
     with pytest.warns(UserWarning, match="least-squares"):
@@ -190,7 +192,9 @@ def test_threads_change_no_bit():
         ({"kernel": "gaussian"}, Y, "kernel must be"),
         ({"kernel": "precomputed"}, Y, "square"),
         ({"kernel": "poly", "degree": 0.5, "coef0": -9}, Y, "not whole"),
-        ({}, Y[:5], "one row for each"),
+        ({}, Y[:5], "y must have shape"),
+        ({}, np.ma.masked_greater(Y, 0), "masked entries"),
+        ({}, np.arange(len(Y)).astype("datetime64[D]"), "dates"),
     ],
 )
 def test_a_failed_fit_names_the_cause_and_changes_nothing(params, y, message):

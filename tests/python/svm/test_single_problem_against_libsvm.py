@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import svm
 
 import gramian
-from tests.oracles import dense, kernel_matrix, noisy_surface
+from tests.oracles import assert_close_and_alike, dense, kernel_matrix, noisy_surface
 
 pytestmark = pytest.mark.parametrize("name", ["OneClassSVM", "SVR", "NuSVR"])
 
@@ -82,8 +82,10 @@ def test_attributes_have_the_same_types_shapes_and_values(name, kernel, convert)
     for attribute in attributes:
         actual, expected = getattr(ours, attribute), getattr(theirs, attribute)
         assert type(actual) is type(expected), attribute
+        if attribute == "n_support_":  # scikit-learn 1.6 miscounts them on sparse input
+            expected = np.full_like(expected, len(theirs.support_))
         if attribute != "n_iter_":
-            assert_allclose(dense(actual), dense(expected), atol=1e-3, strict=True)
+            assert_close_and_alike(dense(actual), dense(expected), atol=1e-3)
 
 
 def test_precomputed_and_callable_kernels_agree(name):
@@ -96,7 +98,7 @@ def test_precomputed_and_callable_kernels_agree(name):
 def test_predictions_have_the_same_type_and_values(name):
     X, y = noisy_surface(200)
     ours, theirs = fit_both(name, X[:100], y[:100])
-    assert_allclose(ours.predict(X[100:]), theirs.predict(X[100:]), atol=LIBSVM_ERROR, strict=True)
+    assert_close_and_alike(ours.predict(X[100:]), theirs.predict(X[100:]), atol=LIBSVM_ERROR)
     if name == "OneClassSVM":
         assert_allclose(ours.score_samples(X), theirs.score_samples(X), atol=LIBSVM_ERROR)
         assert_array_equal(ours.offset_, -ours.intercept_)
