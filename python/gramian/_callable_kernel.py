@@ -39,6 +39,7 @@ def take(X: Any, rows: NDArray[np.integer] | slice) -> Any:
 
 def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _core.Gram:
     """Return the Gram matrix with a row for each training sample and a column for each query."""
+    queries = _in_order_of(training, queries)
 
     def block(rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.float64]:
         # scikit-learn passes the queries first, and functions written for it may rely on that.
@@ -47,8 +48,8 @@ def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _cor
         if values.shape != (len(columns), len(rows)):
             raise ValueError(
                 f"kernel(A, B) must return shape (len(A), len(B)), here {len(columns), len(rows)}; "
-                f"got {values.shape}. It is called on subsets of the samples. For a matrix that "
-                "you already have, use kernel='precomputed'."
+                f"got {values.shape}. It is called on subsets of the samples, not on two points. "
+                "For a matrix that you already have, use kernel='precomputed'."
             )
         if not np.isfinite(values).all():
             raise ValueError(
@@ -58,3 +59,12 @@ def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _cor
         return values.T
 
     return _core.callback_gram(block, count_samples(training), count_samples(queries))
+
+
+def _in_order_of(training: Any, queries: Any) -> Any:
+    """Undo a shuffle of a data frame's named columns, which the function may read by position."""
+    if not (hasattr(training, "columns") and hasattr(queries, "columns")):
+        return queries
+    names, given = list(training.columns), list(queries.columns)
+    are_names = all(isinstance(name, str) for name in names) and len(set(names)) == len(given)
+    return queries[names] if are_names and given != names and set(given) == set(names) else queries

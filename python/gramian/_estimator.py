@@ -29,5 +29,10 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]  # scikit-learn is u
         if nested and isinstance(kernel, Kernel):
             changes = {name.removeprefix("kernel__"): params.pop(name) for name in nested}
             params["kernel"] = kernel._replace(**changes)
+        elif nested and not hasattr(kernel, "set_params"):
+            raise ValueError(
+                f"{nested[0]} needs a kernel object, but kernel={kernel!r} has no parameters. Set "
+                "one first, such as kernel=gramian.kernels.RBF()."
+            )
         super().set_params(**params)
         return self

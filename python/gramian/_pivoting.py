@@ -10,15 +10,13 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramian import _core
 from gramian._memory import require_memory
 from gramian._points import Matrix
+from gramian._types import Floats, Indices
 from gramian.kernels import Kernel
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
 # Given some rows and columns of a symmetric matrix, it returns their Gram. None stands for all.
 Submatrix: TypeAlias = Callable[[Indices | None, Indices | None], _core.Gram]
 

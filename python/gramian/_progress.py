@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -40,6 +41,22 @@ def evaluation_bar(title: str, *, verbose: bool) -> Iterator[Callable[[str], Non
         def count(remark: str) -> None:
             bar.set_postfix_str(remark, refresh=False)
             bar.update()
+
+        yield count
+
+
+@contextmanager
+def fit_bar(title: str, n_fits: int, *, verbose: bool) -> Iterator[Callable[[], None]]:
+    """Yield a callback that counts one fit, on any thread, and shows nothing unless `verbose`."""
+    if not verbose:
+        yield lambda: None
+        return
+    lock = threading.Lock()
+    with tqdm(desc=title, total=n_fits, unit="fit") as bar:
+
+        def count() -> None:
+            with lock:
+                bar.update()
 
         yield count
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from gramian._points import canonical_csr, check_compressed
+from gramian._points import canonical_csr, check_compressed, refuse_other_than_numbers
 
 _Estimator = TypeVar("_Estimator")
 
@@ -103,19 +103,32 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
     With `reset`, the estimator records the number and names of the features. Without it, they must
     agree with that record.
     """
-    _refuse_other_than_numbers(X)
+    refuse_other_than_numbers(X, "X")
     if is_sparse(X) and (X.format != "csr" or X.dtype not in (np.float64, np.float32)):
         check_compressed(X)  # before it is converted
     # Integers stay as they are, so that a prediction converts one chunk at a time.
     is_integer_array = isinstance(X, np.ndarray) and X.dtype.kind in "biu"
-    X = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        skip_check_array=_is_small_and_valid(X, accept_sparse),
-        accept_sparse="csr" if accept_sparse else False,
-        dtype=None if is_integer_array else [np.float64, np.float32],
-    )
+    try:
+        X = validate_data(
+            estimator,
+            X,
+            reset=reset,
+            skip_check_array=_is_small_and_valid(X, accept_sparse),
+            accept_sparse="csr" if accept_sparse else False,
+            dtype=None if is_integer_array else [np.float64, np.float32],
+        )
+    except ValueError as error:
+        # NumPy's message has no way out, and scikit-learn's buries it under the whole array.
+        if str(error).startswith("could not convert string"):
+            raise ValueError(
+                f"X holds text ({error}). Drop that column, or encode it with OneHotEncoder."
+            ) from None
+        if str(error).startswith("Expected 2D array, got 1D"):
+            raise ValueError(
+                f"Expected 2D array, got 1D array of {np.asarray(X).size:,} values. Reshape "
+                "your data: np.reshape(X, (-1, 1)) for one feature, or (1, -1) for one sample."
+            ) from None
+        raise
     return canonical_csr(X) if is_sparse(X) else X
 
 
@@ -130,23 +143,6 @@ def _is_small_and_valid(X: Any, accept_sparse: bool) -> bool:
     is_small_matrix = X.ndim == 2 and 0 < values.size <= _SMALL_ENTRIES
     is_float = values.dtype in (np.float64, np.float32)
     return bool(is_small_matrix and is_float and np.isfinite(values).all())
-
-
-def _refuse_other_than_numbers(X: Any) -> None:
-    """Refuse what would otherwise pass for numbers: dates, categories, text and masked entries."""
-    if isinstance(X, np.ndarray):
-        if X.dtype.kind in "mM":
-            raise ValueError(f"X holds {X.dtype} values. Convert them to numbers, such as days.")
-        if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-            raise ValueError("X has masked entries. Fill them in, or drop their rows.")
-    elif hasattr(X, "iloc") and X.ndim == 2:
-        for position, (name, dtype) in enumerate(X.dtypes.items()):
-            held = X.iloc[:, position].infer_objects().dtype if dtype.name == "object" else dtype
-            if held.kind not in "biuf":
-                raise ValueError(
-                    f"Column {name!r} of X holds {dtype} values, not numbers. Drop it or encode "
-                    "it: categories and text with OneHotEncoder, dates as the time elapsed."
-                )
 
 
 def is_sparse(X: Any) -> bool:

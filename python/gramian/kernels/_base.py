@@ -171,13 +171,19 @@ class Kernel(abc.ABC):
         from gramian.kernels._composite import Sum  # noqa: PLC0415 (it imports this module)
 
         if not isinstance(other, Kernel):
+            _refuse_near_miss(other)
             return NotImplemented
         return Sum(self, other)
+
+    def __radd__(self, other: object) -> "Kernel":
+        _refuse_near_miss(other)
+        return NotImplemented
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         from gramian.kernels._composite import multiply  # noqa: PLC0415
 
         if not isinstance(other, Kernel | numbers.Real):
+            _refuse_near_miss(other)
             return NotImplemented
         return multiply(self, other)
 
@@ -214,3 +220,17 @@ class Kernel(abc.ABC):
     @abc.abstractmethod
     def _bind(self, X: Matrix, threads: int, amplitude: float = 1.0) -> BoundKernel:
         """Pack the validated `X`, once, as the rows of Grams of `amplitude` times this kernel."""
+
+
+def _refuse_near_miss(operand: object) -> None:
+    """Explain the likely slips. Left to itself, scikit-learn would take ours for a constant."""
+    if isinstance(operand, numbers.Real):
+        raise TypeError(
+            "A number can't be added to a kernel. For an offset, add Constant(value). And "
+            "scikit-learn's kernels don't combine with gramian's: take all from gramian.kernels."
+        )
+    if callable(operand):
+        raise TypeError(
+            f"A kernel can't be combined with {operand!r}. Both parts must be objects from "
+            "gramian.kernels, as in RBF() + Linear()."
+        )

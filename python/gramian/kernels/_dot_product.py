@@ -5,9 +5,11 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramian import _core
-from gramian.kernels._elementary import FamilyKernel, Floats
+from gramian._types import Floats
+from gramian.kernels._elementary import FamilyKernel
 from gramian.kernels._inputs import MatrixLike, check_points
 from gramian.kernels._monomials import weighted_monomials
 
@@ -84,7 +86,7 @@ class Polynomial(_DotProductKernel):
 
     _hyperparameters = ("gamma", "coef0")
 
-    def feature_map(self, X: MatrixLike) -> Floats:
+    def feature_map(self, X: MatrixLike) -> NDArray[np.float64]:
         """Compute the explicit features φ, for which ``φ(x)·φ(y) = k(x, y)``.
 
         There is one for each monomial of the n active columns, weighted by the root of its

@@ -4,17 +4,16 @@ import abc
 import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
 from gramian._points import Matrix, as_points
+from gramian._types import Floats
 from gramian.kernels._base import BoundKernel, Kernel
-from gramian.kernels._parameters import check_parameters, check_scale_counts
-
-Floats: TypeAlias = NDArray[np.float64]
+from gramian.kernels._parameters import check_kernel_parameters, check_scale_counts
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -34,7 +33,9 @@ class ElementaryKernel(Kernel):
     _hyperparameters: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        for name, value in check_parameters(self.get_params(), self._hyperparameters).items():
+        for name, value in check_kernel_parameters(
+            self.get_params(), self._hyperparameters
+        ).items():
             object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:

@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from gramian._points import Matrix, canonical_csr
+from gramian._points import Matrix, canonical_csr, refuse_other_than_numbers
 
 MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
-
-_REAL_KINDS = "biuf"
 
 
 def check_points(X: Any, name: str) -> Matrix:
@@ -67,10 +65,9 @@ def check_vectors(v: Any, n_points: int) -> NDArray[Any]:
 
 
 def _as_array(values: Any, name: str) -> NDArray[Any]:
+    refuse_other_than_numbers(values, name)
     if hasattr(values, "iloc") and values.ndim == 2:
-        return _frame_as_array(values, name)
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries. Fill them in, or drop their rows.")
+        return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
     try:
         array = np.asarray(values)
         return array.astype(np.float64) if array.dtype == object else array
@@ -78,18 +75,8 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error
 
 
-def _frame_as_array(frame: Any, name: str) -> NDArray[np.float64]:
-    for column, dtype in frame.infer_objects().dtypes.items():
-        if dtype.kind not in _REAL_KINDS:
-            raise ValueError(
-                f"Column {column!r} of {name} has the type {dtype}, but a kernel needs real "
-                "numbers. Convert it, encode it or drop it."
-            )
-    return np.asarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
-
-
 def _check_values(values: NDArray[Any], name: str) -> None:
-    if values.dtype.kind not in _REAL_KINDS:
+    if values.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers; got the type {values.dtype}.")
     # The extremes reveal any NaN or infinity without a mask as large as the input. They are taken
     # to float64, which a long double can overflow.

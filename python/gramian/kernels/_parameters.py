@@ -38,7 +38,9 @@ class Bounds(Mapping[str, tuple[float, float]]):
         return repr(self._intervals)
 
 
-def check_parameters(given: dict[str, Any], hyperparameters: tuple[str, ...]) -> dict[str, Any]:
+def check_kernel_parameters(
+    given: dict[str, Any], hyperparameters: tuple[str, ...]
+) -> dict[str, Any]:
     """Return all the parameters of a kernel in their stored form, or raise a ValueError."""
     params = {name: _CHECKS[name](name, v) for name, v in given.items() if name in _CHECKS}
     params["fixed"] = _check_fixed(given["fixed"], hyperparameters)

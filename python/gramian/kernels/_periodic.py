@@ -14,7 +14,7 @@ from scipy import sparse
 
 from gramian import _core
 from gramian._points import Matrix, canonical_csr
-from gramian.kernels._elementary import Floats
+from gramian._types import Floats
 from gramian.kernels._parameters import PerFeature
 from gramian.kernels._stationary import StationaryKernel, by_log_divisor, pool
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
-from gramian.kernels._elementary import FamilyKernel, Floats
+from gramian._types import Floats
+from gramian.kernels._elementary import FamilyKernel
 from gramian.kernels._parameters import PerFeature
 
 

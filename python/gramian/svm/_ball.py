@@ -40,7 +40,7 @@ class BallModel(BaseDetector):
 
     @property
     def coef_(self) -> NoReturn:
-        """A ball has no normal: see `center_`."""
+        # A ball has no normal. A docstring would list this on the API page.
         raise AttributeError("SVDD has no coef_. With kernel='linear', it has center_.")
 
     def score_samples(self, X: Any, *, diagonal: ArrayLike | None = None) -> NDArray[np.float64]:

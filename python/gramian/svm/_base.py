@@ -1,14 +1,15 @@
 """The steps of a fit that every support vector machine shares.
 
-A formulation's ``fit`` works on a `staged` draft. It calls ``_check_training``, ``_training_gram``,
+A formulation's ``fit`` works on a ``_draft``. It calls ``_check_training``, ``_training_gram``,
 ``_run`` on its quadratic programme, ``_record`` and ``_store_support``.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,14 +22,15 @@ from gramian._estimator import KernelEstimator
 from gramian._memory import memory_budget, require_memory
 from gramian._progress import gap_bar
 from gramian._threads import thread_count
-from gramian._validation import Rule, check_parameters, check_sample_weight, count_samples
+from gramian._validation import Rule, check_parameters, check_sample_weight, count_samples, staged
 from gramian.kernels import Kernel
 from gramian.svm._model import SupportVectorModel, check_input
 from gramian.svm._named_kernels import KERNEL_NAMES, named_kernel
-from gramian.svm._stops import warn_unless_converged
+from gramian.svm._packing import forget
+from gramian.svm._stops import has_converged, warn_unless_converged
 
-_MEGABYTE = 2**20
-_AUTO_CACHE_BYTES = 1000 * _MEGABYTE
+MEGABYTE = 2**20
+AUTO_CACHE_BYTES = 1000 * MEGABYTE
 # Their whole matrix takes 16 MB, and reading the memory budget would slow their fit.
 _FEW_ROWS = 1400
 _WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
@@ -53,10 +55,12 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
 
     # The change of this formulation's own parameters that makes a hard problem easier.
     _easing: ClassVar[str] = "lower C"
+    # What a progress bar says after the class's name, on a copy that solves a side problem.
+    _stage = ""
     _rules: ClassVar[dict[str, Rule]] = {
         "kernel": rules.one_of(*KERNEL_NAMES, "precomputed")
         | Rule(
-            "a kernel such as RBF(1.0), or a function k(A, B)",
+            "a kernel such as gramian.kernels.RBF(1.0), or a function k(A, B)",
             lambda value: callable(value) and not isinstance(value, type),
         ),
         "degree": rules.integer(0, _INT32_MAX),
@@ -77,6 +81,13 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
+    @contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """Yield a `staged` copy to fit, and free the old model's packing once it is replaced."""
+        with staged(self) as draft:
+            yield draft
+        forget(self)
+
     def _check_training(
         self, X: Any, sample_weight: ArrayLike | None
     ) -> tuple[Any, NDArray[np.float64]]:
@@ -96,15 +107,15 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
         if kernel == "precomputed":
             self._fitted_kernel = "precomputed"
             is_viewed = X.dtype in (np.float32, np.float64) and X.flags.aligned
-            _require_working_memory(len(X), 0 if is_viewed else 8 * X.size)
+            _require_working_memory(len(X), copied_bytes=0 if is_viewed else 8 * X.size)
             return _core.stored_gram(X if is_viewed else X.astype(np.float64))
         if isinstance(kernel, str):
             kernel = self._named_kernel(kernel, X, sample_weight)
         self._fitted_kernel = kernel
         if isinstance(kernel, Kernel):
-            _require_working_memory(X.shape[0], _WORK_BYTES_PER_ENTRY * X.size)
+            _require_working_memory(X.shape[0], packed_entries=X.size)
             return kernel._bind(X, thread_count(self.n_threads))(None)
-        _require_working_memory(count_samples(X), 0)
+        _require_working_memory(count_samples(X))
         return callable_gram(kernel, X, X)
 
     def _named_kernel(self, name: str, X: Any, sample_weight: NDArray[np.float64]) -> Kernel:
@@ -124,11 +135,12 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
             shrinking=bool(self.shrinking),
         )
         threads = thread_count(self.n_threads)
-        with gap_bar(type(self).__name__, float(self.tol), verbose=bool(self.verbose)) as progress:
+        title = type(self).__name__ + self._stage
+        with gap_bar(title, float(self.tol), verbose=bool(self.verbose)) as progress:
             solutions = solver(
                 gram, **problem, settings=settings, threads=threads, progress=progress
             )
-            if progress and _converged(solutions):
+            if progress and has_converged(solutions):
                 progress(1.0, solutions.gap.max())
         return solutions
 
@@ -136,9 +148,9 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
         # The core reserves its cache in one piece, so even a size that was asked for must fit,
         # with room left for the rest of the solver.
         if isinstance(self.cache_size, str):
-            wanted, share_of_budget = _AUTO_CACHE_BYTES, 1 / 4
+            wanted, share_of_budget = AUTO_CACHE_BYTES, 1 / 4
         else:
-            wanted = int(min(float(self.cache_size) * _MEGABYTE, _LARGEST_COUNT))
+            wanted = int(min(float(self.cache_size) * MEGABYTE, _LARGEST_COUNT))
             share_of_budget = 3 / 4
         if gram.shape[0] <= _FEW_ROWS:
             return wanted
@@ -154,19 +166,20 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
             easing=self._easing,
             may_be_asymmetric=not isinstance(self._fitted_kernel, Kernel),
         )
-        self.fit_status_ = 0 if _converged(solutions) else 1
+        self.fit_status_ = 0 if has_converged(solutions) else 1
         self.n_iter_: Any = np.minimum(solutions.iterations, _INT32_MAX).astype(np.int32)
         self.kkt_gap_ = np.array(solutions.gap)
         self.dual_objective_ = -solutions.objective
 
 
-def _converged(solutions: _core.Solutions) -> bool:
-    return bool((solutions.stop == _core.Stop.CONVERGED).all())
+def working_bytes(n_rows: int, packed_entries: int) -> int:
+    """Return the memory that a fit takes beside its cache."""
+    return _WORK_BYTES_PER_ROW * n_rows + _WORK_BYTES_PER_ENTRY * packed_entries
 
 
-def _require_working_memory(n_rows: int, bytes_for_X: int) -> None:
+def _require_working_memory(n_rows: int, *, packed_entries: int = 0, copied_bytes: int = 0) -> None:
     require_memory(
-        bytes_for_X + _WORK_BYTES_PER_ROW * n_rows,
+        working_bytes(n_rows, packed_entries) + copied_bytes,
         f"A fit on {n_rows:,} rows",
         "Fit on fewer rows or features, or pass a sparse matrix if X is mostly zeros.",
     )

@@ -16,6 +16,7 @@ from gramian._callable_kernel import take
 from gramian.svm._classes import count_pairs
 from gramian.svm._pairs import PairProblem, opponents, pair_numbers
 from gramian.svm._platt import fit_sigmoids
+from gramian.svm._stops import has_converged
 
 if TYPE_CHECKING:
     from gramian.svm._classifier import BaseClassifier
@@ -43,7 +44,8 @@ def calibrate(model: BaseClassifier, X: Any, problem: PairProblem) -> None:
     trouble = None
     for fold in np.unique(folds):
         is_held_out = folds == fold
-        judge = _fit_without(rows[is_held_out], model, X, problem)
+        stage = f" probabilities, fold {fold + 1} of {folds.max() + 1}"
+        judge = _fit_without(rows[is_held_out], model._copy_with(_stage=stage), X, problem)
         if judge is None:
             judge, trouble = model, _OUT_OF_TIME
         elif judge.fit_status_ and not model.fit_status_:
@@ -82,7 +84,7 @@ def _fit_without(
     fit = model._solve_pairs(dataclasses.replace(problem, sample_weight=sample_weight, start=None))
     if (fit.solutions.stop == _core.Stop.MAX_TIME).any():
         return None
-    judge = model._copy_with(fit_status_=int(not fit.converged))
+    judge = model._copy_with(fit_status_=int(not has_converged(fit.solutions)))
     judge._store_pairs(X, problem, fit)
     return judge
 

@@ -15,11 +15,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gramian import _core
 from gramian import _validation as rules
+from gramian._labels import encode_labels
 from gramian._memory import require_memory
-from gramian._validation import Rule, staged
+from gramian._validation import Rule
 from gramian.svm._calibration import calibrate
-from gramian.svm._classes import count_pairs, encode_labels, weigh_classes
-from gramian.svm._packing import forget
+from gramian.svm._classes import count_pairs, weigh_classes
 from gramian.svm._pair_starts import previous_start
 from gramian.svm._pairs import PairFit, PairProblem, name_pair
 from gramian.svm._voting import VotingModel
@@ -77,7 +77,7 @@ class BaseClassifier(VotingModel, ABC):
         -------
         self
         """
-        with staged(self) as model:
+        with self._draft() as model:
             X, weights = model._check_training(X, sample_weight)
             labels = model._check_labels(y, weights)
             gram = model._training_gram(X, weights)
@@ -88,7 +88,6 @@ class BaseClassifier(VotingModel, ABC):
                 start = previous_start(self, X, model.classes_, labels, upper)
                 problem = dataclasses.replace(problem, start=start)
             model._fit_pairs(X, problem)
-        forget(self)
         return self
 
     def _check_labels(self, y: ArrayLike, weights: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -184,6 +184,13 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
         self._check_agreement()
         return check_input(self, self._fitted_kernel, X, reset=False)
 
+    def _kernel_sums(self, X: Any) -> NDArray[np.float64]:
+        """Return ``Σ dual_coef_[i] k(support_vectors_[i], x)`` of a single problem's model."""
+        dual_coef = self._dense_dual_coef()
+        return self._evaluate(
+            X, lambda gram, threads: _core.combine(gram, dual_coef, threads=threads)[:, 0]
+        )
+
     def _evaluate(
         self,
         X: Any,

@@ -135,8 +135,8 @@ class NuSVC(BaseClassifier):
 
         def unresolved(solutions: _core.Solutions) -> NDArray[np.bool_]:
             doubt = _LEAST_RESOLUTION * solutions.gap + noise
-            has_converged = solutions.stop == _core.Stop.CONVERGED
-            return np.asarray(is_contested & has_converged & (_margins(solutions) <= doubt))
+            is_converged = solutions.stop == _core.Stop.CONVERGED
+            return np.asarray(is_contested & is_converged & (_margins(solutions) <= doubt))
 
         # The gap shrinks with the weights, although the model doesn't depend on their scale.
         tol = float(self.tol) * min(weights.max(), 1.0)

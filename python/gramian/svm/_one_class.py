@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gramian._callable_kernel import KernelFunction
-from gramian._validation import SHARE, Rule, staged
+from gramian._validation import SHARE, Rule
 from gramian.kernels import Kernel
 from gramian.svm._detector import BaseDetector
-from gramian.svm._packing import forget
 
 
 class OneClassSVM(BaseDetector):
@@ -112,7 +111,7 @@ class OneClassSVM(BaseDetector):
         self
         """
         del y
-        with staged(self) as model:
+        with self._draft() as model:
             X, weights = model._check_training(X, sample_weight)
             total = float(self.nu) * float(weights.sum())
             gram = model._training_gram(X, weights)
@@ -120,7 +119,6 @@ class OneClassSVM(BaseDetector):
             model.offset_ = np.array([total * boundary.level])
             model.intercept_ = -model.offset_
             model._store_solution(X, boundary.beta)
-        forget(self)
         return self
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:

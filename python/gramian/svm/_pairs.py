@@ -9,11 +9,14 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from gramian import _core
+from gramian.svm._classes import count_pairs
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,6 @@ class PairFit:
     # The pairs in which no margin could be told from 0.
     without_margin: tuple[int, ...] = ()
 
-    @property
-    def converged(self) -> bool:
-        """Whether every pair reached the tolerance."""
-        return bool((self.solutions.stop == _core.Stop.CONVERGED).all())
-
 
 def opponents(labels: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
     """Return the other class of each coefficient, for rows with these labels."""
@@ -72,6 +70,20 @@ def pair_number(one: NDArray[np.intp], other: NDArray[np.intp], n_classes: int) 
     """Return the position of two classes in the order (0, 1), (0, 2), ..., (1, 2), ..."""
     first, second = np.minimum(one, other), np.maximum(one, other)
     return np.asarray(first * (2 * n_classes - first - 1) // 2 + second - first - 1)
+
+
+def coefficients_by_pair(dual_coef: NDArray[np.float64], n_support: NDArray[np.integer]) -> Any:
+    """Unfold libsvm's layout into a sparse matrix of shape (pairs, support vectors).
+
+    There, a support vector's column holds its coefficient against each other class in turn.
+    """
+    n_classes = len(n_support)
+    row, vector = np.nonzero(dual_coef)
+    own = np.repeat(np.arange(n_classes), n_support)[vector]
+    pair = pair_number(own, row + (row >= own), n_classes)
+    return sparse.csr_array(
+        (dual_coef[row, vector], (pair, vector)), shape=(count_pairs(n_classes), dual_coef.shape[1])
+    )
 
 
 def name_pair(classes: NDArray[np.generic], number: int) -> str:

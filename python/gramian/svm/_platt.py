@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-_Floats: TypeAlias = NDArray[np.float64]
+from gramian._types import Floats
 
 _MOST_NEWTON_STEPS = 100
 _MOST_HALVINGS = 40
@@ -20,12 +18,12 @@ _LEAST_PROBABILITY = 1e-7  # of a class within a pair, as in libsvm
 
 
 def fit_sigmoids(
-    values: _Floats,
+    values: Floats,
     is_first: NDArray[np.bool_],
-    weights: _Floats,
+    weights: Floats,
     pairs: NDArray[np.intp],
     n_pairs: int,
-) -> tuple[_Floats, _Floats]:
+) -> tuple[Floats, Floats]:
     """Return each pair's A and B, so that its first class has probability 1/(1 + exp(A f + B)).
 
     The arguments list decision values f, each with its class, its weight and its pair. The fit
@@ -33,7 +31,7 @@ def fit_sigmoids(
     keep A finite on separable classes. N₊ and N₋ are the total weights of the two classes.
     """
 
-    def total(terms: _Floats) -> _Floats:
+    def total(terms: Floats) -> Floats:
         return np.bincount(pairs, terms, n_pairs).astype(np.float64, copy=False)
 
     firsts, seconds = total(weights * is_first), total(weights * ~is_first)
@@ -57,17 +55,17 @@ def fit_sigmoids(
 
 
 def _minimise_log_loss(
-    values: _Floats, targets: _Floats, shares: _Floats, pairs: NDArray[np.intp], offset: _Floats
-) -> tuple[_Floats, _Floats]:
+    values: Floats, targets: Floats, shares: Floats, pairs: NDArray[np.intp], offset: Floats
+) -> tuple[Floats, Floats]:
     """Run Newton's method with backtracking (Lin, Lin and Weng 2007) on all pairs at once."""
 
-    def mean(terms: _Floats) -> _Floats:
+    def mean(terms: Floats) -> Floats:
         return np.bincount(pairs, shares * terms, len(offset)).astype(np.float64, copy=False)
 
-    def exponents(line: _Floats) -> _Floats:
+    def exponents(line: Floats) -> Floats:
         return np.asarray(line[0][pairs] * values + line[1][pairs])
 
-    def loss(line: _Floats) -> _Floats:
+    def loss(line: Floats) -> Floats:
         z = exponents(line)
         return mean(np.logaddexp(0, z) - (1 - targets) * z)
 
@@ -98,7 +96,7 @@ def _minimise_log_loss(
     return line[0], line[1]
 
 
-def class_probabilities(values: _Floats, A: _Floats, B: _Floats, n_classes: int) -> _Floats:
+def class_probabilities(values: Floats, A: Floats, B: Floats, n_classes: int) -> Floats:
     """Turn decision values of shape (samples, pairs) into probabilities of the classes.
 
     With rᵢⱼ the probability of i within the pair (i, j), they minimise Σᵢ Σⱼ (rⱼᵢ pᵢ − rᵢⱼ pⱼ)²

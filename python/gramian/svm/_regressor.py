@@ -15,8 +15,6 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import column_or_1d
 
 from gramian import _core
-from gramian._validation import staged
-from gramian.svm._packing import forget
 from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
 
 
@@ -45,13 +43,12 @@ class BaseRegressor(RegressorMixin, SingleProblemSVM, ABC):  # type: ignore[misc
         -------
         self
         """
-        with staged(self) as model:
+        with self._draft() as model:
             X, weights = model._check_training(X, sample_weight)
             targets = _check_targets(y, len(weights))
             gram = model._training_gram(X, weights)
             coefficients = model._solve(gram, targets, weights, self._previous_solution(X))
             model._store_solution(X, coefficients)
-        forget(self)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

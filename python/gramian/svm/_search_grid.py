@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from gramian._validation import check_parameters
-from gramian.svm._folds import final_step
 from gramian.svm._named_kernels import standard_deviation
+from gramian.svm._search_folds import final_step
 from gramian.svm._svc import SVC
 
 _KERNELS_WITH_GAMMA = ("rbf", "poly", "sigmoid")
@@ -26,10 +26,16 @@ def check_grid(
     """Return the values of C and of γ: none if the kernel has no γ, and None for the default."""
     svc = final_step(estimator)
     if not isinstance(svc, SVC):
-        kind = type(svc)
+        # The module tells scikit-learn's SVC from ours.
+        kind = svc if isinstance(svc, type) else type(svc)
+        given = f"{kind.__module__}.{kind.__name__}"
         raise ValueError(
-            f"estimator must be gramian.SVC(), or a Pipeline that ends in one; got "
-            f"{kind.__module__}.{kind.__name__}. Use GridSearchCV for other estimators."
+            "estimator must be gramian.SVC(), or a Pipeline that ends in one; got "
+            + (
+                f"the class {given}. Pass an instance, with parentheses."
+                if kind is svc
+                else f"{given}. Use GridSearchCV for other estimators."
+            )
         )
     check_parameters(svc, svc._rules)
     has_gamma = isinstance(svc.kernel, str) and svc.kernel in _KERNELS_WITH_GAMMA

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
 
-from gramian.svm._c_paths import Outcome, Scorer
-from gramian.svm._folds import Fold
+from gramian.svm._search_folds import Fold
+from gramian.svm._search_paths import Outcome, Scorer
 from gramian.svm._svc import SVC
 
 
@@ -52,7 +52,14 @@ def _takes_weights(scorer: Callable[..., Any]) -> bool:
 
 def _score(scorer: Callable[..., Any], is_weighted: bool, model: SVC, fold: Fold) -> float:
     weights = {"sample_weight": fold.test_weight} if is_weighted else {}
-    score = scorer(model, fold.X_test, fold.y_test, **weights)
+    try:
+        score = scorer(model, fold.X_test, fold.y_test, **weights)
+    except AttributeError as error:
+        if model.probability or "_proba" not in str(error):
+            raise
+        raise ValueError(
+            f"scoring={scorer!r} needs probabilities. Give SVCCV an SVC(probability=True)."
+        ) from error
     if np.ndim(score) or not isinstance(score, Real | np.ndarray):
         raise ValueError(
             f"scoring must return a number; got {score!r}. For several metrics, pass a dict of "

@@ -22,17 +22,20 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from gramian import _core
 from gramian._memory import memory_budget
+from gramian._progress import fit_bar
 from gramian._threads import thread_count
 from gramian._validation import count_samples
 from gramian._workers import run_on_threads
 from gramian.kernels import Kernel
-from gramian.svm._base import _AUTO_CACHE_BYTES, _WORK_BYTES_PER_ENTRY, _WORK_BYTES_PER_ROW
-from gramian.svm._c_paths import Outcome, Resources, Scorer, useful_matrix_bytes, walk_paths
-from gramian.svm._folds import Fold
+from gramian.svm._base import AUTO_CACHE_BYTES, MEGABYTE, working_bytes
+from gramian.svm._search_folds import Fold
+from gramian.svm._search_paths import Outcome, Resources, Scorer, useful_matrix_bytes, walk_paths
 from gramian.svm._svc import SVC
 
 _Paths: TypeAlias = list[list[Outcome]]
 _Task: TypeAlias = Callable[[Resources], _Paths]
+
+_JOBLIB_VERBOSITY = 10  # a line now and then, with the tasks that are done
 
 
 def search(
@@ -44,8 +47,11 @@ def search(
     n_jobs: int | None,
 ) -> list[list[Outcome]]:
     """Return the outcomes on the folds, for each pair of C and γ. γ varies fastest."""
+    # A bar for each solve would be hundreds of them, from several threads at once.
+    verbose, svc = bool(svc.verbose), clone(svc).set_params(verbose=False)
     X, _ = clone(svc)._check_training(folds[0].X, None)
-    matrix_bytes = useful_matrix_bytes(svc, X)
+    typical = clone(svc).set_params(gamma=gammas[len(gammas) // 2])
+    matrix_bytes = useful_matrix_bytes(typical, X)
     matrices = _share_of_memory(svc, 1).matrix_bytes // matrix_bytes if matrix_bytes else 0
     jobs = joblib.effective_n_jobs(n_jobs)
     workers = jobs if jobs > 1 else _local_workers(svc, X, matrices)
@@ -62,9 +68,11 @@ def search(
 
     workers = min(workers, len(tasks))
     if jobs > 1:
-        results = Parallel(n_jobs)(delayed(_run_as_job)(task, svc, workers) for task in tasks)
+        parallel = Parallel(n_jobs, verbose=_JOBLIB_VERBOSITY) if verbose else Parallel(n_jobs)
+        results = parallel(delayed(_run_as_job)(task, svc, workers) for task in tasks)
     else:
-        results = _run_locally(tasks, svc, workers)
+        with fit_bar("SVCCV", len(folds) * len(Cs) * len(gammas), verbose=verbose) as count_fit:
+            results = _run_locally(tasks, svc, workers, count_fit)
     paths = {
         (column, fold): path
         for (column, group), result in zip(places, results, strict=True)
@@ -82,7 +90,7 @@ def _local_workers(svc: SVC, X: Any, matrices: int) -> int:
     if not isinstance(svc.kernel, str | Kernel):
         return 1  # the user's function may not be safe on threads
     packed_entries = 0 if svc.kernel == "precomputed" else int(X.size)
-    work_bytes = _WORK_BYTES_PER_ENTRY * packed_entries + _WORK_BYTES_PER_ROW * count_samples(X)
+    work_bytes = working_bytes(count_samples(X), packed_entries)
     workers = min(thread_count(svc.n_threads), memory_budget() // 4 // work_bytes)
     return max(min(workers, matrices or workers), 1)
 
@@ -91,8 +99,8 @@ def _share_of_memory(svc: SVC, sharers: int, threads: int = 1) -> Resources:
     """Divide the memory among the tasks that run at once. A given cache_size caps all of it."""
     half = memory_budget() // 2 // sharers
     if isinstance(svc.cache_size, str):
-        return Resources(threads, min(half // 2, _AUTO_CACHE_BYTES), half, False)
-    cap = int(min(float(svc.cache_size) * 2**20 / sharers, half))
+        return Resources(threads, min(half // 2, AUTO_CACHE_BYTES), half, False)
+    cap = int(min(float(svc.cache_size) * MEGABYTE / sharers, half))
     return Resources(threads, cap, cap, matrix_shares_cache=True)
 
 
@@ -104,8 +112,11 @@ def _run_as_job(task: _Task, svc: SVC, workers: int) -> _Paths:
     return task(_share_of_memory(svc, neighbours, threads))
 
 
-def _run_locally(tasks: Sequence[_Task], svc: SVC, workers: int) -> list[_Paths]:
+def _run_locally(
+    tasks: Sequence[_Task], svc: SVC, workers: int, count_fit: Callable[[], None]
+) -> list[_Paths]:
     resources = _share_of_memory(svc, workers, thread_count(svc.n_threads) // workers)
+    resources = dataclasses.replace(resources, count_fit=count_fit)
     if workers == 1:
         return [task(resources) for task in tasks]
 
@@ -122,21 +133,13 @@ def _run_locally(tasks: Sequence[_Task], svc: SVC, workers: int) -> list[_Paths]
         abandoned.set()
 
 
-def _solve_unless(
-    abandoned: threading.Event,
-    gram: _core.Gram,
-    *,
-    progress: Callable[[float, float], object] | None,
-    **problem: Any,
-) -> _core.Solutions:
+def _solve_unless(abandoned: threading.Event, gram: _core.Gram, **problem: Any) -> _core.Solutions:
     """Solve, and give up with the search. Ctrl-C reaches only the main thread."""
 
-    def check(share_done: float, gap: float) -> None:
+    def check(*_progress: float) -> None:
         if abandoned.is_set():
             raise CancelledError
-        if progress:
-            progress(share_done, gap)
 
-    if abandoned.is_set():
-        raise CancelledError
-    return _core.solve_pairs(gram, progress=check, **problem)
+    check()
+    problem["progress"] = check  # a search's solves have no bar to report to
+    return _core.solve_pairs(gram, **problem)

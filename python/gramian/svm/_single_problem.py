@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
 from gramian.svm._base import BaseSVM
 from gramian.svm._warm_start import previous_coefficients
 
@@ -28,13 +27,6 @@ class SingleProblemSVM(BaseSVM):
         self.n_support_ = np.array([len(support)], np.int32)
         self.n_iter_ = int(self.n_iter_[0])  # scikit-learn has an array only for classifiers
         self._store_support(X, support, coefficients[np.newaxis, support])
-
-    def _kernel_sums(self, X: Any) -> NDArray[np.float64]:
-        """Return ``Σ dual_coef_[i] k(support_vectors_[i], x)`` for each checked sample."""
-        dual_coef = self._dense_dual_coef()
-        return self._evaluate(
-            X, lambda gram, threads: _core.combine(gram, dual_coef, threads=threads)[:, 0]
-        )
 
 
 def snap_to_bounds(start: NDArray[np.float64], bounds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -22,6 +22,11 @@ _SIGNS_OF_ASYMMETRY = (_core.Stop.STALLED, _core.Stop.PRECISION)
 _CHECK_SYMMETRY = " Check too that the kernel is symmetric: k(a, b) must equal k(b, a)."
 
 
+def has_converged(solutions: _core.Solutions) -> bool:
+    """Tell whether every solve reached the tolerance."""
+    return bool((solutions.stop == _core.Stop.CONVERGED).all())
+
+
 def warn_unless_converged(
     solutions: _core.Solutions,
     *,

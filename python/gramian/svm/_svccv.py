@@ -15,11 +15,17 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from gramian import _validation as rules
+from gramian._labels import encode_labels
 from gramian._validation import Rule, check_sample_weight, count_samples, staged
-from gramian.svm._classes import encode_labels
-from gramian.svm._folds import Fold, final_step, fit_transformers, has_transformers, make_fold
-from gramian.svm._refitted_search import RefittedSearch
+from gramian.svm._search_folds import (
+    Fold,
+    final_step,
+    fit_transformers,
+    has_transformers,
+    make_fold,
+)
 from gramian.svm._search_grid import candidates, check_grid, default_gammas
+from gramian.svm._search_refitted import RefittedSearch
 from gramian.svm._search_scores import fold_scorers, is_multimetric, named_scorers, tabulate
 from gramian.svm._search_tasks import search
 from gramian.svm._svc import SVC
@@ -41,6 +47,7 @@ class SVCCV(RefittedSearch):
     ----------
     estimator : SVC, or Pipeline that ends in one, optional
         The model to tune; by default ``SVC()``. Transformers are fitted once for each fold.
+        The SVC's `verbose` shows the progress of the search.
     Cs : sequence of float, default=(0.1, 1, 10, 100, 1000)
         The values of C.
     gammas : sequence of float, "scale" or "auto", optional

@@ -13,12 +13,11 @@ from gramian import _core
 from gramian import _validation as rules
 from gramian._callable_kernel import KernelFunction
 from gramian._threads import thread_count
-from gramian._validation import Rule, is_sparse, staged
+from gramian._validation import Rule, is_sparse
 from gramian.kernels import Kernel, Linear
 from gramian.svm._ball import BallModel
 from gramian.svm._bandwidth import MEAN_CRITERIA, kernel_and_gamma
 from gramian.svm._detector import Boundary
-from gramian.svm._packing import forget
 
 _DEFAULT_NU = 0.1
 _ROUNDING = 1e-12  # C = 1/n is recognised although 1/C needn't be n
@@ -165,7 +164,7 @@ class SVDD(BallModel):
         self
         """
         del y
-        with staged(self) as model:
+        with self._draft() as model:
             X, weights = model._check_training(X, sample_weight)
             signed_weights = np.where(_check_anomalies(anomalies, weights), -weights, weights)
             normal_weights = np.maximum(signed_weights, 0)
@@ -179,7 +178,6 @@ class SVDD(BallModel):
             model._store_solution(X, boundary.beta / total)
             model._store_ball(boundary, diagonal, float(normal_weights.sum()))
             model._warn_if_narrow(normal_weights)
-        forget(self)
         return self
 
     def fit_predict(self, X: Any, y: object = None, **fit_params: Any) -> NDArray[np.intp]:

@@ -13,7 +13,8 @@ from sklearn.utils.metaestimators import available_if
 
 from gramian import _core
 from gramian.svm._base import BaseSVM
-from gramian.svm._classes import coefficients_by_pair, count_pairs
+from gramian.svm._classes import count_pairs
+from gramian.svm._pairs import coefficients_by_pair
 from gramian.svm._platt import class_probabilities
 
 _BYTES_PER_TALLY = 40  # a class's votes and summed values, and the temporaries that rank them
@@ -22,9 +23,7 @@ _BYTES_PER_COUPLING = 40  # an entry of a sample's linear system, and of its tem
 
 def _gives_probabilities(model: VotingModel) -> bool:
     if not model.probability:
-        raise AttributeError(
-            "There are no probabilities unless it is fitted with probability=True."
-        )
+        raise AttributeError("For probabilities, set probability=True before the fit.")
     return True
 
 
@@ -154,10 +153,7 @@ class VotingModel(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             self._rules[name].check(name, getattr(self, name))
 
     def _binary_decisions(self, X: Any) -> NDArray[np.float64]:
-        dual_coef = self._dense_dual_coef()
-        values = self._evaluate(
-            X, lambda gram, threads: _core.combine(gram, dual_coef, threads=threads)[:, 0]
-        )
+        values = self._kernel_sums(X)
         values += self.intercept_[0]
         return values
 

@@ -28,7 +28,7 @@ def frame_with(column):
         ([["1", "2"]], "real numbers"),
         ([[1j, 2]], "real numbers.*complex"),
         (sparse.csr_array([[1j, 2]]), "real numbers.*complex"),
-        (np.zeros((2, 2), dtype="datetime64[s]"), "real numbers.*datetime"),
+        (np.zeros((2, 2), dtype="datetime64[s]"), "datetime.*Convert them to numbers"),
         ([[1.0, np.nan]], "NaN"),
         ([[1.0, None]], "NaN or a missing value"),
         (np.array([[1, -np.inf]], dtype=np.float32), "infinity"),

@@ -9,7 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gramian import SVC, SVCCV, _core
+from gramian.kernels import Laplacian
 from gramian.svm import _search_tasks
+from gramian.svm._search_paths import useful_matrix_bytes
 from tests.oracles import blobs, kernel_matrix
 
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.001, 0.01], "cv": 3}
@@ -107,3 +109,28 @@ def test_a_dask_cluster_runs_the_tasks_and_gives_the_same_scores():
         for estimator, each in zip(estimators, expected, strict=True):
             search = SVCCV(estimator, scoring=accuracy_on_a_worker, n_jobs=-1, **GRID)
             assert_array_equal(scores(search, X, y), each)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_verbose_shows_one_bar_for_the_whole_search(capfd, n_threads):
+    SVCCV(SVC(verbose=True, n_threads=n_threads), refit=False, **GRID).fit(*blobs())
+    shown = capfd.readouterr().err
+    assert "SVCCV: 100%" in shown
+    assert "18/18" in shown
+    assert "SVC:" not in shown
+
+
+def test_verbose_reports_the_tasks_of_joblibs_workers(capfd):
+    with joblib.parallel_config(backend="threading"):
+        SVCCV(SVC(verbose=True), refit=False, n_jobs=2, **GRID).fit(*blobs())
+    shown = capfd.readouterr()
+    assert "6 out of   6" in shown.err + shown.out
+    assert "SVC:" not in shown.err
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"), [("rbf", None), (Laplacian(), 8 * 500**2), ("precomputed", None)]
+)
+def test_the_plan_knows_what_each_kernel_costs(kernel, expected):
+    X = np.random.default_rng(0).normal(size=(500, 50))
+    assert useful_matrix_bytes(SVC(kernel=kernel), X) == expected

@@ -12,11 +12,14 @@ import numpy as np
 from sklearn.base import clone
 
 from gramian import _core
-from gramian._validation import count_samples, is_sparse
+from gramian._callable_kernel import take
+from gramian._validation import count_samples
 from gramian.kernels import Kernel
-from gramian.svm._folds import Fold
+from gramian.svm._base import MEGABYTE
 from gramian.svm._pair_starts import follow_bounds
 from gramian.svm._pairs import PairFit, PairProblem
+from gramian.svm._search_folds import Fold
+from gramian.svm._stops import has_converged
 from gramian.svm._svc import SVC
 
 Scorer: TypeAlias = Callable[[SVC, Fold], float]
@@ -24,12 +27,9 @@ Scorer: TypeAlias = Callable[[SVC, Fold], float]
 # The cost of a kernel value, in float32 multiply-adds.
 _READ_COST = 100  # from a stored matrix, which also makes the solver search in float64
 _WRITE_COST = 250  # to fresh memory
-_PROFILE_COST = 12  # the function of the distance or the dot product
-_NONZERO_COST = 3
-_CALLBACK_COST = 1000
+_CALLBACK_COST = 1000  # from a Python function
 _FLOAT64_FACTOR = 2
 
-_MEGABYTE = 2**20
 _SAMPLED_ROWS = 100
 
 
@@ -51,27 +51,21 @@ class Resources:
     matrix_bytes: int
     matrix_shares_cache: bool
     solver: Callable[..., _core.Solutions] = _core.solve_pairs
-
-
-def entry_cost(svc: SVC, X: Any, gram: _core.Gram | None = None) -> float:
-    """Return the operations that one kernel value takes on the validated rows `X`.
-
-    Their `gram` knows. Planning comes before there is one, and estimates from a sample.
-    """
-    if isinstance(svc.kernel, str) and svc.kernel == "precomputed":
-        return _READ_COST
-    if not isinstance(svc.kernel, str | Kernel):
-        return _CALLBACK_COST
-    if gram is not None:
-        return gram.cost_per_entry
-    sample = X[:: max(X.shape[0] // _SAMPLED_ROWS, 1)]
-    nonzeros = (sample.nnz if is_sparse(X) else np.count_nonzero(sample)) / sample.shape[0]
-    return float(_PROFILE_COST + min(X.shape[1], _NONZERO_COST * nonzeros))
+    count_fit: Callable[[], None] = lambda: None
 
 
 def useful_matrix_bytes(svc: SVC, X: Any) -> int | None:
     """Return the size of the kernel matrix, or None if reading it is no faster than computing."""
-    return 8 * count_samples(X) ** 2 if entry_cost(svc, X) > _READ_COST else None
+    if svc.kernel == "precomputed":
+        return None
+    # A few of the validated rows cost as much for each entry as all of them, and are quick to pack.
+    sample = take(X, slice(None, None, max(count_samples(X) // _SAMPLED_ROWS, 1)))
+    gram = clone(svc)._training_gram(sample, np.ones(count_samples(sample)))
+    return 8 * count_samples(X) ** 2 if _entry_cost(svc, gram) > _READ_COST else None
+
+
+def _entry_cost(svc: SVC, gram: _core.Gram) -> float:
+    return gram.cost_per_entry if isinstance(svc.kernel, str | Kernel) else _CALLBACK_COST
 
 
 def walk_paths(
@@ -94,6 +88,7 @@ def walk_paths(
             if model is not last_model:
                 scores = {name: scorer(model, fold) for name, scorer in scorers.items()}
             outcomes[index] = Outcome(scores, fitted - began, time.perf_counter() - fitted)
+            resources.count_fit()
             last_model, began = model, time.perf_counter()
         paths.append([outcomes[index] for index in range(len(Cs))])
     return paths
@@ -104,13 +99,13 @@ class _Walk:
 
     def __init__(self, svc: SVC, fold: Fold, resources: Resources, solves: int) -> None:
         self._svc: SVC = clone(svc).set_params(
-            n_threads=resources.threads, cache_size=max(resources.cache_bytes, 1) / _MEGABYTE
+            n_threads=resources.threads, cache_size=max(resources.cache_bytes, 1) / MEGABYTE
         )
         self._X, weights = self._svc._check_training(fold.X, fold.sample_weight)
         self._gram = self._svc._training_gram(self._X, weights)
         self._resources = resources
         self._solves_left = solves
-        self._entry_cost = entry_cost(svc, self._X, self._gram)
+        self._entry_cost = _entry_cost(svc, self._gram)
 
     def models(self, fold: Fold, rising_Cs: Sequence[float]) -> Iterator[SVC]:
         """Yield the model of each C. One that no larger C can change is yielded again."""
@@ -133,7 +128,9 @@ class _Walk:
                 fit = model._fit_pairs(self._X, problem)
                 # With no α at its bound, the bound plays no part. A calibration's folds may differ.
                 is_free = (np.abs(fit.coefficients) < upper) | (upper == 0)
-                is_final = fit.converged and bool(is_free.all()) and not model.probability
+                is_final = (
+                    has_converged(fit.solutions) and bool(is_free.all()) and not model.probability
+                )
                 self._store_matrix_if_it_pays(fit)
             yield model
 
@@ -148,4 +145,4 @@ class _Walk:
             self._gram = _core.stored_gram(_core.matrix(self._gram, threads=resources.threads))
             self._entry_cost = _READ_COST
             if resources.matrix_shares_cache:
-                self._svc.cache_size = max(resources.cache_bytes - 8 * entries, 1) / _MEGABYTE
+                self._svc.cache_size = max(resources.cache_bytes - 8 * entries, 1) / MEGABYTE

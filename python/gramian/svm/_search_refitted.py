@@ -12,7 +12,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from gramian.svm._folds import final_step
+from gramian.svm._search_folds import final_step
 from gramian.svm._svc import SVC
 
 
@@ -35,22 +35,64 @@ class RefittedSearch(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     @available_if(_offers("predict"))  # type: ignore[untyped-decorator]
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the classes that `best_estimator_` predicts. See `SVC.predict`."""
+        """Return the classes that `best_estimator_` predicts.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return np.asarray(self._best().predict(X))
 
     @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Return the decision values of `best_estimator_`. See `SVC.decision_function`."""
+        """Return the decision values of `best_estimator_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
+            As in `SVC.decision_function`.
+        """
         return np.asarray(self._best().decision_function(X))
 
     @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return the probabilities of `best_estimator_`. See `SVC.predict_proba`."""
+        """Return the probabilities of `best_estimator_`, if its SVC has ``probability=True``.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow `classes_`.
+        """
         return np.asarray(self._best().predict_proba(X))
 
     @available_if(_offers("predict_log_proba"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
         return np.asarray(self._best().predict_log_proba(X))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
