@@ -8,14 +8,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gramian._memory import require_memory
-from gramian._points import Matrix
+from gramian._types import Floats
 from gramian.kernels import Kernel, Laplacian
 from gramian.kernels._stationary import StationaryKernel
-
-_Floats = NDArray[np.float64]
 
 
 class Range(NamedTuple):
@@ -26,19 +22,7 @@ class Range(NamedTuple):
     high: Any
 
 
-def as_dense(X: Matrix) -> _Floats:
-    """Return `X` as a float64 array, copied only if it must be."""
-    if isinstance(X, np.ndarray):
-        return np.asarray(X, dtype=np.float64)
-    require_memory(
-        32 * X.shape[0] * X.shape[1],
-        "The derivatives by every entry of the sparse X",
-        "Use fewer features, or give a kernel and optimize=False.",
-    )
-    return np.asarray(X.toarray(), dtype=np.float64)
-
-
-def typical_variance(kernel: Kernel, X: _Floats) -> float:
+def typical_variance(kernel: Kernel, X: Floats) -> float:
     """Return the mean size of k(x, x), or 1 if that is 0."""
     return float(np.sum(np.abs(kernel.diag(X)) / len(X))) or 1.0
 
@@ -50,7 +34,7 @@ def amplitude_range(variance: float, n_rows: int) -> Range:
     )
 
 
-def length_range(kernel: StationaryKernel, X: _Floats, *, per_feature: bool) -> Range:
+def length_range(kernel: StationaryKernel, X: Floats, *, per_feature: bool) -> Range:
     """Return the range of the kernel's length scale, or of each feature's."""
     spreads, gaps = _spreads_and_gaps(kernel._active(X))
     n_rows, varies = len(X), spreads > 0
@@ -75,7 +59,7 @@ def length_range(kernel: StationaryKernel, X: _Floats, *, per_feature: bool) -> 
     return Range(start, low, reach * min(max(rows_per_scale**2, 2.0), 1e4))
 
 
-def _spreads_and_gaps(X: _Floats) -> tuple[_Floats, _Floats]:
+def _spreads_and_gaps(X: Floats) -> tuple[Floats, Floats]:
     """Return each column's standard deviation, and the median step between its distinct values."""
     ordered = np.sort(X, axis=0)
     widths = ordered[-1] - ordered[0]

@@ -9,17 +9,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramian import _core
-from gramian._points import Matrix
-from gramian.gp._data_scales import as_dense
+from gramian._types import Floats
 from gramian.gp._hyperparameters import free_parameters
 from gramian.kernels import Constant, Kernel
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._elementary import FamilyKernel
-
-_Floats = NDArray[np.float64]
 
 
 class _Constant(NamedTuple):
@@ -32,49 +28,46 @@ class _Family(NamedTuple):
     derivatives: _core.Derivatives
 
 
-def contract(kernel: Kernel, X: Matrix, weights: _core.Gram, threads: int) -> _Floats:
+def contract(kernel: Kernel, X: Floats, weights: _core.Gram, threads: int) -> Floats:
     """Return Σᵢⱼ Wᵢⱼ ∂k(xᵢ, xⱼ)/∂θ for each entry of theta. `weights` must be symmetric."""
-    points = as_dense(X)
     gradient = [np.empty(0)]
-    for part in _differentiate(kernel, points, points, weights, threads)[1]:
+    for part in _differentiate(kernel, X, X, weights, threads)[1]:
         if isinstance(part, _Constant):
             by_name = {"value": np.array([part.total])}
         else:
-            by_name = part.kernel._log_gradients(part.kernel._active(points), part.derivatives)
+            by_name = part.kernel._log_gradients(part.kernel._active(X), part.derivatives)
         gradient += [by_name[name][free] for name, free in free_parameters(part.kernel)]
     return np.concatenate(gradient)
 
 
 def query_gradient(
-    kernel: Kernel, X: Matrix, Y: Matrix, weights: _core.Gram, threads: int
-) -> _Floats:
+    kernel: Kernel, X: Floats, Y: Floats, weights: _core.Gram, threads: int
+) -> Floats:
     """Return Σᵢ Wᵢⱼ ∂k(xᵢ, yⱼ)/∂yⱼ, of the shape of `Y`. At a kink the derivative counts as 0."""
-    queries = as_dense(Y)
-    gradient = np.zeros(queries.shape)
-    for part in _differentiate(kernel, X, queries, weights, threads)[1]:
+    gradient = np.zeros(Y.shape)
+    for part in _differentiate(kernel, X, Y, weights, threads)[1]:
         if isinstance(part, _Family):
             leaf, by_features = part.kernel, part.derivatives.by_columns
-            gradient[:, leaf._columns()] += leaf._pull_back(leaf._active(queries), by_features)
+            gradient[:, leaf._columns()] += leaf._pull_back(leaf._active(Y), by_features)
     return gradient
 
 
-def diagonal_gradient(kernel: Kernel, Y: Matrix) -> _Floats:
+def diagonal_gradient(kernel: Kernel, Y: Floats) -> Floats:
     """Return ∂k(y, y)/∂y for each row of `Y`."""
-    queries = as_dense(Y)
-    gradient = np.zeros(queries.shape)
+    gradient = np.zeros(Y.shape)
     if isinstance(kernel, Sum | Product):
         for part, other in ((kernel.k1, kernel.k2), (kernel.k2, kernel.k1)):
-            by_part = diagonal_gradient(part, queries)
+            by_part = diagonal_gradient(part, Y)
             if isinstance(kernel, Product) and by_part.any():
-                by_part *= other.diag(queries)[:, np.newaxis]
+                by_part *= other.diag(Y)[:, np.newaxis]
             gradient += by_part
     elif isinstance(kernel, FamilyKernel):
-        gradient[:, kernel._columns()] = kernel._diagonal_gradient(kernel._active(queries))
+        gradient[:, kernel._columns()] = kernel._diagonal_gradient(kernel._active(Y))
     return gradient
 
 
 def _differentiate(
-    kernel: Any, X: Matrix, Y: _Floats, weights: _core.Gram, threads: int, amplitude: float = 1.0
+    kernel: Any, X: Floats, Y: Floats, weights: _core.Gram, threads: int, amplitude: float = 1.0
 ) -> tuple[float, list[_Constant | _Family]]:
     """Return F for `amplitude` times `kernel`, and its elementary parts from left to right."""
     if isinstance(kernel, Sum):

@@ -22,10 +22,12 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from gramian import _core
+from gramian._grams import outer, scaled, squared_norms
 from gramian._memory import require_memory
-from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled, squared_norms
+from gramian._types import Floats
 from gramian.gp._data_scales import typical_variance
 from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
+from gramian.gp._factorisation import factorise, require_exact_memory
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
@@ -35,11 +37,11 @@ from gramian.kernels._base import BoundKernel
 class _Solution(NamedTuple):
     """All that is linear in the number of rows, named as above."""
 
-    alpha: NDArray[np.float64]
-    beta: NDArray[np.float64]
-    Q: NDArray[np.float64]
-    G: NDArray[np.float64]
-    R_inverse: NDArray[np.float64]
+    alpha: Floats
+    beta: Floats
+    Q: Floats
+    G: Floats
+    R_inverse: Floats
     log_likelihood: float
 
 
@@ -91,7 +93,7 @@ class ExactPosterior(RegressionPosterior):
     def jitter(self) -> float:
         return self._jitter
 
-    def log_likelihood_gradient(self, threads: int) -> NDArray[np.float64]:
+    def log_likelihood_gradient(self, threads: int) -> Floats:
         # ½ Σᵢⱼ Wᵢⱼ ∂Cᵢⱼ/∂θ, where W sums ααᵀ − P over the targets (their equation 5.9).
         n_targets = self.data.Y.shape[1]
         low_rank = np.hstack([self._solution.alpha, math.sqrt(n_targets) * self._solution.G])
@@ -103,13 +105,13 @@ class ExactPosterior(RegressionPosterior):
             gradient = np.append(gradient, self.hyperparameters.noise * trace)
         return gradient / 2
 
-    def average_information(self, threads: int) -> NDArray[np.float64]:
+    def average_information(self, threads: int) -> Floats:
         """Return ½ (∂ᵢC α)ᵀ P (∂ⱼC α), the curvature of Gilmour et al. (1995), by differences."""
         here, alpha, Q = self.hyperparameters, self._solution.alpha, self._solution.Q
         if self._jitter or typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e8:
             raise FloatingPointError("With so little noise, rounding swamps the differences.")
 
-        def product(theta: NDArray[np.float64]) -> NDArray[np.float64]:
+        def product(theta: Floats) -> Floats:
             at = here.at(np.clip(theta, *here.bounds.T))
             gram = at.kernel._bind(self.data.X, threads)(None)
             return _core.combine(gram, alpha.T, threads=threads) + at.noise * alpha
@@ -121,11 +123,11 @@ class ExactPosterior(RegressionPosterior):
         V = (V - V @ Q @ Q.T).reshape(len(steps), -1) / steps[:, np.newaxis]
         return np.asarray(V @ V.T / 2)
 
-    def mean(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def mean(self, X: NDArray[Any], threads: int) -> Floats:
         departure = _core.combine(self._cross(X, threads), self._solution.alpha.T, threads=threads)
         return departure + self.trend.basis(X) @ self._solution.beta + self.trend.level
 
-    def variance(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def variance(self, X: NDArray[Any], threads: int) -> Floats:
         V, U = self._projections(X, threads)
         prior = _core.diagonal(self._prior(X, threads), threads=threads)
         return np.maximum(prior - squared_norms(V) + squared_norms(U), 0)
@@ -140,7 +142,7 @@ class ExactPosterior(RegressionPosterior):
         covariance = _core.sum_gram(self._prior(X, threads), scaled(outer(V), -1))
         return _core.sum_gram(covariance, outer(U)) if U.size else covariance
 
-    def mean_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def mean_gradient(self, X: NDArray[Any], threads: int) -> Floats:
         kernel, ones = self.hyperparameters.kernel, np.ones(len(X))
         departures = [
             query_gradient(kernel, self.data.X, X, outer(alpha, ones), threads)
@@ -149,7 +151,7 @@ class ExactPosterior(RegressionPosterior):
         slopes = self._solution.beta.T @ self.trend.basis_gradient(X.shape[1])
         return np.stack(departures, axis=1) + slopes
 
-    def variance_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def variance_gradient(self, X: NDArray[Any], threads: int) -> Floats:
         # ∂k(x, x) − 2 (C⁻¹k + Gu)ᵀ ∂k + 2 uᵀR⁻ᵀ ∂h, since Qᵀv is also Gᵀk.
         kernel, solution = self.hyperparameters.kernel, self._solution
         weights = self._cholesky(threads).solve(self._cross(X, threads), threads=threads)
@@ -159,10 +161,10 @@ class ExactPosterior(RegressionPosterior):
         by_basis = U @ solution.R_inverse.T @ self.trend.basis_gradient(X.shape[1])
         return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
 
-    def expansion(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def expansion(self) -> tuple[Floats, Floats]:
         return self.data.X, self._solution.alpha
 
-    def leave_one_out(self, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # Their equation 5.12, with P for C⁻¹, which estimates β anew each time (Dubrule 1983).
         self.trend.require_no_sole_row(self.data.X)
         precision = self._cholesky(threads).inverse_diagonal(threads=threads)
@@ -214,17 +216,13 @@ class ExactPosterior(RegressionPosterior):
     def _prior(self, X: NDArray[Any], threads: int) -> _core.Gram:
         return self.hyperparameters.kernel._bind(X, threads)(None)
 
-    def _projections(
-        self, X: NDArray[Any], threads: int
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _projections(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
         """Return each query's v and u, as rows."""
         V = self._cholesky(threads).solve_lower(self._cross(X, threads), threads=threads)
         return V, self.trend.basis(X) @ self._solution.R_inverse - V @ self._solution.Q
 
 
-def _solve(
-    factor: _core.Cholesky, H: NDArray[np.float64], Y: NDArray[np.float64], threads: int
-) -> _Solution:
+def _solve(factor: _core.Cholesky, H: Floats, Y: Floats, threads: int) -> _Solution:
     """Estimate the trend by generalised least squares, and weigh what it leaves."""
     (n_rows, n_terms), n_targets = H.shape, Y.shape[1]
     whitened = factor.solve_lower(_core.stored_gram(np.hstack([H, Y])), threads=threads).T

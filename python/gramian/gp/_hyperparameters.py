@@ -12,20 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._points import Matrix
-from gramian.gp._data_scales import (
-    Range,
-    amplitude_range,
-    as_dense,
-    length_range,
-    typical_variance,
-)
+from gramian._types import Floats
+from gramian.gp._data_scales import Range, amplitude_range, length_range, typical_variance
 from gramian.kernels import Constant, Kernel, Matern, Periodic
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._elementary import ElementaryKernel, FamilyKernel
 from gramian.kernels._stationary import StationaryKernel
-
-_Floats = NDArray[np.float64]
 
 # How far, as a factor, a parameter may move when the data say nothing about its size.
 _LEEWAY = 1e5
@@ -36,7 +28,7 @@ _ALPHAS = Range(1.0, 1e-3, 1e5)
 
 def prepare_kernel(
     kernel: Kernel | None,
-    X: Matrix,
+    X: Floats,
     *,
     variance: float,
     optimize: bool,
@@ -49,25 +41,21 @@ def prepare_kernel(
     """
     if kernel is not None and not optimize:
         return kernel
-    points = as_dense(X)
     if kernel is None:
         kernel = Matern(nu=2.5)
-        kernel = kernel._replace(length_scale=length_range(kernel, points, per_feature=True).start)
-    kernel = _map_leaves(kernel, lambda leaf: _start_length(leaf, points))
-    if learn_amplitude:
-        kernel = _add_amplitudes(kernel, points, variance)
-    else:
-        kernel = _fix_amplitude(kernel)
-    return _set_limits(kernel, points, variance)
+        kernel = kernel._replace(length_scale=length_range(kernel, X, per_feature=True).start)
+    kernel = _map_leaves(kernel, lambda leaf: _start_length(leaf, X))
+    kernel = _add_amplitudes(kernel, X, variance) if learn_amplitude else _fix_amplitude(kernel)
+    return _set_limits(kernel, X, variance)
 
 
-def get_theta(kernel: Kernel) -> _Floats:
+def get_theta(kernel: Kernel) -> Floats:
     """Return the logarithms of the free parameters."""
     values = [_values(leaf, name)[free] for leaf, name, free in _all_free(kernel)]
     return np.concatenate([np.empty(0), *map(np.log, values)])
 
 
-def theta_bounds(kernel: Kernel) -> _Floats:
+def theta_bounds(kernel: Kernel) -> Floats:
     """Return the finite interval of each entry of theta, in an array of shape (p, 2)."""
     intervals = [_intervals(leaf, name)[free] for leaf, name, free in _all_free(kernel)]
     return np.concatenate([np.empty((0, 2)), *map(np.log, intervals)])
@@ -121,7 +109,7 @@ def _map_leaves(kernel: Any, change: Callable[[ElementaryKernel], Kernel]) -> Ke
     return change(kernel)
 
 
-def _values(leaf: ElementaryKernel, name: str) -> _Floats:
+def _values(leaf: ElementaryKernel, name: str) -> Floats:
     value = getattr(leaf, name)
     return np.array(1.0 if value is None else value, dtype=np.float64, ndmin=1)
 
@@ -130,7 +118,7 @@ def _given_bounds(leaf: ElementaryKernel, name: str) -> tuple[float, float]:
     return (leaf.bounds or {}).get(name, (0.0, math.inf))
 
 
-def _intervals(leaf: ElementaryKernel, name: str) -> _Floats:
+def _intervals(leaf: ElementaryKernel, name: str) -> Floats:
     """Return each entry's (low, high): the user's where they give one, or else the data's."""
     values = _values(leaf, name)
     low, high = (leaf._limits or {}).get(name, (values / _LEEWAY, values * _LEEWAY))
@@ -140,7 +128,7 @@ def _intervals(leaf: ElementaryKernel, name: str) -> _Floats:
     return np.column_stack([lows, highs])
 
 
-def _start_length(leaf: ElementaryKernel, X: _Floats) -> ElementaryKernel:
+def _start_length(leaf: ElementaryKernel, X: Floats) -> ElementaryKernel:
     if isinstance(leaf, FamilyKernel):
         leaf._check_width(X.shape[1])
     is_omitted = isinstance(leaf, StationaryKernel) and leaf.length_scale is None
@@ -158,7 +146,7 @@ def _has_amplitude(kernel: Kernel) -> bool:
     return isinstance(kernel, Constant)
 
 
-def _add_amplitudes(kernel: Kernel, X: _Floats, variance: float) -> Kernel:
+def _add_amplitudes(kernel: Kernel, X: Floats, variance: float) -> Kernel:
     """Give an amplitude to each term that has none, so that the terms share `variance`."""
     if isinstance(kernel, Sum):
         return Sum(*(_add_amplitudes(term, X, variance / 2) for term in (kernel.k1, kernel.k2)))
@@ -172,7 +160,7 @@ def _fix_amplitude(kernel: Kernel) -> Kernel:
     return kernel._replace(fixed=("value",)) if isinstance(kernel, Constant) else kernel
 
 
-def _set_limits(kernel: Any, X: _Floats, variance: float) -> Kernel:
+def _set_limits(kernel: Any, X: Floats, variance: float) -> Kernel:
     """Attach the data's limits to each part of a kernel whose values should be near `variance`."""
     if isinstance(kernel, Sum):
         return Sum(_set_limits(kernel.k1, X, variance), _set_limits(kernel.k2, X, variance))
@@ -186,7 +174,7 @@ def _set_limits(kernel: Any, X: _Floats, variance: float) -> Kernel:
     return leaf._with_limits({name: (each.low, each.high) for name, each in ranges.items()})
 
 
-def _data_ranges(leaf: ElementaryKernel, X: _Floats, variance: float) -> dict[str, Range]:
+def _data_ranges(leaf: ElementaryKernel, X: Floats, variance: float) -> dict[str, Range]:
     if isinstance(leaf, Constant):
         return {"value": amplitude_range(variance, len(X))}
     if isinstance(leaf, Periodic):

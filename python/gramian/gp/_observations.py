@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._validation import is_sparse
+from gramian._targets import as_floats
+from gramian._types import Floats, Indices
 
 # Variances are squares of the targets, and the optimiser needs room on either side of them.
 _SMALLEST_TARGETS, _LARGEST_TARGETS = 1e-100, 1e100
@@ -19,14 +20,12 @@ _DISPUTED_SHARE = 0.1
 class Observations:
     """Points, their targets (one column for each), and each row's known noise variance."""
 
-    X: NDArray[np.float64]
-    Y: NDArray[np.float64]
-    row_noise: NDArray[np.float64]
+    X: Floats
+    Y: Floats
+    row_noise: Floats
 
     @classmethod
-    def copy_of(
-        cls, X: NDArray[Any], y: NDArray[np.float64], noise: ArrayLike | None
-    ) -> Observations:
+    def copy_of(cls, X: NDArray[Any], y: Floats, noise: ArrayLike | None) -> Observations:
         """Copy the checked `X` and `y`, so that the caller's later changes don't reach a model."""
         return cls(
             np.array(X, dtype=np.float64, order="C"),
@@ -37,7 +36,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.X)
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> Observations:
+    def __getitem__(self, rows: Indices) -> Observations:
         return Observations(self.X[rows], self.Y[rows], self.row_noise[rows])
 
     def followed_by(self, more: Observations) -> Observations:
@@ -67,22 +66,7 @@ class Observations:
         return self[np.sort(order[~is_copy])]
 
 
-def check_targets(y: ArrayLike | None, n_samples: int) -> NDArray[np.float64]:
-    """Return `y` as a finite vector, or a matrix with one column for each target."""
-    if y is None:
-        raise ValueError("A regressor requires y to be passed, but the target y is None.")
-    targets = _as_floats(y, "y")
-    if targets.ndim not in (1, 2) or len(targets) != n_samples or targets.size == 0:
-        raise ValueError(
-            f"X has {n_samples} samples, so y must have shape ({n_samples},) or "
-            f"({n_samples}, n_targets); got {targets.shape}."
-        )
-    if not np.isfinite(targets).all():
-        raise ValueError("Input y contains NaN or infinity. Drop the rows that have no target.")
-    return targets
-
-
-def check_magnitude(Y: NDArray[np.float64]) -> None:
+def check_magnitude(Y: Floats) -> None:
     """Refuse targets whose variance float64 can't work with."""
     largest = np.abs(Y).max()
     if largest > 0 and not _SMALLEST_TARGETS <= largest <= _LARGEST_TARGETS:
@@ -92,8 +76,8 @@ def check_magnitude(Y: NDArray[np.float64]) -> None:
         )
 
 
-def _check_row_noise(noise: ArrayLike | None, n_samples: int) -> NDArray[np.float64]:
-    variances = _as_floats(0.0 if noise is None else noise, "noise")
+def _check_row_noise(noise: ArrayLike | None, n_samples: int) -> Floats:
+    variances = as_floats(0.0 if noise is None else noise, "noise")
     if variances.shape not in ((), (n_samples,)):
         raise ValueError(
             f"noise must be one variance, or one for each row of X, of shape ({n_samples},); "
@@ -108,20 +92,3 @@ def _check_row_noise(noise: ArrayLike | None, n_samples: int) -> NDArray[np.floa
             "It is a variance: the square of the row's standard error."
         )
     return variances
-
-
-def _as_floats(values: Any, name: str) -> NDArray[np.float64]:
-    if is_sparse(values):
-        raise ValueError(f"{name} must be dense. Pass {name}.toarray().")
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries. Drop their rows.")
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "mMc":
-            return np.asarray(array, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold numbers, with none missing: {error}") from error
-    raise ValueError(
-        f"{name} holds {array.dtype} values. Complex data not supported, nor are dates and "
-        f"durations: convert {name} to real numbers."
-    )

@@ -1,4 +1,9 @@
-"""Maximisation of a log likelihood over a box of log-parameters, by L-BFGS-B with restarts."""
+"""Maximisation of a log likelihood over a box of log-parameters, by L-BFGS-B with restarts.
+
+It needs only gradients, so it is the general method. Where an evaluation is dear, two others take
+fewer: `_scoring` if the information is known, and `_inducing.climbing` if cheaper versions of the
+objective can teach the curvature. They share the restarts and the checks of this module.
+"""
 
 import copy
 import math
@@ -8,15 +13,15 @@ from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from gramian._progress import evaluation_bar
+from gramian._types import Floats
 
-_Floats: TypeAlias = NDArray[np.float64]
-Objective: TypeAlias = Callable[[_Floats], tuple[float, _Floats]]
+Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 _Found = TypeVar("_Found", bound=tuple[Any, ...])
 
 # Both tolerances are absolute, since a change of the targets' units shifts a log likelihood.
@@ -38,7 +43,7 @@ def maximise(
     verbose: bool = False,
     title: str = "",
     warns: bool = True,
-) -> _Floats:
+) -> Floats:
     """Return the best point found within `bounds`, of shape (p, 2).
 
     `objective` returns a value and its gradient. Where it raises `numpy.linalg.LinAlgError` or is
@@ -59,22 +64,27 @@ def maximise(
 
 @contextmanager
 def watched(
-    objective: Callable[[_Floats], _Found], title: str, verbose: bool
-) -> Iterator[Callable[[_Floats], _Found]]:
+    objective: Callable[[Floats], _Found], title: str, verbose: bool
+) -> Iterator[Callable[[Floats], _Found]]:
     """Yield `objective`, counted on a bar, and raising a `LinAlgError` where it is not finite."""
     with evaluation_bar(title, verbose=verbose) as count:
 
-        def counted(theta: _Floats) -> _Found:
+        def counted(theta: Floats) -> _Found:
             found = objective(theta)
-            if not all(np.isfinite(part).all() for part in found):
-                raise np.linalg.LinAlgError(
-                    "The likelihood or its gradient overflows. Rescale the data, or start the "
-                    "kernel's parameters nearer to the data's scale."
-                )
+            require_finite(*found)
             count(f"log likelihood {found[0]:.6g}")
             return found
 
         yield counted
+
+
+def require_finite(*parts: ArrayLike) -> None:
+    """Raise the error from which a search steps back, if part of an evaluation has overflowed."""
+    if not all(np.isfinite(part).all() for part in parts):
+        raise np.linalg.LinAlgError(
+            "The likelihood or its gradient overflows. Rescale the data, or start the kernel's "
+            "parameters nearer to the data's scale."
+        )
 
 
 class _Valued(Protocol):
@@ -86,9 +96,9 @@ _Result = TypeVar("_Result", bound=_Valued)
 
 
 def best_of_starts(
-    climb: Callable[[_Floats], _Result],
-    start: _Floats,
-    box: _Floats,
+    climb: Callable[[Floats], _Result],
+    start: Floats,
+    box: Floats,
     n_restarts: int,
     random_state: Any,
 ) -> _Result:
@@ -121,7 +131,7 @@ def fixed_seed(random_state: Any) -> int:
     return int(copy.deepcopy(check_random_state(random_state)).randint(2**31 - 1))
 
 
-def _starts(first: _Floats, box: _Floats, n_restarts: int, random_state: Any) -> Iterator[_Floats]:
+def _starts(first: Floats, box: Floats, n_restarts: int, random_state: Any) -> Iterator[Floats]:
     """Yield `first`, then points near it and anywhere in turn: most of a wide box is a plateau."""
     yield first
     random = check_random_state(random_state)
@@ -134,7 +144,7 @@ def _starts(first: _Floats, box: _Floats, n_restarts: int, random_state: Any) ->
 class _Climb:
     """The search from one start. `theta`, `value` and `gradient` are those of its best point."""
 
-    def __init__(self, objective: Objective, start: _Floats, box: _Floats) -> None:
+    def __init__(self, objective: Objective, start: Floats, box: Floats) -> None:
         self._objective, self._box = objective, box
         self.theta = start
         self.value, self.gradient = objective(start.copy())
@@ -156,7 +166,7 @@ class _Climb:
         stretch = math.sqrt(max(math.hypot(*self.gradient), 1.0))
         origin, history, failed = self.theta, [self.value], False
 
-        def loss(step: _Floats) -> tuple[float, _Floats]:
+        def loss(step: Floats) -> tuple[float, Floats]:
             nonlocal failed
             theta = np.clip(origin + step / stretch, self._box[:, 0], self._box[:, 1])
             if np.array_equal(theta, self.theta):

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gramian.gp import _regression_queries as queries
-from gramian.gp._algebra import require_exact_memory
 from gramian.gp._exact_regression import ExactPosterior
+from gramian.gp._factorisation import require_exact_memory
 from gramian.gp._inducing.regression import InducingPosterior, fit_inducing
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import FitSettings, RegressionPosterior
@@ -17,7 +17,7 @@ from gramian.gp._regression_search import LikelihoodSearch
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.regression import Sizes, VecchiaPosterior, fit_vecchia
 
-MOST_EXACT_ROWS = 10_000
+_MOST_EXACT_ROWS = 10_000
 _HELD_OUT_ROWS = 2000
 # With more rows than this, inducing points gain little: their number is what limits them.
 _TRIAL_ROWS_PER_INDUCING_POINT = 20
@@ -43,23 +43,13 @@ class Methods:
         """Return the posterior given `data`, with hyperparameters from its `distinct` rows."""
         if method == "auto":
             method = "exact"
-            if len(data) > MOST_EXACT_ROWS:
+            if len(data) > _MOST_EXACT_ROWS:
                 method, settings = self._choose(distinct, trend, settings)
-        if method == "exact":
-            require_exact_memory(len(data), with_inverse=settings.searches)
-        if distinct is not data:
-            learned = self._fit(method, distinct, trend, settings).hyperparameters
-            settings = replace(settings, initial=learned, searches=False)
-        return self._fit(method, data, trend, settings)
-
-    def _fit(
-        self, method: str, data: Observations, trend: Trend, settings: FitSettings
-    ) -> RegressionPosterior:
         if method == "vecchia":
-            return fit_vecchia(data, trend, settings, self.sizes)
+            return fit_vecchia(data, trend, settings, self.sizes, distinct=distinct)
         if method == "inducing":
-            return fit_inducing(data, trend, settings, self.n_inducing)
-        return _fit_exact(data, trend, settings)
+            return fit_inducing(data, trend, settings, self.n_inducing, distinct=distinct)
+        return _fit_exact(data, trend, settings, distinct=distinct)
 
     def _choose(
         self, data: Observations, trend: Trend, settings: FitSettings
@@ -89,10 +79,13 @@ class Methods:
         return METHOD_NAMES[type(best)], start
 
 
-def _fit_exact(data: Observations, trend: Trend, settings: FitSettings) -> ExactPosterior:
+def _fit_exact(
+    data: Observations, trend: Trend, settings: FitSettings, *, distinct: Observations
+) -> ExactPosterior:
+    require_exact_memory(len(data), with_inverse=settings.searches)
     hyperparameters = settings.initial
     if settings.searches:
-        hyperparameters = LikelihoodSearch(data, trend, settings).run()
+        hyperparameters = LikelihoodSearch(distinct, trend, settings).run()
     return ExactPosterior.given(
         data, trend, hyperparameters, settings.threads, verbose=settings.verbose
     )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._types import Floats
 from gramian.gp._hyperparameters import get_theta, theta_bounds, with_theta
 from gramian.gp._observations import Observations
 from gramian.gp._trend import Trend
@@ -28,19 +29,19 @@ class Hyperparameters:
     noise_bounds: tuple[float, float] | None
 
     @property
-    def theta(self) -> NDArray[np.float64]:
+    def theta(self) -> Floats:
         theta = get_theta(self.kernel)
         return theta if self.noise_bounds is None else np.append(theta, np.log(self.noise))
 
     @property
-    def bounds(self) -> NDArray[np.float64]:
+    def bounds(self) -> Floats:
         """Of θ, as rows of (low, high)."""
         bounds = theta_bounds(self.kernel)
         if self.noise_bounds is None:
             return bounds
         return np.vstack([bounds, np.log(self.noise_bounds)])
 
-    def at(self, theta: NDArray[np.float64]) -> Hyperparameters:
+    def at(self, theta: Floats) -> Hyperparameters:
         """Return these hyperparameters with the free ones taken from `theta`."""
         if self.noise_bounds is None:
             return replace(self, kernel=with_theta(self.kernel, theta))
@@ -58,7 +59,7 @@ class FitSettings:
 
     initial: Hyperparameters
     searches: bool
-    previous: NDArray[np.float64] | None
+    previous: Floats | None
     n_restarts: int
     random_state: Any
     seed: int
@@ -94,20 +95,18 @@ class RegressionPosterior(abc.ABC):
         return len(self.data)
 
     @abc.abstractmethod
-    def log_likelihood_gradient(self, threads: int) -> NDArray[np.float64]:
+    def log_likelihood_gradient(self, threads: int) -> Floats:
         """Differentiate `log_likelihood` by θ."""
 
     @abc.abstractmethod
-    def mean(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def mean(self, X: NDArray[Any], threads: int) -> Floats:
         """Return the means, of shape (queries, targets)."""
 
     @abc.abstractmethod
-    def variance(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def variance(self, X: NDArray[Any], threads: int) -> Floats:
         """Return each query's variance, which is never negative."""
 
-    def mean_and_variance(
-        self, X: NDArray[Any], threads: int
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def mean_and_variance(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
         """Return both, sharing any work that they have in common."""
         return self.mean(X, threads), self.variance(X, threads)
 
@@ -116,19 +115,19 @@ class RegressionPosterior(abc.ABC):
         """Return the covariance between the queries, unevaluated."""
 
     @abc.abstractmethod
-    def mean_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def mean_gradient(self, X: NDArray[Any], threads: int) -> Floats:
         """Differentiate `mean` by the query, with shape (queries, targets, features)."""
 
     @abc.abstractmethod
-    def variance_gradient(self, X: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def variance_gradient(self, X: NDArray[Any], threads: int) -> Floats:
         """Differentiate `variance` by the query, with shape (queries, features)."""
 
-    def expansion(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+    def expansion(self) -> tuple[Floats, Floats] | None:
         """Return the centres and each target's coefficients, if f's mean is one sum of kernels."""
         return None
 
     @abc.abstractmethod
-    def leave_one_out(self, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         """Return the means and variance of each training observation, given all the others."""
 
     @abc.abstractmethod

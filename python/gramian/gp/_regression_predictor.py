@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,14 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from gramian import _validation as rules
 from gramian._estimator import KernelEstimator
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian._validation import check_features
 from gramian.gp import _regression_queries as queries
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Matern
-from gramian.rkhs._function import Function, functions
-
-_Floats: TypeAlias = NDArray[np.float64]
+from gramian.rkhs._function import Function, Functions, functions
 
 
 class RegressionPredictor(KernelEstimator):
@@ -32,7 +31,7 @@ class RegressionPredictor(KernelEstimator):
     _target_shape: tuple[int, ...]
 
     @property
-    def function_(self) -> Function | tuple[Function, ...]:
+    def function_(self) -> Function | Functions:
         """The posterior mean of f, as an element of the kernel's Hilbert space."""
         check_is_fitted(self)
         expansion = self._posterior.expansion()
@@ -47,7 +46,7 @@ class RegressionPredictor(KernelEstimator):
 
     def predict(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
-    ) -> _Floats | tuple[_Floats, _Floats]:
+    ) -> Floats | tuple[Floats, Floats]:
         """Describe new observations at `X`, with the noise `noise_` included.
 
         With the exact method on n training rows, a mean costs O(n) and a deviation O(n²).
@@ -69,11 +68,24 @@ class RegressionPredictor(KernelEstimator):
 
     def predict_latent(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
-    ) -> _Floats | tuple[_Floats, _Floats]:
-        """Describe the noise-free function at `X`. Arguments and results are as in `predict`."""
+    ) -> Floats | tuple[Floats, Floats]:
+        """Describe the noise-free function at `X`: the means of `predict`, without `noise_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        return_std, return_cov : bool, default=False
+            Whether to return the standard deviations too, or else the covariance.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,), or (m, n_targets) if `y` was a matrix
+        std : ndarray of the shape of `mean`, with `return_std`
+        cov : ndarray of shape (m, m) or (m, m, n_targets), with `return_cov`
+        """
         return self._describe(self._check_queries(X), 0.0, return_std, return_cov)
 
-    def predict_gradient(self, X: ArrayLike) -> tuple[_Floats, _Floats]:
+    def predict_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
         """Differentiate the mean and deviation of `predict_latent` with respect to the input.
 
         Parameters
@@ -97,7 +109,7 @@ class RegressionPredictor(KernelEstimator):
         X: ArrayLike,
         n_samples: int = 1,
         random_state: int | np.random.RandomState | None = 0,
-    ) -> _Floats:
+    ) -> Floats:
         """Draw noise-free functions from the posterior or, before `fit`, from the prior.
 
         The prior has the mean 0 and the kernel as it was given, in which omitted values are 1.
@@ -125,10 +137,11 @@ class RegressionPredictor(KernelEstimator):
         draws = queries.centred_draws(kernel, self._posterior, points, shape, random, threads)
         return draws + self._means(points, threads)[..., np.newaxis]
 
-    def loo_predict(self, return_std: bool = False) -> _Floats | tuple[_Floats, _Floats]:
-        """Predict each training observation from all the others, at the cost of one factorisation.
+    def loo_predict(self, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Predict each training observation from all the others.
 
-        The hyperparameters stay as they are, and β is estimated without the row.
+        The hyperparameters stay as they are, and β is estimated without the row. It costs one
+        factorisation with the exact method, and one pass over the rows with the others.
 
         Parameters
         ----------
@@ -156,7 +169,7 @@ class RegressionPredictor(KernelEstimator):
 
     def _describe(
         self, X: NDArray[Any], noise: float, return_std: bool, return_cov: bool
-    ) -> _Floats | tuple[_Floats, _Floats]:
+    ) -> Floats | tuple[Floats, Floats]:
         if return_std and return_cov:
             raise ValueError(
                 "Ask for return_std or return_cov, not both. The deviations are the square roots "
@@ -174,11 +187,11 @@ class RegressionPredictor(KernelEstimator):
         deviations = np.sqrt(variances + noise)
         return means.reshape(len(X), *self._target_shape), self._for_each_target(deviations)
 
-    def _means(self, X: NDArray[Any], threads: int) -> _Floats:
+    def _means(self, X: NDArray[Any], threads: int) -> Floats:
         means = queries.means(self._posterior, X, threads, verbose=bool(self.verbose))
         return means.reshape(len(X), *self._target_shape)
 
-    def _for_each_target(self, shared: _Floats) -> _Floats:
+    def _for_each_target(self, shared: Floats) -> Floats:
         """Repeat what the targets share along a last axis, if `y` had one."""
         if not self._target_shape:
             return shared

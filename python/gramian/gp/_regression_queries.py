@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from gramian import _core
 from gramian._memory import require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
-from gramian.gp._algebra import factorise
+from gramian._types import Floats
+from gramian.gp._factorisation import factorise
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.kernels import Kernel
 
@@ -25,7 +27,7 @@ _DRAW_NUGGETS = (1e-12, 1e-10, 1e-8, 1e-6)
 
 def means(
     posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
-) -> NDArray[np.float64]:
+) -> Floats:
     """Return the latent means, of shape (queries, targets)."""
     chunks = row_chunks(X, extra_bytes_per_row=8 * posterior.data.Y.shape[1])
     rows = with_row_bar(chunks, "Means", len(X), verbose=verbose)
@@ -34,10 +36,10 @@ def means(
 
 def means_and_variances(
     posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Floats, Floats]:
     """Return the latent means, and the variances, which all targets share."""
 
-    def both(points: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def both(points: NDArray[Any], threads: int) -> Floats:
         return np.column_stack(posterior.mean_and_variance(points, threads))
 
     table = _in_chunks(both, posterior, X, threads, "Variances", verbose=verbose)
@@ -46,7 +48,7 @@ def means_and_variances(
 
 def covariance(
     posterior: RegressionPosterior, X: NDArray[Any], noise: float, threads: int
-) -> NDArray[np.float64]:
+) -> Floats:
     """Return the covariance of observations with this `noise`, exactly symmetric."""
     require_memory(
         8 * len(X) ** 2 * (1 + posterior.data.Y.shape[1]),
@@ -62,10 +64,10 @@ def covariance(
 
 def gradients(
     posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Floats, Floats]:
     """Return the gradients of the latent means, and of the deviation that all targets share."""
 
-    def deviation_gradient(points: NDArray[Any], threads: int) -> NDArray[np.float64]:
+    def deviation_gradient(points: NDArray[Any], threads: int) -> Floats:
         deviation = np.sqrt(posterior.variance(points, threads))[:, np.newaxis]
         # Where the deviation is 0 it has a kink, and 0 is among its subgradients.
         return posterior.variance_gradient(points, threads) / np.where(
@@ -85,7 +87,7 @@ def centred_draws(
     shape: tuple[int, ...],
     random: np.random.RandomState,
     threads: int,
-) -> NDArray[np.float64]:
+) -> Floats:
     """Draw functions of mean 0 from `posterior` or else the prior, of shape (queries, *shape)."""
     n_draws = int(np.prod(shape, dtype=object))
     require_memory(
@@ -114,21 +116,21 @@ def _factorise_for_draws(gram: _core.Gram, prior: _core.Gram, threads: int) -> _
 
 
 def _in_chunks(
-    answer: Callable[[NDArray[Any], int], NDArray[np.float64]],
+    answer: Callable[[NDArray[Any], int], Floats],
     posterior: RegressionPosterior,
     X: NDArray[Any],
     threads: int,
     title: str,
     *,
     verbose: bool,
-) -> NDArray[np.float64]:
+) -> Floats:
     """Ask for a few queries at a time, as each may take a number for every training row."""
     numbers = posterior.numbers_per_query + X.shape[1]
     step = max(_SOLVED_BYTES // (8 * numbers), _LEAST_SOLVED_ROWS)
-    chunks = (slice(start, min(start + step, len(X))) for start in range(0, len(X), step))
+    chunks = gen_batches(len(X), step)
     rows = with_row_bar(chunks, title, len(X), verbose=verbose)
     return np.concatenate([answer(_floats(X[chunk]), threads) for chunk in rows])
 
 
-def _floats(X: NDArray[Any]) -> NDArray[np.float64]:
+def _floats(X: NDArray[Any]) -> Floats:
     return np.asarray(X, dtype=np.float64)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gramian._types import Floats
 from gramian.gp._exact_regression import ExactPosterior
 from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._observations import Observations
@@ -71,20 +71,19 @@ class LikelihoodSearch:
         noisier = self._with_more_noise(theta)
         return initial.at(theta if noisier is None else self._climb(noisier))
 
-    def _start(self) -> NDArray[np.float64]:
+    def _start(self) -> Floats:
         """Return the initial θ or, for many rows, the optimum on a subset of them."""
-        if (n_rows := len(self.data)) < _ROWS_WORTH_A_SUBSET:
-            return np.clip(self.settings.initial.theta, *self.settings.initial.bounds.T)
-        # A fixed seed, so that a fit without restarts is repeatable whatever its random_state.
-        subset = self.data[np.random.default_rng(0).permutation(n_rows)[: n_rows // _DIVISOR]]
-        search = LikelihoodSearch(subset, self.trend.within(subset), self.settings)
-        # Left to itself, a subset switches weak features off, by length scales so long that the
-        # gradient vanishes and all the rows can't bring them back.
-        return search._climb(search._start(), tethered=True)
+        if (n_rows := len(self.data)) >= _ROWS_WORTH_A_SUBSET:
+            # A fixed seed, so that a fit without restarts is repeatable whatever its random_state.
+            subset = self.data[np.random.default_rng(0).permutation(n_rows)[: n_rows // _DIVISOR]]
+            search = LikelihoodSearch(subset, self.trend.within(subset), self.settings)
+            with suppress(np.linalg.LinAlgError):  # which would name a row of the subset
+                # Left to itself, a subset switches weak features off, by length scales so long that
+                # the gradient vanishes and all the rows can't bring them back.
+                return search._climb(search._start(), tethered=True)
+        return np.clip(self.settings.initial.theta, *self.settings.initial.bounds.T)
 
-    def _climb(
-        self, start: NDArray[np.float64], *, tethered: bool = False, n_restarts: int = 0
-    ) -> NDArray[np.float64]:
+    def _climb(self, start: Floats, *, tethered: bool = False, n_restarts: int = 0) -> Floats:
         """Score, else use L-BFGS-B. A `tethered` kernel has a unit normal prior on its θ."""
         settings, initial = self.settings, self.settings.initial
         threads, box = settings.threads, initial.bounds
@@ -92,7 +91,7 @@ class LikelihoodSearch:
         tether[-1] *= initial.noise_bounds is None
         title = f"Hyperparameters on {len(self.data):,} rows"
 
-        def evaluate(theta: NDArray[np.float64], *, informed: bool = True) -> Slope:
+        def evaluate(theta: Floats, *, informed: bool = True) -> Slope:
             posterior, pull = self._posterior(theta), tether * (theta - initial.theta)
             curvature = posterior.average_information(threads) if informed else 0
             value = posterior.log_likelihood - float(pull @ pull) / 2
@@ -118,7 +117,7 @@ class LikelihoodSearch:
             warns=not tethered,  # A tethered climb is only a start.
         )
 
-    def _with_more_noise(self, theta: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    def _with_more_noise(self, theta: Floats) -> Floats | None:
         """Return `theta` with a larger noise, if that is clearly more likely.
 
         Fewer rows, of a subset or an earlier fit, may have shown no noise at all. The likelihood
@@ -135,6 +134,6 @@ class LikelihoodSearch:
         is_better = bool(values) and max(values) > values[0] + _CLEAR_GAIN
         return points[np.argmax(values)] if is_better else None
 
-    def _posterior(self, theta: NDArray[np.float64]) -> ExactPosterior:
+    def _posterior(self, theta: Floats) -> ExactPosterior:
         hyperparameters = self.settings.initial.at(theta)
         return ExactPosterior.given(self.data, self.trend, hyperparameters, self.settings.threads)

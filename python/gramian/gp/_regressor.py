@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _validation as rules
+from gramian._targets import check_targets
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian._validation import check_features, check_parameters, staged
-from gramian.gp._algebra import require_exact_memory, warn_of_jitter
-from gramian.gp._observations import Observations, check_magnitude, check_targets
+from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
+from gramian.gp._factorisation import require_exact_memory, warn_of_jitter
+from gramian.gp._observations import Observations, check_magnitude
 from gramian.gp._optimiser import fixed_seed
 from gramian.gp._regression_methods import METHOD_NAMES, Methods
 from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._regression_predictor import RegressionPredictor
 from gramian.gp._regression_search import starting_hyperparameters
+from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.regression import Sizes
 
-_Floats: TypeAlias = NDArray[np.float64]
-
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
 _RULES = {
-    "noise": rules.NONE | rules.NON_NEGATIVE,
+    "noise": rules.NONE
+    | rules.Rule(
+        f"{rules.NON_NEGATIVE.expected} (one for each row goes to fit, as noise=...)",
+        rules.NON_NEGATIVE.accepts,
+    ),
     "mean": rules.one_of("zero", "constant", "linear"),
     "optimize": rules.BOOLEAN,
     "method": rules.one_of("auto", "exact", "vecchia", "inducing"),
@@ -116,6 +122,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
     (array([50.]), array([1.]))
     """
 
+    @explaining(OF_REGRESSOR)
     def __init__(
         self,
         kernel: Any = None,
@@ -182,10 +189,17 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
             sizes = Sizes(int(self.n_neighbors), int(self.n_prediction_neighbors or predicting))
             distinct, initial = draft._start(data, trend)
-            posterior = Methods(sizes, int(self.n_inducing)).fit(
-                self.method, data, distinct, trend, draft._settings(initial, threads)
+            settings, methods = (
+                draft._settings(initial, threads),
+                Methods(sizes, int(self.n_inducing)),
             )
+            posterior = methods.fit(self.method, data, distinct, trend, settings)
             warn_of_jitter(posterior.jitter)
+            if settings.searches and self.kernel is not None:
+                warn_of_unrelated_rows(
+                    initial.kernel, posterior.hyperparameters.kernel, data.X, threads
+                )
+                warn_of_small_variance(posterior)
             draft._target_shape = targets.shape[1:]
             draft._adopt(posterior)
         return self
@@ -223,7 +237,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
 
     def log_marginal_likelihood(
         self, theta: ArrayLike | None = None, eval_gradient: bool = False
-    ) -> float | tuple[float, _Floats]:
+    ) -> float | tuple[float, Floats]:
         """Return the log density of the training targets, summed over their columns.
 
         With ``mean="zero"`` it is that of N(0, C), where C is the kernel matrix plus all noise.
@@ -305,7 +319,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         )
 
 
-def _check_theta(theta: ArrayLike, hyperparameters: Hyperparameters) -> _Floats:
+def _check_theta(theta: ArrayLike, hyperparameters: Hyperparameters) -> Floats:
     values, expected = np.asarray(theta, dtype=np.float64), hyperparameters.theta.shape
     if values.shape != expected or not np.all(np.abs(values) < 700):  # exp overflows at 710
         noise = "" if hyperparameters.noise_bounds is None else ", and then of the noise"

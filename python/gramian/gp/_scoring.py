@@ -1,5 +1,9 @@
 """Fisher scoring in a trust region: Newton's method, with the information for the curvature.
 
+The information is a good curvature from the first step on, whereas L-BFGS-B spends evaluations on
+learning one. So Vecchia's likelihood, which gives it in the same pass, is climbed this way, and so
+is the exact one on many rows.
+
 Where the model is wrong, the information misjudges the curvature, and plain scoring crawls or
 oscillates. So the last few steps correct it, by the update of BFGS.
 """
@@ -11,8 +15,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
+
+from gramian._types import Floats
 
 # In the logarithm of any parameter.
 _FIRST_RADIUS, _LARGEST_RADIUS = 1.0, 2.0
@@ -25,23 +30,23 @@ class Slope(NamedTuple):
     """A log likelihood's value, gradient and information at some θ."""
 
     value: float
-    gradient: NDArray[np.float64]
-    information: NDArray[np.float64]
+    gradient: Floats
+    information: Floats
 
 
 def score(
-    evaluate: Callable[[NDArray[np.float64]], Slope],
-    theta: NDArray[np.float64],
+    evaluate: Callable[[Floats], Slope],
+    theta: Floats,
     here: Slope,
-    box: NDArray[np.float64],
+    box: Floats,
     tolerance: float,
-) -> tuple[NDArray[np.float64], float, bool]:
+) -> tuple[Floats, float, bool]:
     """Return the best θ in `box`, its value, and whether a step promises less than `tolerance`.
 
     `here` is the evaluation at the start. A `numpy.linalg.LinAlgError` shortens the step.
     """
     radius = _FIRST_RADIUS
-    secants: deque[tuple[NDArray[np.float64], NDArray[np.float64]]] = deque(maxlen=_CORRECTIONS)
+    secants: deque[tuple[Floats, Floats]] = deque(maxlen=_CORRECTIONS)
     for _ in range(_MOST_STEPS):
         curvature = _corrected(here.information, secants)
         low, high = np.clip(box - theta[:, np.newaxis], -radius, radius).T
@@ -70,9 +75,9 @@ def score(
 
 
 def _corrected(
-    information: NDArray[np.float64],
-    secants: Iterable[tuple[NDArray[np.float64], NDArray[np.float64]]],
-) -> NDArray[np.float64]:
+    information: Floats,
+    secants: Iterable[tuple[Floats, Floats]],
+) -> Floats:
     curvature = information
     for step, change in secants:
         expected = curvature @ step
@@ -83,11 +88,11 @@ def _corrected(
 
 
 def _newton_step(
-    gradient: NDArray[np.float64],
-    curvature: NDArray[np.float64],
-    low: NDArray[np.float64],
-    high: NDArray[np.float64],
-) -> NDArray[np.float64]:
+    gradient: Floats,
+    curvature: Floats,
+    low: Floats,
+    high: Floats,
+) -> Floats:
     """Maximise gᵀs − ½ sᵀBs between the limits, as a problem of bounded least squares."""
     step, free = np.zeros_like(gradient), low < high
     if free.any():

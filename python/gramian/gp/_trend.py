@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian.gp._algebra import squared_norms
+from gramian._grams import squared_norms
+from gramian._types import Floats, Indices
 from gramian.gp._observations import Observations
 
 # Standardised columns that are closer than this to dependence leave a slope without digits.
@@ -29,10 +30,10 @@ class Trend:
     """
 
     has_intercept: bool
-    dims: NDArray[np.intp]
-    centre: NDArray[np.float64]
-    spread: NDArray[np.float64]
-    level: NDArray[np.float64]
+    dims: Indices
+    centre: Floats
+    spread: Floats
+    level: Floats
 
     @classmethod
     def of(cls, mean: str, mean_dims: Sequence[int] | None, data: Observations) -> Trend:
@@ -55,12 +56,12 @@ class Trend:
     def n_terms(self) -> int:
         return self.has_intercept + len(self.dims)
 
-    def basis(self, X: NDArray[Any]) -> NDArray[np.float64]:
+    def basis(self, X: NDArray[Any]) -> Floats:
         """Return H, whose rows are h(x)."""
         ones = np.ones((len(X), int(self.has_intercept)))
         return np.hstack([ones, (X[:, self.dims] - self.centre) / self.spread])
 
-    def basis_gradient(self, n_features: int) -> NDArray[np.float64]:
+    def basis_gradient(self, n_features: int) -> Floats:
         """Return ∂h/∂x, with one row for each basis function. It is the same everywhere."""
         gradient = np.zeros((self.n_terms, n_features))
         gradient[1 + np.arange(len(self.dims)), self.dims] = 1 / self.spread
@@ -73,7 +74,7 @@ class Trend:
         kept = ~_is_dependent(self.basis(data.X))[1:]
         return Trend(True, self.dims[kept], self.centre[kept], self.spread[kept], self.level)
 
-    def require_no_sole_row(self, X: NDArray[np.float64]) -> None:
+    def require_no_sole_row(self, X: Floats) -> None:
         """Raise a ValueError if β is open without one of the rows, which so can't be left out."""
         leverage = squared_norms(np.linalg.qr(self.basis(X)).Q)
         if leverage.max() > _SOLE_LEVERAGE:
@@ -82,20 +83,21 @@ class Trend:
                 "can't be left out. Add rows, or use a simpler mean."
             )
 
-    def unexplained_variance(self, data: Observations) -> float:
-        """Return the mean square of the least-squares residuals, which sets the scale of a fit.
-
-        If the trend explains everything, the size of the targets stands in, and failing that, 1.
-        """
+    def residual_variance(self, data: Observations) -> float:
+        """Return the mean square of the least-squares residuals, or 0 if they are rounding."""
         residuals = data.Y - self.level
         if self.has_intercept:
             directions = np.linalg.qr(self.basis(data.X)).Q
             residuals -= directions @ (directions.T @ residuals)
-        variance, size = float(np.mean(residuals**2)), float(np.mean(data.Y**2))
-        return variance if variance > _ROUNDING**2 * size else size or 1.0
+        variance = float(np.mean(residuals**2))
+        return variance if variance > _ROUNDING**2 * np.mean(data.Y**2) else 0.0
+
+    def unexplained_variance(self, data: Observations) -> float:
+        """Return the scale of a fit: the residuals' variance, else the targets' size, else 1."""
+        return self.residual_variance(data) or float(np.mean(data.Y**2)) or 1.0
 
 
-def _check_dims(mean: str, mean_dims: Any, n_features: int) -> NDArray[np.intp]:
+def _check_dims(mean: str, mean_dims: Any, n_features: int) -> Indices:
     if mean_dims is None:
         return np.arange(n_features if mean == "linear" else 0, dtype=np.intp)
     if mean != "linear":
@@ -119,14 +121,14 @@ def _check_dims(mean: str, mean_dims: Any, n_features: int) -> NDArray[np.intp]:
     return np.array(dims, dtype=np.intp)
 
 
-def _is_dependent(basis: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _is_dependent(basis: Floats) -> NDArray[np.bool_]:
     """Mark the columns that are combinations of earlier ones."""
     pivots = np.zeros(basis.shape[1])
     pivots[: min(basis.shape)] = np.abs(np.linalg.qr(basis).R.diagonal())
     return np.asarray(pivots <= _RANK_TOLERANCE * np.linalg.norm(basis, axis=0))
 
 
-def _refuse_dependent_columns(basis: NDArray[np.float64], dims: NDArray[np.intp]) -> None:
+def _refuse_dependent_columns(basis: Floats, dims: Indices) -> None:
     is_dependent = _is_dependent(basis)[1:]
     if is_dependent.any():
         raise ValueError(

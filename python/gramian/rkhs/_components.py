@@ -6,15 +6,14 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 
 from gramian._memory import require_memory
-from gramian._pivoting import Floats
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian._validation import is_sparse
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._preimage import PreimageSearch, bare_kernel
@@ -31,7 +30,7 @@ class ComponentModel(PairwiseEstimator):
     _row_means: Floats  # of the kernel matrix
     _origin: Floats | None  # what the linear kernel's rows are measured from
 
-    def denoise(self, X: Any) -> NDArray[np.float64]:
+    def denoise(self, X: Any) -> Floats:
         """Project each sample on the components, and return the point that is nearest to that.
 
         It is ``inverse_transform(transform(X))``, but the fixed-point iteration starts from the
@@ -48,7 +47,7 @@ class ComponentModel(PairwiseEstimator):
         X = self._check_queries(X)
         return self._preimages(self._project(X), starts=X)
 
-    def inverse_transform(self, X: Any) -> NDArray[np.float64]:
+    def inverse_transform(self, X: Any) -> Floats:
         """Return the points whose images in feature space are nearest to these coordinates.
 
         For the linear kernel that is PCA's reconstruction. Otherwise it is the fixed point of Mika

@@ -12,9 +12,10 @@ from collections.abc import Callable
 import numpy as np
 
 from gramian import _core
+from gramian._grams import outer
 from gramian._memory import memory_budget, require_memory
-from gramian._pivoting import Floats, Indices, pivoted_cholesky
-from gramian.gp._algebra import outer
+from gramian._pivoting import pivoted_cholesky
+from gramian._types import Floats, Indices
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._stored import stored_product
 

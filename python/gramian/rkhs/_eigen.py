@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian._pivoting import Floats
 from gramian._progress import gap_bar
+from gramian._types import Floats
 from gramian.rkhs._conjugate_gradients import share_done
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._lanczos import Rounding, basis_size, lanczos

@@ -9,12 +9,13 @@ from numbers import Real
 from typing import Any, SupportsIndex, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, check_samples
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian._validation import count_samples, is_sparse
 from gramian.kernels import Kernel
 from gramian.kernels._inputs import check_points
@@ -72,11 +73,11 @@ class Function:
         return self._centres
 
     @property
-    def coefficients(self) -> NDArray[np.float64]:
+    def coefficients(self) -> Floats:
         """The numbers aᵢ."""
         return self._coefficients
 
-    def __call__(self, X: Any) -> NDArray[np.float64]:
+    def __call__(self, X: Any) -> Floats:
         """Evaluate the function, without storing a Gram matrix.
 
         Parameters
@@ -177,7 +178,7 @@ class Function:
         twin._coefficients = _own_coefficients(coefficients, len(self._coefficients))
         return twin
 
-    def _combine(self, X: Any, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _combine(self, X: Any, weights: Floats) -> Floats:
         """Evaluate one function on these centres for each row of `weights`."""
         if isinstance(self._kernel, Kernel):
             X = check_points(X, "X")
@@ -217,7 +218,7 @@ class Functions(tuple[Function, ...]):
         part = super().__getitem__(index)
         return part if isinstance(part, Function) else Functions(part)
 
-    def __call__(self, X: Any) -> NDArray[np.float64]:
+    def __call__(self, X: Any) -> Floats:
         """Evaluate every function on the rows of `X`."""
         if not self:
             return np.empty((count_samples(X), 0))
@@ -227,7 +228,7 @@ class Functions(tuple[Function, ...]):
 
 
 def functions(
-    kernel: Kernel | KernelFunction, centres: Any, coefficients: NDArray[np.float64]
+    kernel: Kernel | KernelFunction, centres: Any, coefficients: Floats
 ) -> Function | Functions:
     """Return the function of a vector of coefficients, or one for each column of a matrix."""
     if coefficients.ndim == 1:
@@ -249,7 +250,7 @@ def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
     return points
 
 
-def _own_coefficients(coefficients: ArrayLike, n_centres: int) -> NDArray[np.float64]:
+def _own_coefficients(coefficients: ArrayLike, n_centres: int) -> Floats:
     expected = f"coefficients must be {n_centres} finite real numbers, one for each centre"
     values = np.asarray(coefficients)
     if values.shape != (n_centres,) or values.dtype.kind not in "biuf":

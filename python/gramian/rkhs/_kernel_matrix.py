@@ -11,9 +11,9 @@ import numpy as np
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, callable_gram, take
 from gramian._memory import memory_budget, require_memory
-from gramian._pivoting import Floats, Indices
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
+from gramian._types import Floats, Indices
 from gramian._validation import count_samples
 from gramian.kernels import Kernel, Sigmoid
 from gramian.kernels._base import BoundKernel

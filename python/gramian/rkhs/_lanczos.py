@@ -15,7 +15,7 @@ import numpy as np
 
 from gramian import _core
 from gramian._memory import require_memory
-from gramian._pivoting import Floats
+from gramian._types import Floats
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._lapack import eigenpairs
 from gramian.rkhs._nystrom import NystromGuide

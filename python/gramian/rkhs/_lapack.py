@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gramian._pivoting import Floats
+from gramian._types import Floats
 from gramian._workers import run_on_threads
 
 _Result = TypeVar("_Result")

@@ -7,14 +7,15 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from gramian import _core
 from gramian import _validation as rules
 from gramian._callable_kernel import KernelFunction, check_samples, take
 from gramian._memory import require_memory
 from gramian._threads import thread_count
-from gramian._validation import is_sparse
+from gramian._types import Floats
+from gramian._validation import count_samples, is_sparse
 from gramian.kernels import Kernel
 from gramian.kernels._inputs import check_points
 from gramian.rkhs._eigen import leading_eigenpairs
@@ -56,7 +57,7 @@ class MercerCheck:
     min_eigenvalue: float
     tolerance: float
     asymmetry: float
-    witness: NDArray[np.float64] | None = dataclasses.field(repr=False)
+    witness: Floats | None = dataclasses.field(repr=False)
 
     def __bool__(self) -> bool:
         return self.is_symmetric and self.is_positive_semidefinite
@@ -73,7 +74,7 @@ class MercerExpansion(NamedTuple):
         The eᵢ. The tuple can be called too, and gives an array with a column for each.
     """
 
-    eigenvalues: NDArray[np.float64]
+    eigenvalues: Floats
     eigenfunctions: Functions
 
 
@@ -166,7 +167,7 @@ def mercer_expansion(kernel: Kernel | KernelFunction, X: Any, n_terms: int) -> M
     )
 
 
-def _witness(K: NDArray[np.float64], smallest: float, threads: int) -> NDArray[np.float64]:
+def _witness(K: Floats, smallest: float, threads: int) -> Floats:
     """Find the eigenvector of the `smallest` eigenvalue by inverse iteration. K is overwritten."""
     n_rows, unit = len(K), max(float(K.max()), -float(K.min()))
     K /= unit
@@ -194,7 +195,7 @@ def _given_matrix(values: Any, X: Any) -> KernelMatrix:
     if isinstance(values, str):
         check_kernel(values)
     K: Any = check_points(values, "kernel")
-    n_rows = K.shape[0] if X is None else rules.count_samples(X)
+    n_rows = K.shape[0] if X is None else count_samples(X)
     if K.shape != (n_rows, n_rows):
         raise ValueError(f"The kernel matrix must have shape {n_rows, n_rows}; got {K.shape}.")
     if is_sparse(K):

@@ -13,7 +13,8 @@ import numpy as np
 
 from gramian import _core
 from gramian._memory import memory_budget
-from gramian._pivoting import Floats, pivoted_cholesky
+from gramian._pivoting import pivoted_cholesky
+from gramian._types import Floats
 from gramian.rkhs._kernel_matrix import KernelMatrix
 from gramian.rkhs._lapack import eigenpairs
 from gramian.rkhs._stored import stored_product

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, take
-from gramian._pivoting import Floats
+from gramian._types import Floats
 from gramian._validation import count_samples, is_sparse
 from gramian.kernels import RBF, Constant, Kernel, Laplacian, Linear, Polynomial, Sigmoid
 from gramian.kernels._inputs import check_pair

@@ -7,11 +7,11 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
 from gramian import _validation as rules
+from gramian._types import Floats
 from gramian._validation import Rule, is_sparse, staged
 from gramian.kernels import Kernel, Linear
 from gramian.rkhs._components import ComponentModel
@@ -172,7 +172,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
                 model._fit_inverse_map()
         return self
 
-    def fit_transform(self, X: Any, y: object = None) -> NDArray[np.float64]:
+    def fit_transform(self, X: Any, y: object = None) -> Floats:
         """Fit, and return the coordinates of the training samples, at no further cost.
 
         Parameters
@@ -186,7 +186,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         """
         return self.fit(X, y)._fitted_coordinates()
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
+    def transform(self, X: Any) -> Floats:
         """Return the coordinates of each sample along the components.
 
         Parameters

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
-from gramian._pivoting import Floats
 from gramian._points import Matrix
+from gramian._types import Floats
 from gramian._validation import is_sparse
 from gramian.kernels import RBF, Constant, Kernel, Linear, Matern, Polynomial, RationalQuadratic
 from gramian.kernels._composite import Product

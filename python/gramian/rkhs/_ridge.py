@@ -8,12 +8,12 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils import check_array
 
 from gramian import _validation as rules
-from gramian._pivoting import Floats
+from gramian._targets import check_targets
+from gramian._types import Floats
 from gramian._validation import Rule, check_sample_weight, staged
 from gramian.kernels import Kernel
 from gramian.rkhs._conjugate_gradients import RidgeSystem
@@ -135,7 +135,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
         with staged(self) as model:
             model._store_training(X, copy=True)
             n_rows = model.X_fit_.shape[0]
-            targets = _check_targets(y, n_rows)
+            targets = check_targets(y, n_rows)
             if isinstance(sample_weight, Real):
                 sample_weight = np.full(n_rows, sample_weight)
             weights = check_sample_weight(sample_weight, n_rows)
@@ -144,7 +144,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
             )
         return self
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any) -> Floats:
         """Return ``Σ dual_coef_[i] k(X_fit_[i], x)`` for each sample.
 
         Parameters
@@ -199,15 +199,6 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
     def _expected_shapes(self, n_rows: int) -> dict[str, tuple[int, ...]]:
         dual_shape = (n_rows, *np.shape(self.dual_coef_)[1:2])
         return super()._expected_shapes(n_rows) | {"dual_coef_": dual_shape}
-
-
-def _check_targets(y: ArrayLike | None, n_rows: int) -> Floats:
-    if y is None:
-        raise ValueError("KernelRidge requires y to be passed, but the target y is None.")
-    targets: Floats = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-    if len(targets) != n_rows:
-        raise ValueError(f"y must have one row for each of the {n_rows} of X; got {len(targets)}.")
-    return targets
 
 
 def _check_alpha(alpha: ArrayLike, n_targets: int) -> Floats:

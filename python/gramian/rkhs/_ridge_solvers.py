@@ -12,8 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gramian import _core
 from gramian._memory import memory_budget, require_memory
-from gramian._pivoting import Floats
 from gramian._progress import gap_bar
+from gramian._types import Floats
 from gramian.rkhs._conjugate_gradients import RidgeSystem, conjugate_gradients, lengths, share_done
 from gramian.rkhs._lapack import least_squares
 

@@ -7,7 +7,8 @@ import itertools
 import numpy as np
 
 from gramian import _core
-from gramian._pivoting import Floats, Submatrix
+from gramian._pivoting import Submatrix
+from gramian._types import Floats
 
 FEW_VECTORS = 3  # for which streaming the matrix once each beats gathering its tiles
 _STRIPES = 16

@@ -7,7 +7,7 @@ values underflow, so such a query's weights come from their logarithms, less the
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,10 @@ from scipy.spatial.distance import cdist
 
 from gramian import _core
 from gramian._points import row_chunks
+from gramian._types import Floats, Indices
 from gramian.kernels import Constant, Kernel, RationalQuadratic
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._stationary import StationaryKernel
-
-_Floats: TypeAlias = NDArray[np.float64]
-_Indices: TypeAlias = NDArray[np.intp]
 
 # The core flushes an exponential below 2⁻⁹⁶⁰ to 0. Beside a total above this, that loses nothing.
 _LEAST_TOTAL = 2.0**-800
@@ -47,7 +45,7 @@ class KernelAverage:
     """
 
     def __init__(
-        self, kernel: Kernel, centres: _Floats, counts: NDArray[Any], queries: _Floats, threads: int
+        self, kernel: Kernel, centres: Floats, counts: NDArray[Any], queries: Floats, threads: int
     ) -> None:
         self._kernel, self._centres, self._queries = kernel, centres, queries
         self._shares, self._threads = counts / counts.sum(), threads
@@ -58,7 +56,7 @@ class KernelAverage:
         self._near, self._far = np.flatnonzero(is_near), np.flatnonzero(~is_near)
         self._totals = totals[is_near]
 
-    def __call__(self, values: _Floats) -> _Floats:
+    def __call__(self, values: Floats) -> Floats:
         """Return the average of `values` at each query."""
         averages = np.empty(len(self._queries))
         if self._near.size:
@@ -92,21 +90,21 @@ class KernelAverage:
         matrix.eliminate_zeros()
         return matrix
 
-    def _in_chunks(self, rows: _Indices) -> Iterator[_Indices]:
+    def _in_chunks(self, rows: Indices) -> Iterator[Indices]:
         chunks = row_chunks(rows[:, np.newaxis], _WORK_BYTES_PER_WEIGHT * len(self._centres))
         return (rows[chunk] for chunk in chunks)
 
-    def _sums(self, gram: _core.Gram, weights: _Floats) -> _Floats:
+    def _sums(self, gram: _core.Gram, weights: Floats) -> Floats:
         return _core.combine(gram, weights[np.newaxis], threads=self._threads)[:, 0]
 
-    def _near_weights(self, rows: _Indices) -> _Floats:
+    def _near_weights(self, rows: Indices) -> Floats:
         """Return the weights of these queries, up to a factor for each."""
         gram = self._kernel._bind(self._queries[rows], self._threads)(self._centres)
         weights = _core.matrix(gram, threads=self._threads)
         weights *= self._shares
         return weights
 
-    def _far_weights(self, rows: _Indices) -> _Floats:
+    def _far_weights(self, rows: Indices) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             logs = _log_kernel(self._kernel, self._queries[rows], self._centres)
         largest = logs.max(axis=1, keepdims=True)
@@ -116,13 +114,13 @@ class KernelAverage:
                 "Scale the features, or use a larger length_scale."
             )
         logs -= largest
-        weights: _Floats = np.exp(logs, out=np.zeros_like(logs), where=logs > _NEGLIGIBLE_LOG)
+        weights: Floats = np.exp(logs, out=np.zeros_like(logs), where=logs > _NEGLIGIBLE_LOG)
         weights *= self._shares
         weights /= weights.sum(axis=1, keepdims=True)
         return weights
 
 
-def _thin(weights: _Floats, count: int) -> tuple[_Indices, _Floats]:
+def _thin(weights: Floats, count: int) -> tuple[Indices, Floats]:
     """Keep each row's largest weights, and let a systematic sample stand for all the others."""
     n_rows, n_columns = weights.shape
     if n_columns <= count:
@@ -141,7 +139,7 @@ def _thin(weights: _Floats, count: int) -> tuple[_Indices, _Floats]:
     return np.hstack([largest, drawn]), np.hstack([exact, np.tile(rest / n_drawn, n_drawn)])
 
 
-def _log_kernel(kernel: Kernel, X: _Floats, Y: _Floats) -> _Floats:
+def _log_kernel(kernel: Kernel, X: Floats, Y: Floats) -> Floats:
     """Return ``log(kernel(X, Y))`` for a positive kernel, with no exponential to underflow."""
     if isinstance(kernel, Sum | Product):
         join = np.logaddexp if isinstance(kernel, Sum) else np.add

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,13 +16,12 @@ from gramian._memory import require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
+from gramian._types import Floats, Indices
 from gramian._validation import Rule, check_parameters, staged
 from gramian.kernels import RBF, Kernel
 from gramian.rl._kernel_average import KernelAverage, is_positive
 from gramian.rl._transitions import Transitions, check_states
 from gramian.rl._value_iteration import BYTES_PER_STATE_AND_ACTION, iterate_values
-
-_Floats: TypeAlias = NDArray[np.float64]
 
 _RULES = {
     "kernel": rules.NONE
@@ -188,7 +187,7 @@ class KernelQIteration(KernelEstimator):
                 )
         return self
 
-    def q_values(self, X: ArrayLike) -> _Floats:
+    def q_values(self, X: ArrayLike) -> Floats:
         """Return the discounted reward to expect from each action, with greedy actions after it.
 
         Parameters
@@ -231,9 +230,7 @@ class KernelQIteration(KernelEstimator):
         best = self.q_values(X).argmax(axis=1)
         return np.asarray(self.actions_[best])
 
-    def _averages(
-        self, queries: _Floats, threads: int
-    ) -> list[tuple[NDArray[np.intp], KernelAverage]]:
+    def _averages(self, queries: Floats, threads: int) -> list[tuple[Indices, KernelAverage]]:
         """For each action, return its pairs and the map from their targets to Q at `queries`."""
         groups = (np.flatnonzero(self.action_indices_ == a) for a in range(len(self.actions_)))
         return [

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gramian._types import Floats, Indices
 from gramian._validation import check_features
-
-_Floats: TypeAlias = NDArray[np.float64]
-_Indices: TypeAlias = NDArray[np.intp]
 
 # Among fewer actions than this, it is no sign of a mistake that most were taken only once.
 _FEW_ACTIONS = 20
@@ -26,17 +24,17 @@ class Transitions:
 
     actions: NDArray[Any]  # sorted and distinct
     # One for each pair.
-    states: _Floats
-    action_indices: _Indices
-    counts: _Indices
+    states: Floats
+    action_indices: Indices
+    counts: Indices
     # Those in which an episode goes on.
-    next_states: _Floats
+    next_states: Floats
     # One for each transition.
-    pair_of: _Indices
-    rewards: _Floats
+    pair_of: Indices
+    rewards: Floats
     goes_on: NDArray[np.bool_]
     # One for each transition that goes on.
-    next_state_of: _Indices
+    next_state_of: Indices
 
     @classmethod
     def checked(
@@ -72,12 +70,12 @@ class Transitions:
             next_state_of=next_state_of.ravel(),
         )
 
-    def mean_by_pair(self, values: _Floats) -> _Floats:
+    def mean_by_pair(self, values: Floats) -> Floats:
         """Average one value for each transition over each pair's transitions."""
         return np.asarray(np.bincount(self.pair_of, weights=values) / self.counts, dtype=np.float64)
 
 
-def check_states(estimator: object, states: ArrayLike, name: str, *, reset: bool) -> _Floats:
+def check_states(estimator: object, states: ArrayLike, name: str, *, reset: bool) -> Floats:
     """Return dense, finite states. The shared checks call them X, so an error says which."""
     try:
         return np.asarray(
@@ -100,7 +98,7 @@ def _one_each(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
     return array.ravel()
 
 
-def _finite_numbers(values: ArrayLike, name: str, n: int) -> _Floats:
+def _finite_numbers(values: ArrayLike, name: str, n: int) -> Floats:
     array = _one_each(values, name, n)
     if array.dtype == object:
         array = np.array(array.tolist())
@@ -123,7 +121,7 @@ def _check_dones(dones: ArrayLike, n: int) -> NDArray[np.bool_]:
     return flags.astype(bool)
 
 
-def _encode_actions(actions: NDArray[Any]) -> tuple[NDArray[Any], _Indices]:
+def _encode_actions(actions: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     if actions.dtype == object and not all(isinstance(action, str) for action in actions):
         if any(isinstance(action, str) for action in actions):
             raise ValueError("actions mixes strings with other or missing values. Use one kind.")

@@ -15,16 +15,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramian._progress import gap_bar
+from gramian._types import Floats, Indices
 from gramian.rl._kernel_average import KernelAverage
 from gramian.rl._transitions import Transitions
-
-_Floats: TypeAlias = NDArray[np.float64]
 
 _STORED_WEIGHTS = 64
 BYTES_PER_STATE_AND_ACTION = 16 * _STORED_WEIGHTS + 48
@@ -39,7 +37,7 @@ _RESOLUTION = 64 * float(np.finfo(np.float64).eps)
 class Values(NamedTuple):
     """Each pair's mean target, in the units of the rewards, and how the iteration ended."""
 
-    targets: _Floats
+    targets: Floats
     error_bound: float
     n_sweeps: int
     has_converged: bool
@@ -48,7 +46,7 @@ class Values(NamedTuple):
 class _Iterate:
     """Each transition's target, in units of the largest reward."""
 
-    def __init__(self, batch: Transitions, groups: list[NDArray[np.intp]], discount: float) -> None:
+    def __init__(self, batch: Transitions, groups: list[Indices], discount: float) -> None:
         self._batch, self._groups, self._discount = batch, groups, discount
         self.unit = float(np.abs(batch.rewards).max()) or 1.0
         if math.isinf(2 * self.unit / (1 - discount)):
@@ -57,12 +55,12 @@ class _Iterate:
         self._shift = 0.0
         self.n_sweeps, self.error, self.is_at_rounding = 0, math.inf, False
 
-    def by_action(self) -> list[_Floats]:
+    def by_action(self) -> list[Floats]:
         """Return the mean targets of each action's pairs."""
         means = self._batch.mean_by_pair(self._targets)
         return [means[pairs] for pairs in self._groups]
 
-    def sweep(self, onward: list[_Floats]) -> None:
+    def sweep(self, onward: list[Floats]) -> None:
         """Take new targets from each action's Q at the next states, and bound their error."""
         batch, targets = self._batch, self._rewards.copy()
         best = np.max(onward, axis=0) if onward else np.empty(0)
@@ -77,7 +75,7 @@ class _Iterate:
         """Whether another sweep is needed, allowed and of any use."""
         return self.error > tol and self.n_sweeps < max_sweeps and not self.is_at_rounding
 
-    def midpoint(self) -> _Floats:
+    def midpoint(self) -> Floats:
         """Return each pair's mean target midway between the bounds, in the rewards' units."""
         shifted = self._targets + self._shift * self._batch.goes_on
         return self._batch.mean_by_pair(shifted) * self.unit
@@ -85,7 +83,7 @@ class _Iterate:
 
 def iterate_values(
     batch: Transitions,
-    averages: Sequence[tuple[NDArray[np.intp], KernelAverage]],
+    averages: Sequence[tuple[Indices, KernelAverage]],
     discount: float,
     tol: float,
     max_iter: int,

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import _core, _memory
-from gramian.gp._algebra import factorise, outer, require_exact_memory, scaled, warn_of_jitter
+from gramian._grams import outer, scaled
+from gramian.gp._factorisation import factorise, require_exact_memory, warn_of_jitter
 from gramian.kernels import RBF, Linear, Matern, Polynomial, Sigmoid
 from tests.python.kernels.formulas import points
 

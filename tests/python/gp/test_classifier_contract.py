@@ -145,7 +145,8 @@ def test_a_warm_start_needs_fewer_evaluations(monkeypatch):
 def test_restarts_leave_a_plateau():
     X, y = wavy(50, flipped=0)
     model = GaussianProcessClassifier(RBF(1e-3), inference="laplace", random_state=0)
-    stuck = model.fit(X, y).log_marginal_likelihood_value_
+    with pytest.warns(ConvergenceWarning, match="hardly any two rows"):
+        stuck = model.fit(X, y).log_marginal_likelihood_value_
     assert model.set_params(n_restarts_optimizer=4).fit(X, y).log_marginal_likelihood() > stuck + 5
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 
 from gramian import _core
 from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
@@ -119,13 +118,12 @@ def test_timestamps_keep_their_digits(kernel, offset):
     assert_near(moved, query_gradient(kernel, X, Y, V, 1), 1e-11)
 
 
-@pytest.mark.parametrize("layout", [sparse.csr_array, np.float32, np.int8, np.asfortranarray])
-def test_any_layout_gives_the_same_gradients(layout):
+def test_column_major_points_give_the_same_gradients():
     kernel = 2 * RBF(LENGTHS) * Periodic(period=7.0) + Polynomial(2, gamma=0.1)
     X, W = (2 * points(37, density=0.5)).round(), symmetric(37)
-    assert_near(by_theta(kernel, layout(X), W), by_theta(kernel, X, W), 1e-12)
+    assert_near(by_theta(kernel, np.asfortranarray(X), W), by_theta(kernel, X, W), 1e-12)
     V = _core.stored_gram(W)
-    given = query_gradient(kernel, layout(X), layout(X), V, 1)
+    given = query_gradient(kernel, np.asfortranarray(X), np.asfortranarray(X), V, 1)
     assert_near(given, query_gradient(kernel, X, X, V, 1), 1e-12)
 
 

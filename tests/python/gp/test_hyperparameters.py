@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 
 from gramian.gp._hyperparameters import get_theta, prepare_kernel, theta_bounds, with_theta
 from gramian.kernels import RBF, Constant, Laplacian, Linear, Matern, Periodic, Polynomial, Sigmoid
@@ -42,7 +41,7 @@ def test_values_without_a_finite_logarithm_stay():
 
 
 @pytest.mark.parametrize("kernel", [None, *KERNELS], ids=str)
-@pytest.mark.parametrize("rows", [X, X[:1], 0 * X, 1e9 + X, sparse.csr_array(X)], ids=range(5))
+@pytest.mark.parametrize("rows", [X, X[:1], 0 * X, 1e9 + X], ids=range(4))
 def test_every_kernel_starts_inside_finite_bounds(kernel, rows):
     start = prepared(kernel, rows)
     assert_starts_inside_finite_bounds(start)

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 
 from gramian import GaussianProcessRegressor, _memory
 from gramian.gp._inducing import regression_search
@@ -104,7 +105,8 @@ def test_only_the_seed_changes_the_result():
 def test_restarts_leave_a_plateau():
     X, y = waves(200)
     model = inducing(30, RBF(1e-3), random_state=0)
-    stuck = model.fit(X, y).log_marginal_likelihood()
+    with pytest.warns(ConvergenceWarning, match="hardly any two rows"):
+        stuck = model.fit(X, y).log_marginal_likelihood()
     assert model.set_params(n_restarts_optimizer=4).fit(X, y).log_marginal_likelihood() > stuck + 20
 
 
@@ -157,3 +159,21 @@ def test_a_climb_respects_its_box_steps_back_from_failures_and_keeps_its_curvatu
     calls.clear()
     climber.climb(hill(np.array([0.3, 3.4, 2])), 1e-10, np.inf)
     assert_allclose(calls[2], [0.3, 3.4, 1], atol=0.02)
+
+
+@pytest.mark.parametrize("slope", [1e4, 1e8])
+def test_a_steep_linear_mean_changes_nothing_else(slope):
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(300, 1))
+    y = np.sin(9 * X[:, 0]) + 0.1 * random.normal(size=300)
+    flat, steep = (
+        GaussianProcessRegressor(mean="linear", method="inducing", n_inducing=30)
+        .fit(X[:280], targets[:280])
+        .update(X[280:], targets[280:])
+        for targets in (y, y + slope * X[:, 0])
+    )
+    assert steep.noise_ == pytest.approx(flat.noise_, rel=1e-4)
+    assert steep.log_marginal_likelihood() == pytest.approx(
+        flat.log_marginal_likelihood(), abs=1e-3
+    )
+    assert_allclose(steep.predict(X) - slope * X[:, 0], flat.predict(X), atol=1e-5)

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _regression_methods
-from gramian.kernels import RBF, Linear, Matern, Sigmoid
+from gramian.gp import _regression_methods, _regression_search
+from gramian.kernels import RBF, Constant, Linear, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves
 
 METHODS = ["exact", "vecchia", "inducing"]
@@ -14,7 +14,7 @@ METHODS = ["exact", "vecchia", "inducing"]
 
 @pytest.fixture
 def few_exact_rows(monkeypatch):
-    monkeypatch.setattr(_regression_methods, "MOST_EXACT_ROWS", 300)
+    monkeypatch.setattr(_regression_methods, "_MOST_EXACT_ROWS", 300)
 
 
 def auto(*arguments, **options):
@@ -83,7 +83,7 @@ def test_an_error_of_auto_names_the_callers_row(monkeypatch):
     messages = []
     for method in ("auto", "vecchia"):
         model = auto(Sigmoid(gamma=1e-9, coef0=-1.0), noise=0, optimize=False, method=method)
-        with pytest.raises(ValueError, match="not positive definite") as caught:
+        with pytest.raises(ValueError, match="not positive definite: row 123 has") as caught:
             model.fit(X, y, noise=np.where(np.arange(400) == 123, 0, 1e4))
         messages.append(str(caught.value))
     assert messages[0] == messages[1]
@@ -121,3 +121,15 @@ def test_the_function_is_the_mean_without_the_trend(method, n_targets):
     X, y = waves(100, n_targets=n_targets)
     model = auto(mean="zero", method=method).fit(X, y)
     assert_allclose(model.function_(X + 0.1), model.predict(X + 0.1), atol=1e-7)
+
+
+def test_an_error_never_names_a_row_of_a_subset(monkeypatch):
+    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 30)
+    X, y = waves(60)
+    kernel = Constant(1.0) * Sigmoid(gamma=1e-9, coef0=-1.0)
+    for row in np.random.default_rng(0).permutation(60)[:3]:  # which are in the subset
+        noise = np.where(np.arange(60) == row, 0, 1e4)
+        with pytest.raises(ValueError, match=f"row {row} has the variance"):
+            auto(kernel, noise=0, method="exact").fit(X, y, noise=noise)
+    with pytest.raises(ValueError, match="on the inducing points"):
+        auto(kernel, noise=1, optimize=False, method="inducing").fit(X, y)

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from gramian import _core
-from gramian.gp._classification.links import Floats
+from gramian._types import Floats
 from gramian.gp._classification.posterior import SitePosterior, Sites, whiten
 
 # Three full matrices, beside the factor and its inverse.

@@ -9,16 +9,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from gramian import _validation as rules
+from gramian._labels import encode_labels
 from gramian._threads import thread_count
 from gramian._validation import check_features, check_parameters, staged
 from gramian.gp._classification import fitting
 from gramian.gp._classification.evidence import warn_of_unsettled_sites
 from gramian.gp._classification.methods import Job, choose_method, refuse_vecchia
 from gramian.gp._classification.predictor import ClassificationPredictor
+from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._hyperparameters import get_theta
+from gramian.gp._sklearn_arguments import OF_CLASSIFIER, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel
-from gramian.svm._classes import encode_labels
 
 _RULES = {
     "link": rules.one_of("probit", "logistic", "threshold"),
@@ -116,6 +118,7 @@ class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # ty
     effective_sample_size_: float
     _layout: object
 
+    @explaining(OF_CLASSIFIER)
     def __init__(
         self,
         kernel: Any = None,
@@ -195,6 +198,8 @@ class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # ty
                 found = job.fit_exactly(inference, int(self.n_draws))
             else:
                 found = job.fit_inducing(int(self.n_inducing))
+            if searches and self.kernel is not None:
+                warn_of_unrelated_rows(kernel, found.model.kernel, points, job.threads)
             if not found.converged:
                 warn_of_unsettled_sites(link)
             if inference == "sampling":

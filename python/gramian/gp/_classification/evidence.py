@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian._points import Matrix
+from gramian._types import Floats
 from gramian.gp._classification.laplace import Laplace
-from gramian.gp._classification.links import Floats, Link, SmoothLink
+from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.matching import ExpectationPropagation, Variational
 from gramian.gp._classification.posterior import Approximation, Prior, Sites
 from gramian.gp._derivatives import contract
@@ -39,7 +39,7 @@ class Evidence:
 
     def __init__(
         self,
-        X: Matrix,
+        X: Floats,
         problems: Sequence[Problem],
         starts: Sequence[Sites] | None,
         threads: int,
@@ -50,10 +50,6 @@ class Evidence:
         self._threads = threads
         self._has_converged = False
 
-    def prior(self, kernel: Kernel) -> Prior:
-        """Return the kernel on the training rows."""
-        return Prior(kernel, self._X, self._threads)
-
     def approximate(self, prior: Prior, index: int) -> Approximation:
         """Solve one of the problems."""
         found = self.problems[index].approximate(prior, self._sites[index])
@@ -63,7 +59,7 @@ class Evidence:
 
     def evaluate(self, kernel: Kernel, *, with_gradient: bool) -> tuple[float, Floats, bool]:
         """Return the value, its gradient by log hyperparameters, and whether the sites settled."""
-        prior = self.prior(kernel)
+        prior = Prior(kernel, self._X, self._threads)
         values, gradients, converged = zip(
             *(self._term(kernel, prior, i, with_gradient) for i in range(len(self.problems))),
             strict=True,

@@ -10,12 +10,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from gramian._memory import require_memory
-from gramian.gp._algebra import require_exact_memory
+from gramian._types import Floats, Indices
 from gramian.gp._classification.clipping import CLIPPING_BYTES_PER_ENTRY
 from gramian.gp._classification.evidence import Evidence, Problem, pose
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
-from gramian.gp._classification.links import Floats, Link, Logistic, Probit, Threshold
+from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
+from gramian.gp._classification.posterior import Prior
 from gramian.gp._classification.sampling import effective_sample_sizes, factorise_prior, sample
+from gramian.gp._factorisation import require_exact_memory
 from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel
@@ -39,14 +41,14 @@ def make_link(name: str, label_noise: float) -> Link:
     return {"probit": Probit(), "logistic": Logistic(), "threshold": Threshold(label_noise)}[name]
 
 
-def against_the_rest(labels: NDArray[np.intp]) -> NDArray[np.int8]:
+def against_the_rest(labels: Indices) -> NDArray[np.int8]:
     """Return a row of ±1 for each class, or of two classes only for the second."""
     n_classes = labels.max() + 1
     positives = np.array([1]) if n_classes == 2 else np.arange(n_classes)
     return np.where(labels == positives[:, np.newaxis], np.int8(1), np.int8(-1))
 
 
-def pose_problems(inference: str, link: Link, labels: NDArray[np.intp]) -> list[Problem]:
+def pose_problems(inference: str, link: Link, labels: Indices) -> list[Problem]:
     """Pair the inference method with each row of `against_the_rest`."""
     return [pose(inference, link, signs.astype(np.float64)) for signs in against_the_rest(labels)]
 
@@ -94,10 +96,9 @@ def require_fit_memory(
 
 
 def infer(
-    kernel: Kernel, evidence: Evidence, n_draws: int, random_state: Any, verbose: bool
+    prior: Prior, evidence: Evidence, n_draws: int, random_state: Any, verbose: bool
 ) -> Inferred:
     """Approximate each problem's posterior, and sample it too unless `n_draws` is 0."""
-    prior = evidence.prior(kernel)
     if n_draws:
         prior_factor = factorise_prior(prior)
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1, size=4))

@@ -6,8 +6,9 @@ import itertools
 import numpy as np
 
 from gramian import _core
-from gramian.gp._algebra import outer
-from gramian.gp._classification.links import Floats, SmoothLink
+from gramian._grams import outer
+from gramian._types import Floats
+from gramian.gp._classification.links import SmoothLink
 from gramian.gp._classification.posterior import Approximation, Prior, SitePosterior, Sites
 
 _MAX_STEPS = 200

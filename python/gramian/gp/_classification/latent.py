@@ -12,10 +12,12 @@ import numpy as np
 from scipy import special
 
 from gramian import _core
-from gramian.gp._algebra import require_exact_memory
-from gramian.gp._classification.links import Floats, Link
+from gramian._grams import squared_norms
+from gramian._types import Floats
+from gramian.gp._classification.links import Link
 from gramian.gp._classification.posterior import Prior, SitePosterior, whiten
 from gramian.gp._classification.sampling import factorise_prior
+from gramian.gp._factorisation import require_exact_memory
 
 
 class Latent(abc.ABC):
@@ -129,8 +131,7 @@ class SampledLatent(Latent):
 
 
 def _unexplained(prior_variance: Floats, explained: Floats) -> Floats:
-    variance: Floats = prior_variance - np.einsum("ij,ij->i", explained, explained)
-    return np.maximum(variance, 0)
+    return np.maximum(prior_variance - squared_norms(explained), 0)
 
 
 def class_probabilities(pairs: list[Floats]) -> Floats:

@@ -6,13 +6,12 @@ All functions work elementwise, and return a logarithm with its derivatives.
 import abc
 import dataclasses
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-Floats: TypeAlias = NDArray[np.float64]
+from gramian._types import Floats
 
 # Up to this variance, 12 Gauss-Hermite nodes average a smooth link's logarithm to 10 digits.
 _NARROW_VARIANCE = 0.25

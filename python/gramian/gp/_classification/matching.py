@@ -11,9 +11,10 @@ from typing import ClassVar
 import numpy as np
 
 from gramian import _core
+from gramian._types import Floats
 from gramian.gp._classification.clipping import clipping_term
 from gramian.gp._classification.fixed_point import settle
-from gramian.gp._classification.links import Floats, Link, SmoothLink
+from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.posterior import Approximation, Prior, SitePosterior, Sites
 
 # The most τᵢKᵢᵢ under a step. Equal rows with opposite labels would drive it to infinity.

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from gramian._progress import evaluation_bar
+from gramian._types import Floats, Indices
 from gramian.gp._classification import fitting
 from gramian.gp._classification.evidence import Evidence
-from gramian.gp._classification.links import Floats, Link, SmoothLink
+from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.model import Model
+from gramian.gp._classification.posterior import Prior
 from gramian.gp._hyperparameters import theta_bounds, with_theta
-from gramian.gp._inducing.basis import Basis, candidates, choose_points
+from gramian.gp._inducing.basis import Basis
 from gramian.gp._inducing.classification import (
     InducingEvidence,
     require_classifier_memory,
@@ -65,7 +65,7 @@ class Job:
     """What both methods are told. The kernel is learned from the θ `start`, unless that is None."""
 
     X: Floats
-    labels: NDArray[np.intp]
+    labels: Indices
     link: Link
     kernel: Kernel
     start: Floats | None
@@ -79,7 +79,9 @@ class Job:
         n_draws = n_draws if inference == "sampling" else 0
         evidence = self._exact_evidence(inference, n_draws)
         kernel = self.kernel if self.start is None else self._learn_exactly(evidence, self.start)
-        found = fitting.infer(kernel, evidence, n_draws, self.random_state, self.verbose)
+        with evaluation_bar("Posterior", verbose=self.verbose) as count:
+            prior = Prior(kernel, self.X, self.threads, count)
+            found = fitting.infer(prior, evidence, n_draws, self.random_state, self.verbose)
         model = Model(self.X, kernel, self.link, [*evidence.problems], found.latents)
         return Fitted(model, found.log_evidence, found.converged, found.effective_sample_size)
 
@@ -99,8 +101,7 @@ class Job:
             kernel = evidence.learn(
                 self.kernel, self.start, n_inducing, seed, self.n_restarts, self.random_state
             )
-        pool = candidates(self.X, n_inducing, seed)
-        basis = Basis(kernel, choose_points(kernel, pool, n_inducing, seed, threads), threads)
+        basis = Basis.chosen(kernel, self.X, n_inducing, seed, threads)
         posteriors, bound, _, converged = evidence.evaluate(basis, seed, with_gradient=False)
         model = InducingModel.of(self.X, signs, self.link, posteriors)
         return Fitted(model, bound, converged, math.inf)

@@ -2,17 +2,20 @@
 
 import dataclasses
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramian import _core
 from gramian._memory import require_memory
-from gramian._points import Matrix, row_chunks
+from gramian._points import row_chunks
 from gramian._progress import with_row_bar
+from gramian._types import Floats
 from gramian.gp._classification.evidence import Evidence, Problem
 from gramian.gp._classification.fitting import require_fit_memory
 from gramian.gp._classification.latent import Latent, class_probabilities
-from gramian.gp._classification.links import Floats, Link
+from gramian.gp._classification.links import Link
 from gramian.gp._classification.posterior import Prior
 from gramian.kernels import Kernel
 
@@ -24,31 +27,29 @@ _BYTES_PER_AVERAGE = 3000
 class Model:
     """Two classes make one problem, and more make one each. Results have a last axis for them."""
 
-    X: Matrix
+    X: Floats
     kernel: Kernel
     link: Link
     problems: list[Problem]
     latents: list[Latent]
 
-    def evidence(self, threads: int) -> Evidence:
-        """Return the evidence as a function of the kernel, starting from the fitted sites."""
-        return Evidence(self.X, self.problems, [latent.sites for latent in self.latents], threads)
-
     def log_evidence(
         self, kernel: Kernel, threads: int, *, with_gradient: bool
     ) -> tuple[float, Floats, bool]:
         """Return that of `kernel`, its gradient, and whether the sites settled."""
-        require_fit_memory(self.X.shape[0], 1, self.link, with_gradient, 0)
-        return self.evidence(threads).evaluate(kernel, with_gradient=with_gradient)
+        require_fit_memory(len(self.X), 1, self.link, with_gradient, 0)
+        starts = [latent.sites for latent in self.latents]
+        evidence = Evidence(self.X, self.problems, starts, threads)
+        return evidence.evaluate(kernel, with_gradient=with_gradient)
 
-    def means(self, X: Matrix, threads: int) -> Floats:
+    def means(self, X: NDArray[Any], threads: int) -> Floats:
         """Return the latent means."""
         against = self.kernel._bind(self.X, threads)
         weights = np.array([latent.weights for latent in self.latents])
         chunks = row_chunks(X, extra_bytes_per_row=8 * len(weights))
         return np.vstack([_core.combine(against(X[c]), weights, threads=threads) for c in chunks])
 
-    def variances(self, X: Matrix, threads: int, *, verbose: bool) -> Floats:
+    def variances(self, X: NDArray[Any], threads: int, *, verbose: bool) -> Floats:
         """Return the latent variances."""
         chunks = [
             np.column_stack([latent.variance(*chunk) for latent in self.latents])
@@ -56,10 +57,10 @@ class Model:
         ]
         return np.vstack(chunks)
 
-    def covariances(self, X: Matrix, threads: int) -> Floats:
+    def covariances(self, X: NDArray[Any], threads: int) -> Floats:
         """Return the latent covariance matrices."""
-        n_queries, n_problems = X.shape[0], len(self.latents)
-        per_query = n_queries * (n_problems + 3) + self.X.shape[0] + self.latents[0].n_gaussians
+        n_queries, n_problems = len(X), len(self.latents)
+        per_query = n_queries * (n_problems + 3) + len(self.X) + self.latents[0].n_gaussians
         require_memory(
             8 * n_queries * per_query,
             f"The covariance of {n_queries:,} points",
@@ -72,7 +73,7 @@ class Model:
             covariances[..., index] = latent.covariance(prior, prior.against(X), among)
         return covariances
 
-    def probabilities(self, X: Matrix, threads: int, *, verbose: bool) -> Floats:
+    def probabilities(self, X: NDArray[Any], threads: int, *, verbose: bool) -> Floats:
         """Return each class's probability. Those of one against the rest are scaled to sum to 1."""
         chunks = []
         for chunk in self._chunks(X, threads, verbose):
@@ -81,13 +82,13 @@ class Model:
         return np.vstack(chunks)
 
     def _chunks(
-        self, X: Matrix, threads: int, verbose: bool
+        self, X: NDArray[Any], threads: int, verbose: bool
     ) -> Iterator[tuple[Prior, _core.Gram, Floats]]:
         """Yield the prior, and the cross covariance and prior variance of each chunk of queries."""
         prior = Prior(self.kernel, self.X, threads)
-        work = 8 * self.X.shape[0] + _BYTES_PER_AVERAGE * self.latents[0].n_gaussians
+        work = 8 * len(self.X) + _BYTES_PER_AVERAGE * self.latents[0].n_gaussians
         chunks = row_chunks(X, extra_bytes_per_row=work)
-        for rows in with_row_bar(chunks, "Predicting", X.shape[0], verbose=verbose):
+        for rows in with_row_bar(chunks, "Predicting", len(X), verbose=verbose):
             queries = X[rows]
             variance = _core.diagonal(self.kernel._bind(queries, threads)(None), threads=threads)
             yield prior, prior.against(queries), variance

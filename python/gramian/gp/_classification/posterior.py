@@ -6,15 +6,17 @@ comes from the factor of B = I + S^½ K S^½, whose eigenvalues are at least 1 e
 (Rasmussen and Williams 2006, section 3.4.3).
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gramian import _core
-from gramian._points import Matrix, row_chunks
-from gramian.gp._algebra import factorise, outer, scaled
-from gramian.gp._classification.links import Floats
+from gramian._grams import outer, scaled, squared_norms
+from gramian._points import row_chunks
+from gramian._types import Floats
+from gramian.gp._factorisation import factorise
 from gramian.kernels import Kernel
 
 # Where τᵢΣᵢᵢ is below this, 1 - (B⁻¹)ᵢᵢ has too few digits left to give Σᵢᵢ.
@@ -33,12 +35,18 @@ class Sites(NamedTuple):
     precision: Floats
     shift: Floats
 
+    def root(self, prior_variance: Floats) -> Floats:
+        """Return the diagonal of S^½."""
+        return np.sqrt(np.where(self.precision * prior_variance > _ABSENT_SITE, self.precision, 0))
+
 
 class Prior:
-    """The kernel on the training rows."""
+    """The kernel on the training rows. `count` is a bar's, and hears of each posterior."""
 
-    def __init__(self, kernel: Kernel, X: Matrix, threads: int) -> None:
-        self.X = X
+    def __init__(
+        self, kernel: Kernel, X: Floats, threads: int, count: Callable[[str], None] | None = None
+    ) -> None:
+        self.X, self.count = X, count
         self.threads = threads
         self.against = kernel._bind(X, threads)
         self.gram = self.against(None)
@@ -59,7 +67,7 @@ class SitePosterior:
         self.prior = prior
         self.sites = sites
         self._strength = sites.precision * prior.variance
-        self.root = np.sqrt(np.where(self._strength > _ABSENT_SITE, sites.precision, 0))
+        self.root = sites.root(prior.variance)
         balanced = _core.product_gram(prior.gram, outer(self.root))
         try:
             self.factor, jitter = factorise(balanced, np.ones(len(self.root)), prior.threads)
@@ -67,6 +75,8 @@ class SitePosterior:
             raise np.linalg.LinAlgError(_NOT_A_COVARIANCE) from error
         if jitter:  # which would mean that the I in B is lost in rounding
             raise np.linalg.LinAlgError(_NOT_A_COVARIANCE)
+        if prior.count:
+            prior.count("")
 
     @cached_property
     def weights(self) -> Floats:
@@ -101,7 +111,7 @@ class SitePosterior:
             rows = faint[chunk]
             cross = self.prior.against(self.prior.X[rows])
             explained = whiten(self.factor, self.root, cross, self.prior.threads)
-            variance[rows] = self.prior.variance[rows] - np.einsum("ij,ij->i", explained, explained)
+            variance[rows] = self.prior.variance[rows] - squared_norms(explained)
             del explained  # or two chunks would be held
         return np.maximum(variance, np.finfo(np.float64).eps * self.prior.variance)
 

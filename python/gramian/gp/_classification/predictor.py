@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian._estimator import KernelEstimator
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian._validation import check_features
 from gramian.gp._classification.evidence import warn_of_unsettled_sites
-from gramian.gp._classification.links import Floats
 from gramian.gp._classification.model import Model
 from gramian.gp._hyperparameters import with_theta
 from gramian.gp._inducing.classification_model import InducingModel

@@ -14,9 +14,10 @@ from tqdm import tqdm
 
 from gramian import _core
 from gramian._points import row_chunks
-from gramian.gp._algebra import factorise
-from gramian.gp._classification.links import Floats, Link
+from gramian._types import Floats
+from gramian.gp._classification.links import Link
 from gramian.gp._classification.posterior import Prior, SitePosterior
+from gramian.gp._factorisation import factorise
 
 # The chains advance together, so that a step is a few matrix products.
 N_CHAINS = 16

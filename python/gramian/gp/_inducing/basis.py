@@ -7,19 +7,20 @@ r(x) = k(x, x) − φᵀφ. The data inform v alone, so e keeps its prior.
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from gramian import _core
+from gramian._grams import squared_norms
 from gramian._memory import require_memory
 from gramian._pivoting import kernel_submatrix, pivoted_cholesky
 from gramian._progress import with_row_bar
-from gramian.gp._algebra import factorise, squared_norms
+from gramian._types import Floats
+from gramian.gp._factorisation import factorise, prior_variances
 from gramian.kernels import Kernel
-
-Floats: TypeAlias = NDArray[np.float64]
 
 # Of each inducing variance, since points chosen for one kernel can be redundant for the next.
 # It makes the inducing values slightly noisy, under which the bounds still hold.
@@ -76,7 +77,19 @@ class Basis:
         self.kernel, self.points, self.threads = kernel, points, threads
         self.against = kernel._bind(points, threads)
         nugget = NUGGET * np.abs(_prior_variance(kernel, points, threads))
-        self._factor = factorise(self.against(None), nugget, threads)[0]
+        try:
+            self._factor = factorise(self.against(None), nugget, threads)[0]
+        except np.linalg.LinAlgError:  # whose row is a position among the points, not in X
+            raise np.linalg.LinAlgError(
+                "The kernel is not positive definite on the inducing points, as happens with "
+                "Sigmoid, a negative coef0, and k(x, x) = 0. Use another kernel, such as Matern."
+            ) from None
+
+    @classmethod
+    def chosen(cls, kernel: Kernel, X: Floats, n_inducing: int, seed: int, threads: int) -> Self:
+        """Return the basis on at most `n_inducing` rows of `X`."""
+        pool = candidates(X, n_inducing, seed)
+        return cls(kernel, choose_points(kernel, pool, n_inducing, seed, threads), threads)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -124,8 +137,8 @@ class Stream:
         self._n_kept_rows = _kept_rows(len(basis)) if reread else 0
 
     def __iter__(self) -> Iterator[Chunk]:
-        n_rows, step = len(self.X), _chunk_rows(len(self.basis))
-        slices = (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+        n_rows = len(self.X)
+        slices = gen_batches(n_rows, _chunk_rows(len(self.basis)))
         for rows in with_row_bar(slices, "Inducing features", n_rows, verbose=self._verbose):
             chunk = self._kept.get(rows.start) or Chunk(rows, *self.basis.expand(self.X[rows]))
             if rows.stop <= self._n_kept_rows:
@@ -134,11 +147,7 @@ class Stream:
 
 
 def _prior_variance(kernel: Kernel, X: NDArray[Any], threads: int) -> Floats:
-    """Return k(x, x). An overflow becomes the kind of error from which a search steps back."""
-    try:
-        return _core.diagonal(kernel._bind(X, threads)(None), threads=threads)
-    except ValueError as overflow:
-        raise np.linalg.LinAlgError(*overflow.args) from None
+    return prior_variances(kernel._bind(X, threads)(None), threads)
 
 
 def _chunk_rows(n_points: int) -> int:

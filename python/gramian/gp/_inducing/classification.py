@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gramian._types import Floats, Indices
 from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.posterior import Sites
 from gramian.gp._hyperparameters import get_theta, theta_bounds, with_theta
 from gramian.gp._inducing.basis import (
     Basis,
-    Floats,
     Stream,
     candidates,
     choose_points,
@@ -67,7 +67,7 @@ class InducingEvidence:
         self._X, self._link, self._signs = X, link, signs
         self._threads, self._verbose = threads, verbose
         self._guides: list[WeightPosterior | None] = [*guides] if guides else [None] * len(signs)
-        self._rows: NDArray[np.intp] | slice = slice(None)
+        self._rows: Indices | slice = slice(None)
         self._sites: dict[int, Sites] = {}
         self._most_rows_seen = len(X) if guides else 0
 
@@ -83,7 +83,7 @@ class InducingEvidence:
         """Return the kernel of the highest bound that a search from the θ `start` finds."""
         pool = candidates(self._X, n_inducing, seed)
 
-        def bound_on(rows: NDArray[np.intp], n_points: int, theta: Floats) -> Objective:
+        def bound_on(rows: Indices, n_points: int, theta: Floats) -> Objective:
             self._select(rows)
             points = choose_points(with_theta(kernel, theta), pool, n_points, seed, self._threads)
             return lambda trial: self._objective(with_theta(kernel, trial), points)
@@ -107,7 +107,7 @@ class InducingEvidence:
         found = self._evaluate(basis, slack, with_gradient=with_gradient, verbose=self._verbose)
         return [guide for guide in self._guides if guide is not None], *found
 
-    def _select(self, rows: NDArray[np.intp] | slice) -> None:
+    def _select(self, rows: Indices | slice) -> None:
         if rows is not self._rows:
             self._rows, self._sites = rows, {}
 

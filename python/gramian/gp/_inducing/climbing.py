@@ -1,12 +1,14 @@
 """BFGS in a box, for an objective that is replaced by costlier and better versions on the way.
 
 The estimate of the curvature outlives each version, so the costliest need only a few Newton steps.
+SciPy's L-BFGS-B would start each from nothing, and scoring needs an information, which a bound
+doesn't give cheaply.
 """
 
 import numpy as np
 
-from gramian.gp._inducing.basis import Floats
-from gramian.gp._optimiser import Objective
+from gramian._types import Floats
+from gramian.gp._optimiser import Objective, require_finite
 
 _LONGEST_STEP = 1.0  # in any log-parameter
 _SUFFICIENT_SHARE = 1e-3  # of the gain that the slope promises
@@ -106,9 +108,5 @@ class Climber:
     def _evaluate(self, objective: Objective, theta: Floats) -> tuple[float, Floats]:
         self._n_used += 1
         value, gradient = objective(theta.copy())
-        if not (np.isfinite(value) and np.isfinite(gradient).all()):
-            raise np.linalg.LinAlgError(
-                "The bound or its gradient overflows. Rescale the data, or start the kernel's "
-                "parameters nearer to the data's scale."
-            )
+        require_finite(value, gradient)
         return value, gradient

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._grams import outer, scaled, squared_norms
 from gramian._memory import require_memory
-from gramian.gp._algebra import outer, scaled, squared_norms
+from gramian._types import Floats
 from gramian.gp._data_scales import typical_variance
 from gramian.gp._derivatives import diagonal_gradient, query_gradient
 from gramian.gp._inducing.basis import (
     Basis,
-    Floats,
     candidates,
     choose_points,
     product,
@@ -41,21 +41,25 @@ def fit_inducing(
     settings: FitSettings,
     n_inducing: int,
     *,
+    distinct: Observations | None = None,
     roughly: bool = False,
 ) -> InducingPosterior:
     """Learn the hyperparameters if asked to, choose at most `n_inducing` points, and condition.
 
-    A trial may learn `roughly`, from a few thousand rows.
+    They are learned from the `distinct` rows, if given, or for a trial `roughly`, from a few
+    thousand.
     """
     width = data.X.shape[1] + data.Y.shape[1] + trend.n_terms
     require_inducing_memory(len(data), n_inducing, per_row=2 * width)
     threads, seed, hyperparameters = settings.threads, settings.seed, settings.initial
+    rows = distinct or data
     if settings.searches:
-        hyperparameters = learn(data, trend, settings, n_inducing, roughly=roughly)
-    kernel, pool = hyperparameters.kernel, candidates(data.X, n_inducing, seed)
-    basis = Basis(kernel, choose_points(kernel, pool, n_inducing, seed, threads), threads)
-    if settings.searches and len(data) > n_inducing:
-        hyperparameters = calibrate(hyperparameters, basis, data, trend, seed)
+        hyperparameters = learn(rows, trend, settings, n_inducing, roughly=roughly)
+    kernel = hyperparameters.kernel
+    basis = Basis.chosen(kernel, data.X, n_inducing, seed, threads)
+    if settings.searches and len(rows) > n_inducing:
+        own = basis if rows is data else Basis.chosen(kernel, rows.X, n_inducing, seed, threads)
+        hyperparameters = calibrate(hyperparameters, own, rows, trend, seed)
     return InducingPosterior.given(
         data, trend, hyperparameters, basis, n_inducing, seed, verbose=settings.verbose
     )

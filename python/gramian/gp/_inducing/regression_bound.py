@@ -17,12 +17,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gramian import _core
-from gramian.gp._algebra import squared_norms
-from gramian.gp._inducing.basis import Basis, Floats, Stream, product
+from gramian._grams import squared_norms
+from gramian._types import Floats
+from gramian.gp._inducing.basis import Basis, Stream, product
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._trend import Trend
+
+# A trend that leaves less of the targets' sum of squares is taken off them before they are summed.
+_LEAST_UNEXPLAINED_SHARE = 1e-4
 
 
 class Sums(NamedTuple):
@@ -98,11 +102,16 @@ class Design:
     def solve(self, sums: Sums, factor: _core.Cholesky) -> Solution:
         """Return the posterior mean, and the bound summed over the targets."""
         size, n_targets = factor.size, self.data.Y.shape[1]
-        pulls = sums.moments[:size, size:]
+        Q, R = np.linalg.qr(self.trend.basis(self.data.X))
+        pulls, energy = sums.moments[:size, size:], np.trace(sums.moments[size:, size:])
+        steep = self._steep_trend(Q, R)
+        if steep is not None:
+            pulls, energy = self._moments_without(steep)
         means = factor.solve(_core.stored_gram(pulls), threads=self.basis.threads).T
-        misfit = max(np.trace(sums.moments[size:, size:]) - np.sum(pulls * means), 0.0)
+        misfit = max(energy - np.sum(pulls * means), 0.0)
+        if steep is not None:
+            means[len(self.basis) :] += steep
         # As in the exact method, log|HᵀH| makes the result independent of the trend's basis.
-        R = np.linalg.qr(self.trend.basis(self.data.X)).R
         volume = factor.log_determinant - 2 * np.log(np.abs(R.diagonal())).sum() + sums.penalty
         volume += (len(self.data) - self.trend.n_terms) * math.log(2 * math.pi)
         return Solution(np.ascontiguousarray(means), float(-(misfit + n_targets * volume) / 2))
@@ -139,3 +148,23 @@ class Design:
         if at.noise_bounds is None:
             return by_kernel.total
         return np.append(by_kernel.total, at.noise * by_noise)
+
+    def _steep_trend(self, Q: Floats, R: Floats) -> Floats | None:
+        """Return the least-squares β for H = QR, if the sums would lose the misfit beside it."""
+        if not len(self.trend.dims):  # Taking the level off has dealt with a constant.
+            return None
+        Y = self.data.Y - self.trend.level
+        along = Q.T @ Y
+        is_steep = np.sum((Y - Q @ along) ** 2) < _LEAST_UNEXPLAINED_SHARE * np.sum(Y**2)
+        return np.asarray(np.linalg.solve(R, along), np.float64) if is_steep else None
+
+    def _moments_without(self, beta: Floats) -> tuple[Floats, float]:
+        """Return Σ τψeᵀ and Σ τeᵀe for e = y − hᵀβ, in another pass."""
+        m = len(self.basis)
+        pulls, energy = np.zeros((m + len(beta), beta.shape[1])), 0.0
+        for _, vectors, _, Y, precision in self:
+            errors = Y - vectors[:, m:] @ beta
+            weighted = errors * precision[:, np.newaxis]
+            pulls += product(vectors.T, weighted, self.basis.threads)
+            energy += float(np.sum(weighted * errors))
+        return pulls, energy

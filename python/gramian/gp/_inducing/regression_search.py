@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gramian.gp._inducing.basis import Basis, Floats, Stream, candidates, choose_points
+from gramian._types import Floats, Indices
+from gramian.gp._inducing.basis import Basis, Stream, candidates, choose_points
 from gramian.gp._inducing.regression_bound import Design
 from gramian.gp._inducing.search import BoundSearch, plan, subsets
 from gramian.gp._observations import Observations
@@ -37,13 +37,14 @@ def learn(
         # the amplitude to hide it, and the predictions would claim an accuracy that they lack.
         subset = data[next(subsets(len(data), seed))]
         found = LikelihoodSearch(subset, trend.within(subset), settings).run()
-        points = choose_points(found.kernel, pool, n_inducing, seed, threads)
-        remainder = mean_remainder(Basis(found.kernel, points, threads), pool)
+        remainder = mean_remainder(
+            Basis.chosen(found.kernel, pool, n_inducing, seed, threads), pool
+        )
         if remainder >= found.noise + data.row_noise.min():
             return found
         start, n_restarts, is_warm = found.theta, 0, True
 
-    def bound_on(rows: NDArray[np.intp], n_points: int, theta: Floats) -> Objective:
+    def bound_on(rows: Indices, n_points: int, theta: Floats) -> Objective:
         subset = data[rows]
         subset_trend = trend.within(subset)
         points = choose_points(initial.at(theta).kernel, pool, n_points, seed, threads)

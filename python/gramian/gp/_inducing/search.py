@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramian._progress import evaluation_bar
-from gramian.gp._inducing.basis import Floats
+from gramian._types import Floats, Indices
 from gramian.gp._inducing.climbing import Climber
 from gramian.gp._optimiser import Objective, best_of_starts
 
 # Given rows, a number of inducing points and the θ at which to choose them, it returns the bound.
-BoundOn: TypeAlias = Callable[[NDArray[np.intp], int, Floats], Objective]
+BoundOn: TypeAlias = Callable[[Indices, int, Floats], Objective]
 
 _FIRST_ROWS, _FIRST_POINTS = 2000, 500
 _GROWTH = 4
@@ -31,14 +30,14 @@ _REACH = 1.5  # how far a log-parameter may move before the points are chosen ag
 class Stage(NamedTuple):
     """One objective of the search, and how hard to work on it."""
 
-    rows: NDArray[np.intp]
+    rows: Indices
     n_inducing: int
     budget: int
     tolerance: float
     is_tethered: bool
 
 
-def subsets(n_rows: int, seed: int) -> Iterator[NDArray[np.intp]]:
+def subsets(n_rows: int, seed: int) -> Iterator[Indices]:
     """Yield ever larger random subsets, each of which starts with the last, and then all rows."""
     order = np.random.default_rng(seed).permutation(n_rows)
     size = _FIRST_ROWS

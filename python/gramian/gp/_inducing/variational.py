@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gramian import _core
-from gramian.gp._algebra import squared_norms
+from gramian._grams import squared_norms
+from gramian._types import Floats
 from gramian.gp._classification.fixed_point import Stepper, Sweep, sweeps
 from gramian.gp._classification.links import Link
 from gramian.gp._classification.matching import clip_precision
 from gramian.gp._classification.posterior import Sites
-from gramian.gp._inducing.basis import Basis, Floats, Stream
+from gramian.gp._inducing.basis import Basis, Stream
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
 
 # A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.

@@ -16,9 +16,10 @@ import math
 import numpy as np
 
 from gramian import _core
-from gramian.gp._algebra import factorise
+from gramian._types import Floats
 from gramian.gp._derivatives import contract
-from gramian.gp._inducing.basis import NUGGET, Basis, Floats, product
+from gramian.gp._factorisation import factorise
+from gramian.gp._inducing.basis import NUGGET, Basis, product
 
 _LEAST_BLOCK_ROWS = 256
 

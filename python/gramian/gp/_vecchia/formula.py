@@ -8,18 +8,16 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._types import Floats, Indices
 from gramian.gp._hyperparameters import free_parameters
 from gramian.kernels import Constant, Kernel, Periodic
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._elementary import ElementaryKernel, FamilyKernel
-
-Floats: TypeAlias = NDArray[np.float64]
 
 
 class Term(NamedTuple):
@@ -35,8 +33,8 @@ class Factor:
     """An elementary kernel, its features' columns in the table, and its entries' slots in θ."""
 
     kernel: FamilyKernel
-    columns: NDArray[np.intp]
-    slots: dict[str, NDArray[np.intp]]
+    columns: Indices
+    slots: dict[str, Indices]
 
     @property
     def scale(self) -> Floats:
@@ -114,7 +112,7 @@ class KernelFormula:
         self.factors.append(Factor(kernel, columns, slots))
         return [Term(1.0, [len(self.factors) - 1], [])]
 
-    def _take_slots(self, leaf: ElementaryKernel) -> dict[str, NDArray[np.intp]]:
+    def _take_slots(self, leaf: ElementaryKernel) -> dict[str, Indices]:
         """Give the next slots to the free entries of each parameter, and -1 to its others."""
         slots = {}
         for name, free in free_parameters(leaf):

@@ -14,8 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from gramian import _core
-from gramian.gp._vecchia.formula import Floats, KernelFormula
-from gramian.gp._vecchia.neighbours import Neighbours, Rows
+from gramian._types import Floats, Indices
+from gramian.gp._vecchia.formula import KernelFormula
+from gramian.gp._vecchia.neighbours import Neighbours
 from gramian.kernels import Kernel
 
 # Queries that are close together share most of their neighbours.
@@ -25,7 +26,7 @@ _QUERIES_PER_GROUP = 48
 class Kriged(NamedTuple):
     """Each query's neighbours, their weights, the variance they leave, and C⁻¹ of any values."""
 
-    neighbours: Rows
+    neighbours: Indices
     weights: Floats
     variances: Floats
     solutions: Floats
@@ -49,7 +50,12 @@ class Kriging:
         self.neighbours = Neighbours(kernel, X, threads)
 
     def __call__(
-        self, X: Floats, threads: int, *, values: Floats | None = None, excluded: Rows | None = None
+        self,
+        X: Floats,
+        threads: int,
+        *,
+        values: Floats | None = None,
+        excluded: Indices | None = None,
     ) -> Kriged:
         """Predict the noise-free function at `X`, each query without its `excluded` row."""
         neighbours = self.neighbours.around(X, self._count, threads, excluded)
@@ -69,7 +75,7 @@ class Kriging:
             ) from None
         return Kriged(neighbours, weights, variances, solutions)
 
-    def groups(self, X: Floats, threads: int) -> Iterator[Rows]:
+    def groups(self, X: Floats, threads: int) -> Iterator[Indices]:
         """Cut the queries into small groups of close ones."""
         order = _core.NeighbourIndex(self.neighbours.metric(X), threads=threads).order
         yield from np.split(order, range(_QUERIES_PER_GROUP, len(X), _QUERIES_PER_GROUP))
@@ -95,7 +101,7 @@ class Kriging:
         return covariance
 
 
-def compact(matrix: sparse.csr_array) -> tuple[Rows, sparse.csr_array]:
+def compact(matrix: sparse.csr_array) -> tuple[Indices, sparse.csr_array]:
     """Return the columns in which `matrix` has entries, and the matrix of those alone."""
     is_used = np.zeros(matrix.shape[1], dtype=np.bool_)
     is_used[matrix.indices] = True

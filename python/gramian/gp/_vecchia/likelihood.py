@@ -15,14 +15,16 @@ import numpy as np
 
 from gramian import _core
 from gramian._memory import require_memory
-from gramian.gp._algebra import JITTERS, explain_indefinite
+from gramian._types import Floats, Indices
 from gramian.gp._data_scales import typical_variance
+from gramian.gp._factorisation import JITTERS, explain_indefinite
 from gramian.gp._hyperparameters import get_theta
 from gramian.gp._observations import Observations
+from gramian.gp._optimiser import require_finite
 from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.formula import Floats, KernelFormula
-from gramian.gp._vecchia.neighbours import Rows, Terms
+from gramian.gp._vecchia.formula import KernelFormula
+from gramian.gp._vecchia.neighbours import Terms
 
 # How the core divides the terms among its tasks.
 _MOST_TASKS, _LEAST_TASK = 128, 32
@@ -42,7 +44,7 @@ class Evaluation(NamedTuple):
 class Likelihood:
     """The likelihood of `data`, whose rows are taken in this `order`."""
 
-    def __init__(self, data: Observations, trend: Trend, order: Rows) -> None:
+    def __init__(self, data: Observations, trend: Trend, order: Indices) -> None:
         self._order = order
         ordered = data[order]
         self.X, self._row_noise = ordered.X, ordered.row_noise
@@ -70,11 +72,7 @@ class Likelihood:
         volume[0] = log_variances[0] - 2 * np.log(spread.diagonal()).sum()
         volume[0] += (len(self.X) - p) * math.log(2 * math.pi)
         layers = -(misfit + n_targets * volume) / 2
-        if not np.isfinite(layers).all():
-            raise np.linalg.LinAlgError(
-                "The likelihood overflows. Rescale the data, or start the kernel's parameters "
-                "nearer to the data's scale."
-            )
+        require_finite(layers)
 
         # The core's last parameter is the noise itself, where θ has its logarithm, if it is free.
         to_theta = np.eye(len(information))
@@ -120,8 +118,13 @@ class Likelihood:
                     threads=threads,
                 ), jitter
             except _core.NotPositiveDefiniteError as error:
-                row = rows[error.args[1]]
+                term = error.args[1]
             except ValueError as overflow:
                 raise np.linalg.LinAlgError(*overflow.args) from None
-        variance = kernel.diag(self.X[row : row + 1])[0] + noise[row]
-        raise np.linalg.LinAlgError(explain_indefinite(self._order[row], variance, jitter))
+        # The core names the term, but the row at fault may be any in its block.
+        block = np.append(rows[term], terms.neighbours[term])
+        block = block[block >= 0]
+        variances = kernel.diag(self.X[block]) + noise[block]
+        culprit = variances.argmin() if variances.min() <= 0 else 0
+        row, variance = self._order[block[culprit]], variances[culprit]
+        raise np.linalg.LinAlgError(explain_indefinite(row, variance, jitter, place="around"))

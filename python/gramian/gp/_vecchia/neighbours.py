@@ -7,20 +7,21 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from gramian import _core
+from gramian._progress import with_row_bar
+from gramian._types import Floats, Indices
 from gramian.gp._data_scales import typical_variance
-from gramian.gp._vecchia.formula import Floats, KernelFormula
+from gramian.gp._vecchia.formula import KernelFormula
 from gramian.kernels import Kernel
 from gramian.kernels._stationary import StationaryKernel
 
-Rows: TypeAlias = NDArray[np.intp]
-
 _SAMPLE = 256
+_TERMS_PER_CHUNK = 16_384  # enough to share among many threads, and few enough for a bar to move
 # In a plane, a prediction takes this share of its neighbours from ever thinner copies of the data.
 _DISTANT_SHARE, _THINNING, _MOST_COPIES = 0.6, 4, 5
 
@@ -28,9 +29,9 @@ _DISTANT_SHARE, _THINNING, _MOST_COPIES = 0.6, 4, 5
 class Terms(NamedTuple):
     """Some of the likelihood's terms: each one's row, its weight, and the rows it depends on."""
 
-    rows: Rows
+    rows: Indices
     weights: Floats
-    neighbours: Rows
+    neighbours: Indices
 
 
 class Metric:
@@ -76,7 +77,9 @@ class Neighbours:
         self._X = X
         self._index = _core.NeighbourIndex(self.metric(X), threads=threads)
 
-    def terms(self, count: int, threads: int, per_doubling: int | None = None) -> Terms:
+    def terms(
+        self, count: int, threads: int, per_doubling: int | None = None, *, verbose: bool = False
+    ) -> Terms:
         """Give rows their `count` nearest predecessors: all rows, or a weighted subset of them.
 
         Only early rows have distant predecessors, and so know about long ranges. A subset takes the
@@ -92,12 +95,17 @@ class Neighbours:
             start *= 2
         order = self._index.order  # in which consecutive terms read the same memory
         rows = order[weights[order] > 0]
-        queries, count = self.metric(self._X[rows]), min(count, n_rows - 1)
-        return Terms(
-            rows, weights[rows], self._index.predecessors(queries, rows, count, threads=threads)
-        )
+        count = min(count, n_rows - 1)
+        found = np.empty((len(rows), count), np.intp)
+        chunks = gen_batches(len(rows), _TERMS_PER_CHUNK)
+        for chunk in with_row_bar(chunks, "Neighbours", len(rows), verbose=verbose):
+            queries = self.metric(self._X[rows[chunk]])
+            found[chunk] = self._index.predecessors(queries, rows[chunk], count, threads=threads)
+        return Terms(rows, weights[rows], found)
 
-    def around(self, X: Floats, count: int, threads: int, excluded: Rows | None = None) -> Rows:
+    def around(
+        self, X: Floats, count: int, threads: int, excluded: Indices | None = None
+    ) -> Indices:
         """Return `count` rows from which to predict each query, without its `excluded` one.
 
         Inside a gap, the nearest rows all lie on one short stretch of its edge. The nearest in the

@@ -14,17 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._grams import outer, squared_norms
 from gramian._memory import require_memory
 from gramian._points import row_chunks
-from gramian.gp._algebra import outer, squared_norms
+from gramian._progress import evaluation_bar
+from gramian._types import Floats, Indices
 from gramian.gp._derivatives import diagonal_gradient, query_gradient
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.formula import Floats, KernelFormula
+from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.kriging import Kriged, Kriging, compact
 from gramian.gp._vecchia.likelihood import Evaluation, Likelihood
-from gramian.gp._vecchia.neighbours import Neighbours, Rows, Terms
+from gramian.gp._vecchia.neighbours import Neighbours, Terms
 from gramian.gp._vecchia.search import VecchiaSearch
 from gramian.kernels import Kernel
 
@@ -37,16 +39,31 @@ class Sizes(NamedTuple):
 
 
 def fit_vecchia(
-    data: Observations, trend: Trend, settings: FitSettings, sizes: Sizes, *, roughly: bool = False
+    data: Observations,
+    trend: Trend,
+    settings: FitSettings,
+    sizes: Sizes,
+    *,
+    distinct: Observations | None = None,
+    roughly: bool = False,
 ) -> VecchiaPosterior:
-    """Learn the hyperparameters if asked to, and `roughly` if only for a trial, and condition."""
+    """Learn the hyperparameters if asked to, and condition.
+
+    They are learned from the `distinct` rows, if given, or for a trial `roughly`, from some terms.
+    """
+
+    def shuffled(rows: Observations) -> Indices:
+        return np.random.default_rng(settings.seed).permutation(len(rows))
+
     hyperparameters, threads = settings.initial, settings.threads
     _require_vecchia_memory(data, hyperparameters.kernel, sizes, threads)
-    order = np.random.default_rng(settings.seed).permutation(len(data))
     if settings.searches:
-        search = VecchiaSearch(Likelihood(data, trend, order), settings, sizes.fitting)
+        rows = distinct or data
+        search = VecchiaSearch(Likelihood(rows, trend, shuffled(rows)), settings, sizes.fitting)
         hyperparameters = search.run(roughly=roughly)
-    return VecchiaPosterior.given(data, trend, hyperparameters, sizes, order, threads)
+    return VecchiaPosterior.given(
+        data, trend, hyperparameters, sizes, shuffled(data), threads, verbose=settings.verbose
+    )
 
 
 class _Moments(NamedTuple):
@@ -65,7 +82,7 @@ class VecchiaPosterior(RegressionPosterior):
     """
 
     sizes: Sizes
-    order: Rows
+    order: Indices
     metric_kernel: Kernel
     beta: Floats
     beta_spread: Floats
@@ -81,13 +98,21 @@ class VecchiaPosterior(RegressionPosterior):
         trend: Trend,
         hyperparameters: Hyperparameters,
         sizes: Sizes,
-        order: Rows,
+        order: Indices,
         threads: int,
+        *,
+        verbose: bool = False,
     ) -> Self:
         """Condition on `data`, with neighbours in the metric of these hyperparameters."""
-        unknown = np.empty(0), np.empty(0), np.nan, 0.0
-        draft = cls(data, trend, hyperparameters, sizes, order, hyperparameters.kernel, *unknown)
-        return replace(draft.with_hyperparameters(hyperparameters, threads), _terms=None)
+        likelihood, kernel = Likelihood(data, trend, order), hyperparameters.kernel
+        neighbours = Neighbours(kernel, likelihood.X, threads)
+        terms = neighbours.terms(sizes.fitting, threads, verbose=verbose)
+        del neighbours  # whose trees would be held beside the pass
+        with evaluation_bar(f"Conditioning on {len(data):,} rows", verbose=verbose) as count:
+            found = likelihood.evaluate(hyperparameters, terms, threads, differentiate=False)
+            count(f"log likelihood {found.value:.6g}")
+        fitted = (found.beta, found.beta_spread, found.value, found.jitter)
+        return cls(data, trend, hyperparameters, sizes, order, kernel, *fitted)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_terms": None, "_predictor": None}

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gramian._types import Floats
 from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search, watched
 from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._scoring import Slope, score
-from gramian.gp._vecchia.formula import Floats
 from gramian.gp._vecchia.likelihood import Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
 
@@ -70,7 +70,9 @@ class VecchiaSearch:
             for _ in range(_MOST_ROUNDS):
                 if has_drifted:
                     neighbours = Neighbours(initial.at(theta).kernel, X, threads)
-                    terms = neighbours.terms(self.n_neighbors, threads, per_doubling)
+                    terms = neighbours.terms(
+                        self.n_neighbors, threads, per_doubling, verbose=self.settings.verbose
+                    )
                 here = evaluate(theta)
                 # A climb also fits the accidents of its neighbours, and two sets can take turns.
                 if has_drifted and best is not None and here.value <= best.value:

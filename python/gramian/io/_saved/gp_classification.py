@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian.gp import GaussianProcessClassifier
 from gramian.gp._classification import fitting
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
-from gramian.gp._classification.links import Floats, Link, Logistic, Probit, Threshold
+from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
 from gramian.gp._classification.model import Model
-from gramian.gp._classification.posterior import _ABSENT_SITE, Prior, Sites
+from gramian.gp._classification.posterior import Prior, Sites
 from gramian.gp._inducing.classification_model import InducingModel
 from gramian.io._saved.kernels import describe_kernel, restore_kernel
 from gramian.io._saved.records import Fields, Record, describe_labels, integers
@@ -112,8 +113,7 @@ def _restore_latent(function: Record, prior: Prior, is_sampled: bool) -> Latent:
             latent._draw_weights = function.rows("draws", *rows)
             latent.weights = latent._draw_weights.mean(axis=0)
         elif isinstance(latent, GaussianLatent):
-            is_present = sites.precision * prior.variance > _ABSENT_SITE
-            latent._root = np.sqrt(np.where(is_present, sites.precision, 0))
+            latent._root = sites.root(prior.variance)
             latent.weights = function.floats("alpha", rows)
     return latent
 

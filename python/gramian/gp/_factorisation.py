@@ -1,14 +1,15 @@
-"""Matrix algebra on Grams, which are never stored, and a Cholesky factorisation with jitter."""
+"""A covariance's Cholesky factor: the memory that it needs, and its jitter if it is singular."""
 
 import math
 import warnings
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from gramian import _core
 from gramian._memory import require_memory
+from gramian._types import Floats
 
 # As shares of the mean prior variance. Any more would change the model, not just its rounding.
 JITTERS = (1e-10, 1e-8, 1e-6)
@@ -16,29 +17,12 @@ JITTERS = (1e-10, 1e-8, 1e-6)
 _OVERHEAD_BYTES_PER_ROW = 4000
 
 
-def outer(U: ArrayLike, V: ArrayLike | None = None) -> _core.Gram:
-    """Return U Vᵀ, by default with V = U. A vector counts as one column."""
-    left = _as_columns(U)
-    right = left if V is None else _as_columns(V)
-    if left.shape[1] == right.shape[1] == 0:
-        return _core.constant_gram(0.0, len(left), len(right))
-    gram = _core.KernelGram(_core.Points.dense(left), "linear", scale=[1.0], threads=1)
-    return gram if V is None else gram.against(_core.Points.dense(right))
-
-
-def _as_columns(values: ArrayLike) -> NDArray[np.float64]:
-    array = np.array(values, dtype=np.float64)  # a copy, since the Gram goes on reading it
-    return array[:, np.newaxis] if array.ndim == 1 else array
-
-
-def squared_norms(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the squared length of each row."""
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
-
-
-def scaled(gram: _core.Gram, factor: float) -> _core.Gram:
-    """Return `factor` times `gram`."""
-    return _core.product_gram(gram, _core.constant_gram(factor, *gram.shape))
+def prior_variances(gram: _core.Gram, threads: int) -> Floats:
+    """Return the diagonal. An overflow becomes the kind of error from which a search steps back."""
+    try:
+        return _core.diagonal(gram, threads=threads)
+    except ValueError as overflow:
+        raise np.linalg.LinAlgError(*overflow.args) from None
 
 
 def factorise(
@@ -55,10 +39,7 @@ def factorise(
     is not enough, raise `numpy.linalg.LinAlgError`, which is a ValueError.
     """
     n_rows = gram.shape[0]
-    try:
-        variances = _core.diagonal(gram, threads=threads)
-    except ValueError as overflow:
-        raise np.linalg.LinAlgError(*overflow.args) from None
+    variances = prior_variances(gram, threads)
     added = np.broadcast_to(np.asarray(diagonal, dtype=np.float64), n_rows)
     size = float(np.sum(np.abs(variances) / n_rows))
     # A pivot is its diagonal entry less a sum of up to n squares, each of them rounded.
@@ -86,7 +67,7 @@ def factorise(
     raise np.linalg.LinAlgError(explain_indefinite(row, variances[row] + added[row], jitter))
 
 
-def explain_indefinite(row: int, variance: float, jitter: float) -> str:
+def explain_indefinite(row: int, variance: float, jitter: float, *, place: str = "at") -> str:
     """Return why no jitter mends this row, whose diagonal entry is `variance`."""
     if variance <= 0:
         return (
@@ -94,7 +75,7 @@ def explain_indefinite(row: int, variance: float, jitter: float) -> str:
             f"{variance:.3g}. Add noise, or use a kernel with k(x, x) > 0, such as Matern."
         )
     return (
-        f"The covariance matrix is not positive definite at row {row}, even with {jitter:.3g} "
+        f"The covariance matrix is not positive definite {place} row {row}, even with {jitter:.3g} "
         "added to its diagonal. The kernel is not a valid covariance on these points, as happens "
         "with Sigmoid and with a negative coef0. Use another kernel, such as Matern, or more noise."
     )
