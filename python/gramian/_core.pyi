@@ -310,7 +310,7 @@ class NeighbourIndex:
         """
 
 @final
-class Formula:
+class KernelFormula:
     """A kernel on the rows of a table, as a sum of terms that are products of factors.
 
     A slot is the position in θ of a free parameter's logarithm.
@@ -349,7 +349,7 @@ class Neighbourhoods:
 
     def __init__(
         self,
-        formula: Formula,
+        formula: KernelFormula,
         points: ArrayLike,
         noise: ArrayLike,
         targets: ArrayLike,

@@ -14,6 +14,10 @@ def check_targets(y: ArrayLike | None, n_samples: int) -> Floats:
     if y is None:
         raise ValueError("A regressor requires y to be passed, but the target y is None.")
     targets = as_floats(y, "y")
+    if targets.ndim == 1 and len(targets) != n_samples:
+        raise ValueError(
+            f"X has {n_samples} samples but y has {len(targets)}. Give each one target."
+        )
     if targets.ndim not in (1, 2) or len(targets) != n_samples or targets.size == 0:
         raise ValueError(
             f"X has {n_samples} samples, so y must have shape ({n_samples},) or "

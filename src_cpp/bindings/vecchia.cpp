@@ -111,7 +111,7 @@ py::tuple kriged(const HeldNeighbourhoods& held, const Array<double>& values, in
 }  // namespace
 
 void bind_vecchia(const py::module_& module) {
-  py::class_<KernelFormula>(module, "Formula", py::module_local())
+  py::class_<KernelFormula>(module, "KernelFormula", py::module_local())
       .def(py::init([](Index columns, Index slots) {
              require(columns >= 0 && slots >= 0, "A count must not be negative.");
              return KernelFormula{{}, {}, columns, slots};

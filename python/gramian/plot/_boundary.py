@@ -14,8 +14,8 @@ from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
 from gramian import _validation as rules
+from gramian._types import Floats
 from gramian.plot._shared import (
-    Floats,
     Transform,
     as_text,
     axes_or_current,

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gramian import _validation as rules
+from gramian._types import Floats
 from gramian._validation import Rule
 from gramian.plot._shared import (
-    Floats,
     as_text,
     axes_or_current,
     check_samples,

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._types import Floats
 from gramian._validation import is_sparse
 from gramian.kernels._inputs import check_points
 
-Floats: TypeAlias = NDArray[np.float64]
 # From points of the picture to what the last step of a model reads.
 Transform: TypeAlias = Callable[[Floats], Any]
 

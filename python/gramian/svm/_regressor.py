@@ -15,6 +15,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import column_or_1d
 
 from gramian import _core
+from gramian._targets import check_targets
 from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
 
 
@@ -107,24 +108,5 @@ class BaseRegressor(RegressorMixin, SingleProblemSVM, ABC):  # type: ignore[misc
 
 
 def _check_targets(y: ArrayLike | None, n_samples: int) -> NDArray[np.float64]:
-    if y is None:
-        raise ValueError("A regressor requires y to be passed, but the target y is None.")
-    if np.ma.is_masked(y):
-        raise ValueError("y has masked entries. Drop their rows.")
-    column = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
-    if len(column) != n_samples:
-        raise ValueError(
-            f"X has {n_samples} samples but y has {len(column)}. Give each one target."
-        )
-    if column.dtype.kind in "mMc":
-        raise ValueError(
-            f"y holds {column.dtype} values. Complex data not supported, nor are dates and "
-            "durations: convert y to real numbers."
-        )
-    try:
-        targets = np.asarray(column, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y must hold numbers ({error}). For labels, use SVC.") from error
-    if not np.isfinite(targets).all():
-        raise ValueError("Input y contains NaN or infinity. Drop the rows that have no target.")
-    return targets
+    targets = check_targets(y, n_samples)
+    return targets if targets.ndim == 1 else column_or_1d(targets, warn=True)

@@ -175,7 +175,7 @@ def test_bad_parameters(options, message):
 @pytest.mark.parametrize(
     ("y", "noise", "message"),
     [
-        (Y[:5], None, r"y must have shape \(20,\)"),
+        (Y[:5], None, "20 samples but y has 5"),
         (np.empty((20, 0)), None, "y must have shape"),
         (np.full(20, np.nan), None, "NaN"),
         (["a"] * 20, None, "y must hold numbers"),

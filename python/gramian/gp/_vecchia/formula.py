@@ -41,7 +41,7 @@ class Factor:
         """Of each feature."""
         return np.broadcast_to(self.kernel._family()["scale"], self.columns.shape)
 
-    def add_to(self, formula: _core.Formula) -> None:
+    def add_to(self, formula: _core.KernelFormula) -> None:
         """State this factor and its derivatives to the core."""
         # A length scale divides its feature. A period's derivatives follow the features.
         n_features = len(self.columns)
@@ -72,7 +72,7 @@ class KernelFormula:
         self._origin = origin
         self._n_columns, self._n_slots = len(origin), 0
         self.terms = self._expand(kernel)
-        self.core = _core.Formula(self._n_columns, self._n_slots)
+        self.core = _core.KernelFormula(self._n_columns, self._n_slots)
         for factor in self.factors:
             factor.add_to(self.core)
         for term in self.terms:
