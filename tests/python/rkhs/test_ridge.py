@@ -192,7 +192,7 @@ def test_threads_change_no_bit():
         ({"kernel": "gaussian"}, Y, "kernel must be"),
         ({"kernel": "precomputed"}, Y, "square"),
         ({"kernel": "poly", "degree": 0.5, "coef0": -9}, Y, "not whole"),
-        ({}, Y[:5], "samples but y has 5"),
+        ({}, Y[:5], "y must have shape"),
         ({}, np.ma.masked_greater(Y, 0), "masked entries"),
         ({}, np.arange(len(Y)).astype("datetime64[D]"), "dates"),
     ],
