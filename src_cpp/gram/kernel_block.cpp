@@ -1,5 +1,7 @@
 #include "gram/kernel_block.hpp"
 
+#include <array>
+
 #include "gram/dense_panel.hpp"
 #include "gram/merging_panel.hpp"
 #include "gram/sparse_panel.hpp"
@@ -7,6 +9,29 @@
 
 namespace gramian {
 namespace {
+
+// sums[c] += factor · Σ_r weights[r] · 2^-metrics[r · kPanel + c], which is read in whole strips.
+// Inside the micro-kernel, the exponential would compete with the tile for registers.
+template <class T>
+GRAMIAN_HOT_LOOP void add_exponentials(const T* metrics, std::span<const T> weights, double factor,
+                                       std::span<double> sums) {
+  alignas(64) std::array<T, kPanel> totals{};
+  for (Index c = 0; c < std::ssize(sums); c += kNR<T>) {
+    Packet<T> left = broadcast(T{0});
+    Packet<T> right = left;
+    for (Index r = 0; r < std::ssize(weights); ++r) {
+      const T* row = metrics + r * kPanel + c;
+      const Packet<T> weight = broadcast(weights[r]);
+      left = pmadd(weight, exp2_of_minus<T>(load(row)), left);
+      right = pmadd(weight, exp2_of_minus<T>(load(row + kLanes<T>)), right);
+    }
+    store(&totals[c], left);
+    store(&totals[c + kLanes<T>], right);
+  }
+  for (std::size_t c = 0; c < sums.size(); ++c) {
+    sums[c] += factor * totals[c];
+  }
+}
 
 template <class T, class Panel>
 class KernelBlock final : public Block<T> {
@@ -19,29 +44,28 @@ class KernelBlock final : public Block<T> {
         panel_(column_features, columns) {}
 
   void fill(Indices rows, std::span<T* const> out, Index first) const override {
-    const auto keep = [=](Index r, Index c, Packet<T> s) { store(out[r] + first + c, s); };
-    panel_.sweep(row_features_, rows, keep, [] {});
-    for (T* row : out) {
-      profile_.apply(std::span(row + first, round_up(this->width(), kLanes<T>)));
-    }
+    panel_.sweep(
+        row_features_, rows, [=](Index r) { return out[r] + first; },
+        [&](Range chunk, Range columns) {
+          const Index end = std::min(columns.end, round_up(this->width(), kLanes<T>));
+          for (T* row : slice(out, chunk)) {
+            profile_.apply(std::span(row + first + columns.begin, row + first + end));
+          }
+        });
   }
 
-  // The hot case is fused: the exponential and the weighted sum act on a tile in registers.
+  // The hot case is fused: the exponential and the weighted sum take a tile while it is in cache.
   void accumulate(Indices rows, std::span<const T> weights, std::span<double> sums) const override {
     if (profile_.family != Family::kRbf && profile_.family != Family::kLaplacian) {
       Block<T>::accumulate(rows, weights, sums);
       return;
     }
-    alignas(64) std::array<T, kPanel> partial{};
-    const auto add = [weight = weights.data(), sum = partial.data()](Index r, Index c,
-                                                                     Packet<T> s) {
-      store(sum + c, pmadd(broadcast(weight[r]), exp2_of_minus<T>(s), load(sum + c)));
-    };
-    panel_.sweep(row_features_, rows, add, [&, amplitude = profile_.amplitude] {
-      for (std::size_t c = 0; c < sums.size(); ++c) {
-        sums[c] += amplitude * partial[c];
-      }
-      partial.fill(0);
+    alignas(64) std::array<T, kRowChunk * kPanel> metrics;
+    const auto place = [&metrics](Index r) { return metrics.data() + r % kRowChunk * kPanel; };
+    panel_.sweep(row_features_, rows, place, [&](Range chunk, Range columns) {
+      const Range used{columns.begin, std::min(columns.end, this->width())};
+      add_exponentials<T>(place(chunk.begin) + used.begin, slice(weights, chunk),
+                          profile_.amplitude, slice(sums, used));
     });
   }
 

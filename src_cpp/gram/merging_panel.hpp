@@ -2,7 +2,6 @@
 // points' features. Each pair is merged in turn, as libsvm does.
 #pragma once
 
-#include <array>
 #include <cmath>
 
 #include "gram/features.hpp"
@@ -14,8 +13,6 @@ namespace gramian {
 template <class T>
 class MergingPanel {
  public:
-  static constexpr Index kTileWidth = kLanes<T>;
-
   MergingPanel(const Features<T>& features, Indices columns) {
     for (const Index column : columns) {
       columns_.push_back(features.sparse_row(column));
@@ -23,17 +20,16 @@ class MergingPanel {
   }
 
   // As DensePanel::sweep.
-  template <class Finish, class EndChunk>
-  void sweep(const Features<T>& features, Indices rows, Finish finish, EndChunk end_chunk) const {
-    std::array<T, kPanel> metrics{};
+  template <class Place, class Done>
+  void sweep(const Features<T>& features, Indices rows, Place place, Done done) const {
+    const Index width = std::ssize(columns_);
     for (Index r = 0; r < std::ssize(rows); ++r) {
-      for (Index c = 0; c < std::ssize(columns_); ++c) {
-        metrics[c] = distance(features, features.sparse_row(rows[r]), columns_[c]);
+      T* out = place(r);
+      for (Index c = 0; c < width; ++c) {
+        out[c] = distance(features, features.sparse_row(rows[r]), columns_[c]);
       }
-      for (Index c = 0; c < std::ssize(columns_); c += kTileWidth) {
-        finish(r, c, load(&metrics[c]));
-      }
-      end_chunk();
+      std::fill(out + width, out + kPanel, T{0});
+      done(Range{r, r + 1}, Range{0, kPanel});
     }
   }
 

@@ -24,6 +24,13 @@ void ActiveSet::set_value(Index member, double value) {
   update_terms(members_[member]);
 }
 
+void ActiveSet::add_to_field(std::span<const double> changes) {
+  const std::vector<double> before = field_;
+  for (Index member = 0; member < size(); ++member) {
+    field_[column(member)] = before[column(member)] + changes[member];
+  }
+}
+
 void ActiveSet::update_terms(Member& member) const {
   const Variable& variable = iterate_.variables[member.variable];
   member.rising_term = variable.can_rise() ? variable.linear : kInfinity;

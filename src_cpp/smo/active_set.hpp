@@ -54,6 +54,9 @@ class ActiveSet {
 
   void set_value(Index member, double value);
 
+  // Takes a change for each member, which is the same for those that share a point.
+  void add_to_field(std::span<const double> changes);
+
   // The members that shrinking would keep.
   std::vector<Index> contenders(const PerGroup<Extremes>& extremes, ThreadPool& pool) const;
 

@@ -116,7 +116,7 @@ void Certificate::add_float32_errors() {
   const double skipped = iterate_.skipped_error + kSearchSkipping * context_.settings.tol;
   context_.pool.scan(iterate_.points(), [&](Range piece) {
     for (Index p = piece.begin; p < piece.end; ++p) {
-      const ColumnBounds bounds = context_.set.gram.bounds(iterate_.rows[p]);
+      const ColumnBounds bounds = iterate_.bounds[p];
       errors_[p] += 6 * bounds.float32_error * travel +
                     std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
     }

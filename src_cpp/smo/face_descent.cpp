@@ -1,5 +1,6 @@
 #include "smo/face_descent.hpp"
 
+#include <Eigen/Core>
 #include <cmath>
 
 #include "gram/gram.hpp"
@@ -54,8 +55,23 @@ double advance(std::vector<Variable>& face, const std::vector<double>& direction
   return step;
 }
 
+// The sums are float64, but the matrix stays in T, since reading it is the whole cost.
+template <class T>
+void multiply(const Tile<T>& matrix, const std::vector<double>& vector, std::vector<double>& image,
+              ThreadPool& pool) {
+  const Index size = std::ssize(vector);
+  const Eigen::Map<const Eigen::VectorXd> weights(vector.data(), size);
+  pool.for_each_piece(size, kPanel, static_cast<double>(8 * size * size), [&](Range rows) {
+    for (Index r = rows.begin; r < rows.end; ++r) {
+      image[r] =
+          weights.dot(Eigen::Map<const Eigen::VectorX<T>>(matrix[r], size).template cast<double>());
+    }
+  });
+}
+
 // Curvature below `least_curvature` is rounding.
-void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double least_curvature,
+template <class T>
+void minimise(std::vector<Variable>& face, const Tile<T>& matrix, double least_curvature,
               double target, Index max_steps, ThreadPool& pool) {
   std::vector<double> residual(face.size());
   std::ranges::transform(face, residual.begin(), [](const Variable& v) { return -v.linear; });
@@ -72,11 +88,7 @@ void minimise(std::vector<Variable>& face, const Tile<double>& matrix, double le
       direction[i] = residual[i] + norm / last_norm * direction[i];
     }
     project(face, direction);
-    std::ranges::fill(image, 0.0);
-    const Index size = std::ssize(face);
-    pool.for_each_piece(size, 4 * kPanel, static_cast<double>(8 * size * size), [&](Range piece) {
-      add_weighted_rows<double>(matrix.rows(), direction, piece.begin, slice(image, piece));
-    });
+    multiply(matrix, direction, image, pool);
     const double curvature =
         std::max(dot(direction, image), least_curvature * dot(direction, direction));
     const double wanted = dot(residual, direction) / curvature;
@@ -100,7 +112,7 @@ void descend_face(std::span<Variable> variables, std::span<T* const> block, doub
   std::erase_if(members, [&](Index i) { return !variables[i].is_free(); });
   const Index size = std::ssize(members);
   std::vector<Variable> face;
-  const Tile<double> matrix(size, size);
+  const Tile<T> matrix(size, size);
   double largest = 0;
   for (Index r = 0; r < size; ++r) {
     face.push_back(variables[members[r]]);

@@ -5,7 +5,7 @@
 
 namespace gramian {
 
-Iterate::Iterate(const TrainingSet& set, std::vector<Variable> start)
+Iterate::Iterate(const TrainingSet& set, std::vector<Variable> start, ThreadPool& pool)
     : variables(std::move(start)), origins(indices_of({0, std::ssize(variables)})) {
   rows.reserve(variables.size());
   for (Variable& variable : variables) {
@@ -23,10 +23,16 @@ Iterate::Iterate(const TrainingSet& set, std::vector<Variable> start)
   weights.resize(rows.size());
   field.resize(rows.size());
   travel.resize(rows.size());
-  noise_.reserve(rows.size());
+  bounds.resize(rows.size());
+  noise_.resize(rows.size());
+  pool.scan(points(), [&](Range piece) {
+    for (Index p = piece.begin; p < piece.end; ++p) {
+      const double cancellation = set.gram.cancellation(rows[p]);
+      noise_[p] = cancellation * cancellation * std::abs(set.diagonal[rows[p]]);
+      bounds[p] = set.gram.bounds(rows[p]);
+    }
+  });
   for (const Index row : rows) {
-    const double cancellation = set.gram.cancellation(row);
-    noise_.push_back(cancellation * cancellation * std::abs(set.diagonal[row]));
     max_diagonal_ = std::max(max_diagonal_, std::abs(set.diagonal[row]));
   }
   for (Index i = 0; i < std::ssize(variables); ++i) {

@@ -21,7 +21,7 @@ class Iterate {
  public:
   // The variables must be in the set's order. It renumbers their points 0, 1, ..., and sorts them
   // by group. The field starts at 0, which is stale unless β is 0.
-  Iterate(const TrainingSet& set, std::vector<Variable> start);
+  Iterate(const TrainingSet& set, std::vector<Variable> start, ThreadPool& pool);
 
   Index points() const { return std::ssize(rows); }
   Index free_variables() const { return free_variables_; }
@@ -55,10 +55,11 @@ class Iterate {
   std::vector<Index> origins;  // each variable's place in the programme
 
   // One of each per point.
-  std::vector<Index> rows;      // of the Gram matrix
-  std::vector<double> weights;  // the sum of the point's variables
-  std::vector<double> field;    // Σ_q weights[q] K(q, point)
-  std::vector<double> travel;   // its moves since the last certificate, leaps' repeats included
+  std::vector<Index> rows;           // of the Gram matrix
+  std::vector<ColumnBounds> bounds;  // of that matrix's entries
+  std::vector<double> weights;       // the sum of the point's variables
+  std::vector<double> field;         // Σ_q weights[q] K(q, point)
+  std::vector<double> travel;  // its moves since the last certificate, leaps' repeats included
 
   // A bound on the field's error from tiles skipped since the last certificate.
   double skipped_error = 0;

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "gram/resident_columns.hpp"
 #include "gram/symmetric.hpp"
+#include "smo/field_updates.hpp"
 #include "smo/momentum.hpp"
 #include "smo/shrink_schedule.hpp"
 #include "smo/subproblem.hpp"
@@ -21,7 +21,7 @@ constexpr Index kMaxUpdatesPerRound = 50000;
 // Among many free variables, small sets zigzag for hundreds of rounds where one whole set suffices.
 Index working_set_size(Index active, Index free, double entry_cost) {
   constexpr Index kLargestWhole = 2560;
-  const bool is_whole = active <= std::min(kLargestWhole, 10 * free);
+  const bool is_whole = active <= std::min(kLargestWhole, 20 * free);
   const Index share = active / (entry_cost < 400 ? 12 : 24);
   return round_up(is_whole ? active + 1 : std::clamp<Index>(share, 256, 1024), kPanel);
 }
@@ -38,22 +38,6 @@ std::vector<Index> places_among(Indices members, Indices kept) {
   return places;
 }
 
-std::vector<Move> merged_by_point(std::vector<Move> moves) {
-  if (!std::ranges::is_sorted(moves, {}, &Move::point)) {
-    std::ranges::stable_sort(moves, {}, &Move::point);
-  }
-  std::vector<Move> merged;
-  for (const Move& move : moves) {
-    if (merged.empty() || merged.back().point != move.point) {
-      merged.push_back(move);
-    } else {
-      merged.back().step += move.step;
-      merged.back().will_recur = merged.back().will_recur || move.will_recur;
-    }
-  }
-  return merged;
-}
-
 template <class T>
 class Search {
  public:
@@ -63,6 +47,7 @@ class Search {
         gram_(context.set.gram),
         target_gap_(target_gap),
         active_(iterate_, variables),
+        field_updates_(context, active_),
         columns_at_start_(std::ssize(active_.field())) {}
 
   SearchResult run() {
@@ -132,10 +117,12 @@ class Search {
       momentum_.emplace(active_, iterate_);
     }
     std::vector<Move> moves;
-    for (std::size_t i = 0; i < solved.size(); ++i) {
+    std::vector<Index> places;
+    for (Index i = 0; i < std::ssize(solved); ++i) {
       const Variable& before = active_.variable(members[i]);
       if (solved[i].value != before.value) {
         moves.push_back({before.point, solved[i].value - before.value, solved[i].is_free()});
+        places.push_back(i);
         active_.set_value(members[i], solved[i].value);
         if (momentum_) {
           momentum_->record(members[i], moves.back().step);
@@ -144,9 +131,9 @@ class Search {
     }
     const double work =
         static_cast<double>(solved.size() * solved.size()) * gram_.costs().per_entry +
-        update_field(moves);
+        field_updates_.add(moves, places, block_.rows().first(solved.size()));
     schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.field()),
-                           columns_->cost_per_entry());
+                           field_updates_.cost_per_entry());
     has_just_leapt_ = try_leaping(std::ssize(members));
     return !moves.empty();
   }
@@ -159,29 +146,11 @@ class Search {
     }
     const std::optional<std::vector<Move>> corrections = momentum_->leap(context_.pool);
     if (corrections) {
-      update_field(*corrections);
+      field_updates_.add(*corrections);
       schedule_.record_leap();
       ++context_.counters.leaps;
     }
     return corrections.has_value();
-  }
-
-  // Returns the multiply-adds that it took.
-  double update_field(const std::vector<Move>& moves) {
-    Expansion<T> recurring;
-    Expansion<T> passing;
-    for (const Move& move : merged_by_point(moves)) {
-      (move.will_recur ? recurring : passing).add(iterate_.rows[move.point], move.step);
-    }
-    if (!columns_) {
-      columns_.emplace(gram_, active_.columns(), context_.skipping(kSearchSkipping),
-                       context_.settings.savings, context_.pool);
-    }
-    const Traffic traffic = columns_->add_values(recurring, passing, active_.field());
-    iterate_.skipped_error += columns_->skipping_error();
-    context_.counters.traffic += traffic;
-    return static_cast<double>(traffic.computed) * gram_.costs().per_entry +
-           static_cast<double>(traffic.cached) * kCachedEntryCost;
   }
 
   bool try_shrinking() {
@@ -194,10 +163,7 @@ class Search {
         static_cast<double>(kept.size()) <= kMaxShareKept * static_cast<double>(active_.size());
     schedule_.record_look(is_worthwhile);
     if (is_worthwhile) {
-      const std::vector<Index> positions = active_.shrink_to(kept);
-      if (columns_) {
-        columns_->narrow(positions);
-      }
+      field_updates_.narrow(active_.shrink_to(kept));
       working_set_.members = places_among(working_set_.members, kept);
       momentum_.reset();
       ++context_.counters.shrinks;
@@ -225,13 +191,13 @@ class Search {
   const Gram& gram_;
   double target_gap_;
   ActiveSet active_;
+  FieldUpdates<T> field_updates_;
   Index columns_at_start_;
   ShrinkSchedule schedule_;
   WorkingSet working_set_;
   std::optional<Momentum> momentum_;
   bool has_just_leapt_ = false;
   Tile<T> block_{0, 0};
-  std::optional<ResidentColumns<T>> columns_;  // packed when first needed, after any first shrink
 };
 
 }  // namespace

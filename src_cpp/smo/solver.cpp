@@ -21,7 +21,7 @@ bool is_float32_safe(const Context& context) {
   double error = 0;
   double magnitude = 0;
   for (const Variable& variable : context.iterate.variables) {
-    const ColumnBounds bounds = context.set.gram.bounds(context.iterate.rows[variable.point]);
+    const ColumnBounds bounds = context.iterate.bounds[variable.point];
     const double reach = std::max(std::abs(variable.low), std::abs(variable.high));
     error += bounds.float32_error * reach;
     magnitude = std::max({magnitude, bounds.magnitude, reach});
@@ -198,7 +198,7 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
                   .settings = settings,
                   .pool = pool,
                   .min_margin = programme.min_margin,
-                  .iterate = Iterate(set, std::move(programme.variables)),
+                  .iterate = Iterate(set, std::move(programme.variables), pool),
                   .monitor = std::move(monitor),
                   .counters = rough.counters};
   Summary summary = Solver(context, is_dormant).run();

@@ -63,7 +63,8 @@ def test_many_classes(nu, cache_bytes):
             threads=threads,
         )
     )
-    assert counters["cached_entries"] > 0
+    # With ν so many variables are free that one block holds them all, and no row is cached.
+    assert (counters["cached_entries"] > 0) == (nu is None)
 
 
 def test_evaluation():
