@@ -56,7 +56,7 @@ def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _cor
                 "kernel(A, B) returned NaN or infinity. Look for missing values in X, and for "
                 "overflow or division by zero in the function."
             )
-        return values.T
+        return np.ascontiguousarray(values.T)  # so that the core need not convert it
 
     return _core.callback_gram(block, count_samples(training), count_samples(queries))
 

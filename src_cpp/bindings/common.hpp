@@ -30,9 +30,12 @@ inline std::span<double> mutable_view(Array<double>& array) {
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
 }
 
-template <class T>
-Array<T> to_array(const std::vector<T>& values) {
-  return Array<T>(std::ssize(values), values.data());
+// NumPy's own copy would give up the GIL, outside the guards of gil.hpp.
+template <class Container>
+auto to_array(const Container& values) {
+  Array<typename Container::value_type> array(std::ssize(values));
+  std::ranges::copy(values, array.mutable_data());
+  return array;
 }
 
 inline void require(bool condition, const char* message) {

@@ -112,8 +112,7 @@ HeldGram python_gram(py::function block, Index rows, Index columns) {
     const WithGil gil;
     const Index height = std::ssize(row_ids);
     const Index width = std::ssize(column_ids);
-    const Array<double> values(call_python(*function, Array<Index>(height, row_ids.data()),
-                                           Array<Index>(width, column_ids.data())));
+    const Array<double> values(call_python(*function, to_array(row_ids), to_array(column_ids)));
     require(has_shape(values, {height, width}),
             "The kernel function must return a matrix with a row for each point of its first "
             "argument and a column for each point of its second.");

@@ -141,13 +141,3 @@ def test_a_programme_without_a_minimum_ends_without_claiming_one():
     solved = programme.solve(_core.stored_gram(np.ones((3, 3))))
     assert solved.stop[0] != _core.Stop.CONVERGED
     assert solved.gap[0] >= 1
-
-
-def test_a_stored_matrix_that_is_not_quite_symmetric_still_converges():
-    random = np.random.default_rng(0)
-    X = random.normal(size=(150, 4))
-    K = matrix_of(X, "rbf", 0.7) + 0.01 * random.normal(size=(150, 150))
-    solved = classification(X[:, 0] + random.normal(size=150) > 0, C=10.0).solve(
-        _core.stored_gram(K)
-    )
-    assert solved.stop[0] == _core.Stop.CONVERGED

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
 
 from gramian import SVC
 from gramian.kernels import RBF, Laplacian, Linear, Matern, Periodic
@@ -207,3 +208,12 @@ def test_a_few_dozen_single_labels_only_warn():
     with pytest.warns(UserWarning, match="looks continuous") as caught:
         SVC().fit(np.eye(30), np.arange(30))
     assert caught[0].filename == __file__
+
+
+def test_a_small_precomputed_matrix_that_is_not_quite_symmetric_still_converges():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, 4))
+    y = X[:, 0] + random.normal(size=150) > 0
+    for noise in (1e-7, 1e-5, 1e-3, 1e-2):
+        K = rbf_kernel(X) + noise * random.normal(size=(150, 150))
+        assert SVC(kernel="precomputed", C=10).fit(K, y).kkt_gap_.max() <= 1e-3
