@@ -31,18 +31,19 @@ class DensePanel {
     }
   }
 
-  // Stores the metric between rows[r] and column c at place(r)[c], up to a whole panel. Calls
-  // done(rows, columns) after each piece, which has at most kRowChunk rows and whole strips.
-  template <class Place, class Done>
-  void sweep(const Features<T>& features, Indices rows, Place place, Done done) const {
+  // Works in pieces of at most kRowChunk rows, and of whole strips. Calls keep(top, r, c, packet)
+  // with the metric between rows[top + r] and the columns from c on, where the piece starts at
+  // `top`, and then done(rows, columns) with the piece.
+  template <class Keep, class Done>
+  void sweep(const Features<T>& features, Indices rows, Keep keep, Done done) const {
     const T* weights = features.difference_weights().data();
     switch (features.formula()) {
       case Formula::kSquaredDifferences:
-        return sweep_with(AddSquaredDifference<T>{weights}, features, rows, place, done);
+        return sweep_with(AddSquaredDifference<T>{weights}, features, rows, keep, done);
       case Formula::kAbsoluteDifferences:
-        return sweep_with(AddAbsoluteDifference<T>{weights}, features, rows, place, done);
+        return sweep_with(AddAbsoluteDifference<T>{weights}, features, rows, keep, done);
       default:
-        return sweep_with(MultiplyAdd(), features, rows, place, done);
+        return sweep_with(MultiplyAdd(), features, rows, keep, done);
     }
   }
 
@@ -69,18 +70,16 @@ class DensePanel {
     }
   }
 
-  template <class Step, class Place, class Done>
-  void sweep_with(Step step, const Features<T>& features, Indices rows, Place place,
+  template <class Step, class Keep, class Done>
+  void sweep_with(Step step, const Features<T>& features, Indices rows, Keep keep,
                   Done done) const {
     std::array<const T*, kRowChunk> points;
     std::array<T, kRowChunk> row_offsets;
-    std::array<T*, kRowChunk> places;
     for (Index top = 0; top < std::ssize(rows); top += kRowChunk) {
       const Index height = std::min(kRowChunk, std::ssize(rows) - top);
       for (Index r = 0; r < height; ++r) {
         points[r] = features.dense_row(rows[top + r]);
         row_offsets[r] = features.offset(rows[top + r]);
-        places[r] = place(top + r);
       }
       for (Index left = 0; left < width_; left += kTileWidth) {
         dense_tiles<T>(
@@ -88,9 +87,7 @@ class DensePanel {
             [row = row_offsets.data(), column = offsets_.data() + left](Index r, Index c) {
               return padd(broadcast(row[r]), load(column + c));
             },
-            [out = places.data(), left](Index r, Index c, const Packet<T>& metric) {
-              store(out[r] + left + c, metric);
-            });
+            [=](Index r, Index c, const Packet<T>& metric) { keep(top, r, left + c, metric); });
       }
       done(Range{top, top + height}, Range{0, width_});
     }

@@ -45,7 +45,8 @@ class KernelBlock final : public Block<T> {
 
   void fill(Indices rows, std::span<T* const> out, Index first) const override {
     panel_.sweep(
-        row_features_, rows, [=](Index r) { return out[r] + first; },
+        row_features_, rows,
+        [=](Index top, Index r, Index c, Packet<T> s) { store(out[top + r] + first + c, s); },
         [&](Range chunk, Range columns) {
           const Index end = std::min(columns.end, round_up(this->width(), kLanes<T>));
           for (T* row : slice(out, chunk)) {
@@ -61,11 +62,13 @@ class KernelBlock final : public Block<T> {
       return;
     }
     alignas(64) std::array<T, kRowChunk * kPanel> metrics;
-    const auto place = [&metrics](Index r) { return metrics.data() + r % kRowChunk * kPanel; };
-    panel_.sweep(row_features_, rows, place, [&](Range chunk, Range columns) {
+    const auto keep = [tile = metrics.data()](Index /*top*/, Index r, Index c, Packet<T> s) {
+      store(tile + r * kPanel + c, s);
+    };
+    panel_.sweep(row_features_, rows, keep, [&](Range chunk, Range columns) {
       const Range used{columns.begin, std::min(columns.end, this->width())};
-      add_exponentials<T>(place(chunk.begin) + used.begin, slice(weights, chunk),
-                          profile_.amplitude, slice(sums, used));
+      add_exponentials<T>(metrics.data() + used.begin, slice(weights, chunk), profile_.amplitude,
+                          slice(sums, used));
     });
   }
 

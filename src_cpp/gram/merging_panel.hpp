@@ -2,6 +2,7 @@
 // points' features. Each pair is merged in turn, as libsvm does.
 #pragma once
 
+#include <array>
 #include <cmath>
 
 #include "gram/features.hpp"
@@ -20,15 +21,16 @@ class MergingPanel {
   }
 
   // As DensePanel::sweep.
-  template <class Place, class Done>
-  void sweep(const Features<T>& features, Indices rows, Place place, Done done) const {
-    const Index width = std::ssize(columns_);
+  template <class Keep, class Done>
+  void sweep(const Features<T>& features, Indices rows, Keep keep, Done done) const {
+    std::array<T, kPanel> metrics{};
     for (Index r = 0; r < std::ssize(rows); ++r) {
-      T* out = place(r);
-      for (Index c = 0; c < width; ++c) {
-        out[c] = distance(features, features.sparse_row(rows[r]), columns_[c]);
+      for (Index c = 0; c < std::ssize(columns_); ++c) {
+        metrics[c] = distance(features, features.sparse_row(rows[r]), columns_[c]);
       }
-      std::fill(out + width, out + kPanel, T{0});
+      for (Index c = 0; c < kPanel; c += kLanes<T>) {
+        keep(r, 0, c, load(&metrics[c]));
+      }
       done(Range{r, r + 1}, Range{0, kPanel});
     }
   }

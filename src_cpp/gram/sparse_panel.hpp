@@ -29,11 +29,10 @@ class SparsePanel {
   }
 
   // As DensePanel::sweep, for the formulas that are products. The callbacks must not throw.
-  template <class Place, class Done>
-  void sweep(const Features<T>& features, Indices rows, Place place, Done done) const {
+  template <class Keep, class Done>
+  void sweep(const Features<T>& features, Indices rows, Keep keep, Done done) const {
     std::array<SparseRow<T>, kRowChunk> points;
     std::array<T, kRowChunk> row_offsets;
-    std::array<T*, kRowChunk> places;
     for (Index s = 0; s < std::ssize(strips_); ++s) {
       const Index left = s * kTileWidth;
       const Strip& strip = strips_[s];
@@ -48,16 +47,13 @@ class SparsePanel {
         for (Index r = 0; r < height; ++r) {
           points[r] = fetched(features.sparse_row(rows[top + r]));
           row_offsets[r] = features.offset(rows[top + r]);
-          places[r] = place(top + r) + left;
         }
         sparse_tiles<T>(
             std::span(points).first(height), scratch.values.data(), scratch.slots.data(),
             [row = row_offsets.data(), column = offsets_.data() + left](Index r, Index c) {
               return padd(broadcast(row[r]), load(column + c));
             },
-            [out = places.data()](Index r, Index c, const Packet<T>& metric) {
-              store(out[r] + c, metric);
-            });
+            [=](Index r, Index c, const Packet<T>& metric) { keep(top, r, left + c, metric); });
         done(Range{top, top + height}, Range{left, left + kTileWidth});
       }
       if (shared != nullptr) {
