@@ -28,6 +28,9 @@ from bench.optimality import true_gap
 from bench.workloads import Workload
 
 MAX_REPEATS = 3
+# Three quick fits can all fall in one slow spell of a shared machine.
+QUICK_SECONDS = 2.0
+MAX_QUICK_REPEATS = 10
 
 
 @dataclass
@@ -134,7 +137,8 @@ def _work(parent: Connection, name: str, workload: Workload, train: Rows, test: 
     first_predict, outputs = timed(lambda: predict(X_test))
     result = Result(first_fit, _threads(name), peak_mb=peak_mb(), outputs=outputs.tolist())
     result.predict_seconds = fastest(lambda: predict(X_test), first_predict)
-    result.fit_seconds = fastest(lambda: model.fit(X, train.y), first_fit)
+    most = MAX_QUICK_REPEATS if first_fit < QUICK_SECONDS else MAX_REPEATS
+    result.fit_seconds = fastest(lambda: model.fit(X, train.y), first_fit, most=most)
     result.n_support = len(model.support_)
     if name == "gramian" and workload.estimator == "SVC":
         result.kkt_gap = true_gap(model, X, train.y)
