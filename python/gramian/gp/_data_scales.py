@@ -47,6 +47,7 @@ def length_range(kernel: StationaryKernel, X: Floats, *, per_feature: bool) -> R
 
     # At this length scale, two typical points are moderately correlated.
     is_l1 = isinstance(kernel, Laplacian)
+    reach: Floats | float
     if per_feature:
         reach = spreads * (n_varying if is_l1 else math.sqrt(n_varying))
     else:

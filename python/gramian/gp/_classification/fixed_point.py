@@ -122,4 +122,5 @@ class Stepper:
         differences = np.column_stack([last.standardise(s.change - last.change) for s in earlier])
         mixture = np.linalg.lstsq(differences, -last.residual, rcond=1e-8)[0]
         offsets = np.array([s.sites + self._step * s.change - plain for s in earlier])
-        return plain + np.tensordot(mixture, offsets, axes=1)
+        extrapolated: Floats = plain + np.tensordot(mixture, offsets, axes=1)
+        return extrapolated
