@@ -104,7 +104,7 @@ def test_targets_are_any_real_numbers(kind, y):
         (None, "requires y"),
         ([0, 1, np.nan], "NaN"),
         ([0, 1, np.inf], "infinity"),
-        (pd.Series([0, 1, None], dtype="Int64"), "NaN"),
+        (pd.Series([0, 1, None], dtype="Int64"), "NaN|none missing"),
         (np.ma.masked_equal([0, 1, 2], 2), "masked"),
         (["a", "b", "c"], "y must hold numbers"),
         (np.arange(3).astype("datetime64[D]"), "dates"),
