@@ -66,7 +66,7 @@ inline std::shared_ptr<py::object> share(py::object object) {
 template <class Work>
 auto run_observed(int threads, const py::object& observer, Work work) {
   require(threads >= 1, "threads must be at least 1.");
-  prepare_to_throw();
+  claim_thread_storage();
   Progress progress;
   const WithoutGil unlocked;
   ThreadPool pool(threads, [&] {

@@ -23,6 +23,19 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 
 }  // namespace
 
+std::shared_ptr<void> hold_address_space() {
+#ifdef __linux__
+  constexpr std::size_t kBytes = std::size_t{256} << 10U;
+  void* pages = mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  return {pages, [](void* held) { munmap(held, kBytes); }};
+#else
+  return nullptr;
+#endif
+}
+
 void* AlignedMemory::allocate(std::size_t bytes) {
   void* memory = ::operator new(bytes, kCacheLine);
   prefer_huge_pages(memory, bytes);

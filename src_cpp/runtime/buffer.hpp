@@ -13,6 +13,10 @@ struct AlignedMemory {
   void operator()(void* memory) const;
 };
 
+// On Linux, a few pages that go back to the system, and not to the heap: that is where glibc looks
+// for a new thread's memory. Throws std::bad_alloc without them.
+std::shared_ptr<void> hold_address_space();
+
 template <class T>
 class Buffer {
  public:

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/buffer.hpp"
+
 namespace gramian {
 namespace {
 
@@ -25,7 +27,10 @@ void spin_briefly_until(Condition is_met) {
 
 }  // namespace
 
-void prepare_to_throw() { [[maybe_unused]] const volatile int count = std::uncaught_exceptions(); }
+void claim_thread_storage() {
+  thread_local volatile int in_this_library = 0;
+  in_this_library = in_this_library + std::uncaught_exceptions();
+}
 
 ThreadPool::ThreadPool(int threads, std::function<void()> poll)
     : threads_(threads), poll_(std::move(poll)), next_poll_(Clock::now() + kPollInterval) {}
@@ -81,7 +86,11 @@ void ThreadPool::checkpoint() {
 
 void ThreadPool::share(Index count, const std::function<void(Index)>& task) {
   while (std::ssize(workers_) + 1 < std::min<Index>(threads_, count)) {
-    workers_.emplace_back([this] { serve(); });
+    // The worker frees this first, so that there is room for its thread-local storage.
+    workers_.emplace_back([this, reserve = hold_address_space()]() mutable {
+      reserve.reset();
+      serve();
+    });
   }
   sharing_ = true;
   {
@@ -102,7 +111,7 @@ void ThreadPool::share(Index count, const std::function<void(Index)>& task) {
 }
 
 void ThreadPool::serve() {
-  prepare_to_throw();
+  claim_thread_storage();
   std::uint64_t last_job = 0;
   const auto has_news = [&] { return job_number_ != last_job; };
   while (true) {

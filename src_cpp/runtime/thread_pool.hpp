@@ -21,9 +21,9 @@
 
 namespace gramian {
 
-// glibc allocates a thread's exception state on first use, and aborts if memory has run out. So a
-// thread calls this before its work.
-void prepare_to_throw();
+// glibc allocates a library's thread-local storage on first use, the exception state included, and
+// aborts if memory has run out. So a thread calls this before its work.
+void claim_thread_storage();
 
 class ThreadPool {
  public:
