@@ -48,11 +48,13 @@ def like_a_terminal_on_two_cpus():
 def stopped_by_ctrl_c():
     start, is_over, others = time.process_time(), threading.Event(), set(threading.enumerate())
 
+    # Python drops an interrupt that lands in a finaliser, say. A user would press again.
     def press():
+        due = start + DELAY
         while not is_over.wait(0.005):
-            if time.process_time() > start + DELAY:
+            if time.process_time() > due:
+                due += PATIENCE / 2
                 signal.raise_signal(signal.SIGINT)
-                return
 
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         try:
