@@ -3,8 +3,11 @@
 import functools
 import numbers
 import os
+import re
 import sys
 import threading
+import time
+from contextlib import suppress
 from typing import ClassVar
 
 import threadpoolctl
@@ -20,11 +23,11 @@ def thread_count(n_threads: int | None = None) -> int:
     """Resolve a user's `n_threads`, in microseconds.
 
     A positive number is taken as it is. None and -1 mean every CPU that the affinity mask and the
-    cgroup allow, up to threadpoolctl's limit or, when it has set none, ``OMP_NUM_THREADS``. The
-    workers of joblib's threading back end divide those CPUs among them.
+    cgroups allow, up to threadpoolctl's limit or, when it has set none, ``OMP_NUM_THREADS``. The
+    workers of joblib's threading and multiprocessing back ends divide those CPUs among them.
     """
     if n_threads is None:
-        return _default_count(_Controller.limit, _fellow_workers())
+        return _default_count(_Controller.limit, _fellow_threads() * _fellow_processes())
     is_integer = isinstance(n_threads, numbers.Integral) and not isinstance(n_threads, bool)
     if not is_integer or (n_threads < 1 and n_threads != -1):
         raise ValueError(
@@ -39,10 +42,10 @@ def _default_count(limit: int | None, sharers: int = 1) -> int:
     return min(max(cpus // sharers, 1), limit or _openmp_limit() or cpus)
 
 
-def _fellow_workers() -> int:
+def _fellow_threads() -> int:
     """Count the workers of the kind of thread pool that joblib uses, if this thread is one.
 
-    joblib gives each of its processes a limit, but tells its threads nothing.
+    joblib gives a limit to the workers of its default back end, loky, but tells the others nothing.
     """
     kind = type(threading.current_thread())
     if kind.__module__ != "multiprocessing.dummy":
@@ -50,12 +53,38 @@ def _fellow_workers() -> int:
     return sum(type(thread) is kind for thread in threading.enumerate())
 
 
+def _fellow_processes() -> int:
+    """Count the workers of a ``multiprocessing.Pool``, if this process is one."""
+    multiprocessing = sys.modules.get("multiprocessing.process")
+    if multiprocessing is None or "PoolWorker" not in multiprocessing.current_process().name:
+        return 1
+    return _count_siblings(os.getpid(), int(time.monotonic()))
+
+
+@functools.lru_cache(maxsize=1)
+def _count_siblings(pid: int, _second: int) -> int:
+    """Count the parent's children that run this one's command. It is slow, so once a second."""
+    import psutil  # noqa: PLC0415 (slow, and this module is imported with the package)
+
+    def command(process: psutil.Process) -> str:
+        return re.sub(r"\d+", "", " ".join(process.cmdline()))  # each has its own pipe's number
+
+    worker, count = psutil.Process(pid), 0
+    parent = worker.parent()
+    for sibling in parent.children() if parent else []:
+        with suppress(psutil.Error):  # It has just ended, or belongs to another user.
+            count += command(sibling) == command(worker)
+    return max(count, 1)
+
+
 @functools.cache
 def _usable_cpus(_affinity_size: int | None) -> int:
-    """Ask joblib, which reads files, once for each size of the affinity mask."""
+    """Count the CPUs, which takes reading files, once for each size of the affinity mask."""
     import joblib  # noqa: PLC0415 (slow, and this module is imported with the package)
 
-    return int(joblib.cpu_count())
+    from gramian._cgroups import cpu_quotas  # noqa: PLC0415
+
+    return min([int(joblib.cpu_count()), *cpu_quotas()])  # joblib reads only the topmost quota
 
 
 def _openmp_limit() -> int:

@@ -1,15 +1,10 @@
+import sys
+
+import psutil
 import pytest
 
 from gramian import _memory
-from gramian._memory import _cgroup_headrooms, memory_budget, require_memory
-
-
-def headrooms(root, membership, files):
-    tree = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in (tree | {"proc/self/cgroup": membership}).items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(f"{text}\n")
-    return list(_cgroup_headrooms(root))
+from gramian._memory import memory_budget, require_memory
 
 
 def test_this_machine_has_a_plausible_budget():
@@ -19,49 +14,17 @@ def test_this_machine_has_a_plausible_budget():
 @pytest.mark.parametrize(("limits", "expected"), [([], 500), ([900], 500), ([900, 200], 200)])
 def test_the_budget_is_the_least_of_its_sources(monkeypatch, limits, expected):
     monkeypatch.setattr(_memory, "_available_memory", lambda: 500)
-    monkeypatch.setattr(_memory, "_cgroup_headrooms", lambda _: limits)
+    monkeypatch.setattr(_memory, "memory_headrooms", lambda: limits)
     assert memory_budget() == expected
 
 
-def test_version_2_counts_shared_memory_as_used_but_not_the_page_cache(tmp_path):
-    files = {
-        "job/memory.max": 1000,
-        "job/memory.current": 900,
-        "job/memory.stat": "anon 300\nfile 600\nshmem 100\nactive_file 200\ninactive_file 300",
-    }
-    assert headrooms(tmp_path, "0::/job", files) == [600]
-
-
-def test_version_1_counts_the_page_cache_of_child_groups(tmp_path):
-    files = {
-        "memory/job/memory.limit_in_bytes": 1000,
-        "memory/job/memory.usage_in_bytes": 900,
-        "memory/job/memory.stat": "inactive_file 1\ntotal_active_file 50\ntotal_inactive_file 250",
-    }
-    assert headrooms(tmp_path, "5:cpu,cpuacct:/other\n4:memory:/job\n0::/", files) == [400]
-
-
-def test_an_ancestors_limit_applies(tmp_path):
-    files = {
-        "job/step/memory.max": "max",
-        "job/memory.max": 1000,
-        "job/memory.current": 300,
-        "job/memory.stat": "anon 300",
-    }
-    assert headrooms(tmp_path, "0::/job/step", files) == [700]
-
-
-def test_a_container_finds_its_group_at_the_mount_point(tmp_path):
-    files = {"memory/memory.limit_in_bytes": 1000, "memory/memory.usage_in_bytes": 100}
-    assert headrooms(tmp_path, "4:memory:/docker/0123abcd", files) == [900]
-
-
-def test_a_group_over_its_limit_has_no_headroom(tmp_path):
-    assert headrooms(tmp_path, "0::/", {"memory.max": 1000, "memory.current": 1200}) == [0]
-
-
-def test_a_system_without_cgroups_has_no_limit(tmp_path):
-    assert list(_cgroup_headrooms(tmp_path)) == []
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /proc/meminfo")
+def test_a_kernel_that_does_not_say_what_is_available_has_a_budget(tmp_path, monkeypatch):
+    kilobytes = {"MemTotal": 9000, "MemFree": 1000, "Buffers": 0, "Cached": 2000}
+    kilobytes |= {"Shmem": 0, "Active": 5000, "Inactive": 2000}
+    (tmp_path / "meminfo").write_text("".join(f"{k}: {n} kB\n" for k, n in kilobytes.items()))
+    monkeypatch.setattr(psutil, "PROCFS_PATH", str(tmp_path))
+    assert memory_budget() == 3000 * 1024
 
 
 def test_a_refusal_names_the_size_the_budget_and_the_alternative(monkeypatch):

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -8,13 +9,14 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gramian
-from gramian import _core, _threads
+from gramian import _cgroups, _core, _threads
 from gramian._threads import thread_count
 
 
 @pytest.fixture(autouse=True)
 def forget_the_environment(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_cgroups, "cpu_quotas", list)
     _threads._usable_cpus.cache_clear()
     yield
     _threads._usable_cpus.cache_clear()
@@ -27,6 +29,38 @@ def eight_cpus(monkeypatch):
 
 def test_the_default_is_every_usable_cpu():
     assert thread_count() == thread_count(-1) == joblib.cpu_count()
+
+
+@pytest.mark.usefixtures("eight_cpus")
+@pytest.mark.parametrize(("quotas", "expected"), [([6, 3], 3), ([16], 8)])
+def test_the_least_quota_of_the_cgroups_applies(monkeypatch, quotas, expected):
+    monkeypatch.setattr(_cgroups, "cpu_quotas", lambda: quotas)
+    assert thread_count() == expected
+
+
+POOL_OF_THREE = """
+import multiprocessing, subprocess, sys
+import joblib
+from gramian import _threads
+
+_threads._usable_cpus = lambda _: 12
+
+def count():
+    return _threads.thread_count()
+
+if __name__ == "__main__":
+    with subprocess.Popen([sys.executable, "-c", "open(0).read()"], stdin=subprocess.PIPE) as other:
+        parallel = joblib.Parallel(3, backend=multiprocessing.get_context(sys.argv[1]))
+        print(count(), *set(parallel(joblib.delayed(count)() for _ in range(6))))
+        other.kill()
+"""
+
+
+@pytest.mark.parametrize("start_method", multiprocessing.get_all_start_methods())
+def test_the_workers_of_the_multiprocessing_back_end_divide_the_cpus(tmp_path, start_method):
+    (tmp_path / "pool.py").write_text(POOL_OF_THREE)
+    command = [sys.executable, tmp_path / "pool.py", start_method]
+    assert subprocess.run(command, check=True, capture_output=True).stdout.split() == [b"12", b"4"]
 
 
 def test_joblib_is_asked_once(monkeypatch):
@@ -89,8 +123,8 @@ def test_threadpoolctl_limits_nest_and_leave_no_trace(monkeypatch):
 
 def test_a_limit_applies_before_anything_but_the_package_is_imported():
     code = (
-        "import gramian, joblib, threadpoolctl\n"
-        "joblib.cpu_count = lambda: 8\n"
+        "import gramian, threadpoolctl\n"
+        "gramian._threads._usable_cpus = lambda _: 8\n"
         "with threadpoolctl.threadpool_limits(3):\n"
         "    from gramian._threads import thread_count\n"
         "    print(thread_count())"
