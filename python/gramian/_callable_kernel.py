@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._frames import as_frame, as_tabular, column_names
 from gramian._points import check_compressed
 from gramian._validation import count_samples, is_sparse
 
@@ -18,7 +19,7 @@ KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 def check_samples(X: Any) -> Any:
     """Return `X` in a form that `take` can index. What a sample holds is the kernel's concern."""
     is_list = isinstance(X, Sequence) and not isinstance(X, str | bytes)
-    if not is_list and len(getattr(X, "shape", ())) == 0:
+    if not is_list and as_tabular(X) is None and len(getattr(X, "shape", ())) == 0:
         raise ValueError(
             f"X must be an array, a data frame or a list of samples; got {type(X).__name__}."
         )
@@ -30,8 +31,9 @@ def check_samples(X: Any) -> Any:
 
 def take(X: Any, rows: NDArray[np.integer] | slice) -> Any:
     """Return the samples at these positions, in the kind of container that the user passed."""
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
+    if (tabular := as_tabular(X)) is not None:
+        positions = np.arange(*rows.indices(len(tabular))) if isinstance(rows, slice) else rows
+        return tabular[positions].to_native()
     if isinstance(X, Sequence) and not isinstance(rows, slice):
         return [X[row] for row in rows.tolist()]
     return X[rows]
@@ -63,8 +65,10 @@ def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _cor
 
 def _in_order_of(training: Any, queries: Any) -> Any:
     """Undo a shuffle of a data frame's named columns, which the function may read by position."""
-    if not (hasattr(training, "columns") and hasattr(queries, "columns")):
+    frame = as_frame(queries)
+    if frame is None:
         return queries
-    names, given = list(training.columns), list(queries.columns)
-    are_names = all(isinstance(name, str) for name in names) and len(set(names)) == len(given)
-    return queries[names] if are_names and given != names and set(given) == set(names) else queries
+    names, given = column_names(training), frame.columns
+    is_shuffled = given != names and set(given) == set(names)
+    are_names = all(isinstance(name, str) for name in names)
+    return frame.select(names).to_native() if is_shuffled and are_names else queries

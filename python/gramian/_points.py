@@ -44,22 +44,11 @@ def canonical_csr(X: Sparse) -> "sparse.csr_array[Any, tuple[int, int]]":
 
 
 def refuse_other_than_numbers(X: Any, name: str) -> None:
-    """Refuse what would otherwise pass for numbers: dates, categories, text and masked entries."""
-    if isinstance(X, np.ndarray):
-        if X.dtype.kind in "mM":
-            raise ValueError(
-                f"{name} holds {X.dtype} values. Convert them to numbers, such as days."
-            )
-        if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-            raise ValueError(f"{name} has masked entries. Fill them in, or drop their rows.")
-    elif hasattr(X, "iloc") and X.ndim == 2:
-        for position, (column, dtype) in enumerate(X.dtypes.items()):
-            held = X.iloc[:, position].infer_objects().dtype if dtype.name == "object" else dtype
-            if held.kind not in "biuf":
-                raise ValueError(
-                    f"Column {column!r} of {name} holds {dtype} values, not numbers. Drop it or "
-                    "encode it: categories and text with OneHotEncoder, dates as the time elapsed."
-                )
+    """Refuse an array of what would otherwise pass for numbers: dates, and masked entries."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError(f"{name} holds {X.dtype} values. Convert them to numbers, such as days.")
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        raise ValueError(f"{name} has masked entries. Fill them in, or drop their rows.")
 
 
 def check_compressed(X: Any) -> None:

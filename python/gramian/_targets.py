@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gramian._frames import read_numbers
 from gramian._types import Floats
 from gramian._validation import is_sparse
 
@@ -34,6 +35,7 @@ def as_floats(values: Any, name: str) -> Floats:
         raise ValueError(f"{name} must be dense. Pass {name}.toarray().")
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Drop their rows.")
+    values = read_numbers(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "mMc":

@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
+from gramian._frames import as_frame, read_numbers
 from gramian._points import canonical_csr, check_compressed, refuse_other_than_numbers
 
 _Estimator = TypeVar("_Estimator")
@@ -103,19 +104,30 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
     With `reset`, the estimator records the number and names of the features. Without it, they must
     agree with that record.
     """
+    frame = as_frame(X)
+    # scikit-learn reads a frame of pandas's sparse columns as a sparse matrix.
+    if not hasattr(getattr(X, "sparse", None), "to_coo"):
+        X = read_numbers(X, "X")
+    if not _is_small_and_valid(X, accept_sparse):
+        X = _as_finite_matrix(estimator, X, accept_sparse)
+    named = X if frame is None else frame.to_native()
+    validate_data(estimator, named, reset=reset, skip_check_array=True)
+    return canonical_csr(X) if is_sparse(X) else X
+
+
+def _as_finite_matrix(estimator: object, X: Any, accept_sparse: bool) -> Any:
     refuse_other_than_numbers(X, "X")
     if is_sparse(X) and (X.format != "csr" or X.dtype not in (np.float64, np.float32)):
         check_compressed(X)  # before it is converted
     # Integers stay as they are, so that a prediction converts one chunk at a time.
     is_integer_array = isinstance(X, np.ndarray) and X.dtype.kind in "biu"
     try:
-        X = validate_data(
-            estimator,
+        return check_array(
             X,
-            reset=reset,
-            skip_check_array=_is_small_and_valid(X, accept_sparse),
             accept_sparse="csr" if accept_sparse else False,
             dtype=None if is_integer_array else [np.float64, np.float32],
+            estimator=estimator,
+            input_name="X",
         )
     except ValueError as error:
         # NumPy's message has no way out, and scikit-learn's buries it under the whole array.
@@ -129,14 +141,13 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
                 "your data: np.reshape(X, (-1, 1)) for one feature, or (1, -1) for one sample."
             ) from None
         raise
-    return canonical_csr(X) if is_sparse(X) else X
 
 
 def _is_small_and_valid(X: Any, accept_sparse: bool) -> bool:
     """Recognise the usual small input, which scikit-learn takes longer to check than we to use."""
     if type(X) is np.ndarray:
         values = X
-    elif accept_sparse and type(X) in (sparse.csr_array, sparse.csr_matrix):
+    elif accept_sparse and is_sparse(X) and X.format == "csr":
         values = X.data
     else:
         return False
@@ -159,8 +170,10 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> NDAr
     """Return one finite, non-negative weight for each sample. Callers must not write to it."""
     if sample_weight is None:
         return np.ones(n_samples)
+    given = read_numbers(sample_weight, "sample_weight")
+    refuse_other_than_numbers(given, "sample_weight")
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold one number for each row: {error}") from error
     if weights.shape != (n_samples,):

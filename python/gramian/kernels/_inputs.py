@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from gramian._frames import column_names, read_numbers
 from gramian._points import Matrix, canonical_csr, refuse_other_than_numbers
 
 MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
@@ -40,13 +41,12 @@ def check_pair(X: Any, Y: Any) -> "tuple[Matrix, Matrix | None]":
             f"X and Y must have the same features, but X has {rows.shape[1]} "
             f"and Y has {columns.shape[1]}."
         )
-    if hasattr(X, "columns") and hasattr(Y, "columns"):
-        for ours, theirs in zip(X.columns, Y.columns, strict=True):
-            if ours != theirs:
-                raise ValueError(
-                    f"X has the column {ours!r} where Y has {theirs!r}. Put them in the same order "
-                    "with Y[X.columns], or pass arrays to match columns by position."
-                )
+    for ours, theirs in zip(column_names(X), column_names(Y), strict=False):
+        if ours != theirs:
+            raise ValueError(
+                f"X has the column {ours!r} where Y has {theirs!r}. Put them in the same order, "
+                "or pass arrays to match columns by position."
+            )
     return rows, columns
 
 
@@ -66,8 +66,7 @@ def check_vectors(v: Any, n_points: int) -> NDArray[Any]:
 
 def _as_array(values: Any, name: str) -> NDArray[Any]:
     refuse_other_than_numbers(values, name)
-    if hasattr(values, "iloc") and values.ndim == 2:
-        return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
+    values = read_numbers(values, name)
     try:
         array = np.asarray(values)
         return array.astype(np.float64) if array.dtype == object else array

@@ -14,6 +14,7 @@ from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
 from gramian import _validation as rules
+from gramian._frames import column_names, read_labels
 from gramian._types import Floats
 from gramian.plot._shared import (
     Transform,
@@ -117,15 +118,15 @@ def decision_boundary(
         ax.scatter(vectors[:, 0], vectors[:, 1], label="Support vectors", **rings)
     _trace_zeros(ax, xs, ys, boundaries, "solid", "Boundary")
     _trace_zeros(ax, xs, ys, margins, "dashed", "Margins")
-    if hasattr(X, "columns"):
-        ax.set(xlabel=as_text(X.columns[0]), ylabel=as_text(X.columns[1]))
+    if features := column_names(X):
+        ax.set(xlabel=as_text(features[0]), ylabel=as_text(features[1]))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="best", fontsize="small")
     return ax
 
 
 def _check_labels(y: ArrayLike, n_samples: int) -> NDArray[Any]:
-    labels = check_y(y, n_samples)
+    labels = check_y(read_labels(y, "y"), n_samples)
     try:
         is_valid = bool(np.isin(labels, np.unique(labels)).all())  # NaN equals nothing
     except TypeError:  # None or NA among strings

@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gramian import _validation as rules
+from gramian._frames import column_names, read_numbers
+from gramian._points import refuse_other_than_numbers
 from gramian._types import Floats
 from gramian._validation import Rule
 from gramian.plot._shared import (
@@ -110,8 +112,8 @@ def gaussian_process(
     if observed is not None:
         ax.plot(points[:, 0], observed, ".", color="black", ms=4, label="Observations")
     ax.set_xlim(xs[0], xs[-1])
-    if hasattr(X, "columns"):
-        ax.set_xlabel(as_text(X.columns[0]))
+    if names := column_names(X):
+        ax.set_xlabel(as_text(names[0]))
     if (name := getattr(y, "name", None)) is not None:
         ax.set_ylabel(as_text(name))
     ax.legend(loc="best", fontsize="small")
@@ -119,7 +121,8 @@ def gaussian_process(
 
 
 def _check_observations(y: ArrayLike, n_samples: int) -> Floats:
-    values = check_y(y, n_samples)
+    values = check_y(read_numbers(y, "y", allow_missing=True), n_samples)
+    refuse_other_than_numbers(values, "y")
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError) as error:  # matplotlib would put text on an axis of categories

@@ -6,12 +6,14 @@ import reprlib
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._frames import as_frame
 from gramian._types import Floats
 from gramian._validation import is_sparse
 from gramian.kernels._inputs import check_points
@@ -62,8 +64,9 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
 
     def transform(points: Floats) -> Any:
         features: Any = points
-        if hasattr(X, "columns"):  # a model that was fitted to named columns expects them
-            features = type(X)(dict(zip(X.columns, points.T, strict=True)))
+        if (frame := as_frame(X)) is not None:  # a model fitted to named columns expects them
+            columns = dict(zip(frame.columns, points.T, strict=True))
+            features = nw.from_dict(columns, backend=frame.implementation).to_native()
         for step in steps:
             features = step.transform(features)
         return features

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gramian._frames import read_labels, read_numbers
 from gramian._types import Floats, Indices
 from gramian._validation import check_features
 
@@ -52,7 +53,7 @@ class Transitions:
         n = len(starts)
         if len(ends) != n:
             raise ValueError(f"next_states has {len(ends):,} rows, but states has {n:,}.")
-        labels, indices = _encode_actions(_one_each(actions, "actions", n))
+        labels, indices = _encode_actions(_one_each(read_labels(actions, "actions"), "actions", n))
         goes_on = np.ones(n, dtype=bool) if dones is None else ~_check_dones(dones, n)
         pairs, pair_of, counts = np.unique(
             np.column_stack([indices, starts]), axis=0, return_inverse=True, return_counts=True
@@ -99,7 +100,7 @@ def _one_each(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
 
 
 def _finite_numbers(values: ArrayLike, name: str, n: int) -> Floats:
-    array = _one_each(values, name, n)
+    array = _one_each(read_numbers(values, name), name, n)
     if array.dtype == object:
         array = np.array(array.tolist())
     if array.dtype.kind not in "biuf":

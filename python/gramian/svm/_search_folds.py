@@ -11,6 +11,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags  # both are in scikit-learn's public API
 
+from gramian._callable_kernel import take
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -58,12 +60,12 @@ def make_fold(
             "cv gave a fold whose training or test part has no row with a weight above zero. "
             "Use fewer folds, or shuffle them."
         )
-    X_test = _safe_indexing(X, test)
+    X_test = take(X, test)
     if not has_transformers(estimator):
         fold_weights = weights * np.bincount(train, minlength=len(y))
         return Fold(X, y, fold_weights, X_test, y[test], weights[test])
 
-    X = _safe_indexing(X, train)
+    X = take(X, train)
     if get_tags(estimator).input_tags.pairwise:
         X, X_test = _safe_indexing(X, train, axis=1), _safe_indexing(X_test, train, axis=1)
     pipeline = clone(estimator)

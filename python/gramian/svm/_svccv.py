@@ -15,6 +15,7 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from gramian import _validation as rules
+from gramian._frames import as_frame, read_labels
 from gramian._labels import encode_labels
 from gramian._validation import Rule, check_sample_weight, count_samples, staged
 from gramian.svm._search_folds import (
@@ -162,10 +163,10 @@ class SVCCV(RefittedSearch):
         else:
             rows, weights = clone(svc)._check_training(X, sample_weight)
             # A data frame stays one, so that the scorer sees its names.
-            rows = X if hasattr(X, "columns") else rows
+            rows = rows if as_frame(X) is None else X
         classes, labels = encode_labels(y, len(weights))
         targets = classes[labels]
-        folds = self._make_folds(rows, targets, weights, groups)
+        folds = self._make_folds(rows, targets, weights, read_labels(groups, "groups"))
 
         began = time.perf_counter()
         transformed = fit_transformers(best, X, targets) if self.refit or gammas is None else None

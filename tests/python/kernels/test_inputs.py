@@ -37,8 +37,8 @@ def frame_with(column):
         (np.ma.masked_equal([[1, 2]], 2), "masked"),
         (frame_with(pd.array([1, None], dtype="Int64")), "missing value"),
         (frame_with(["1", "2"]), "Column 'odd'"),
-        (frame_with(pd.Categorical([1, 2])), "Column 'odd'.*category"),
-        (frame_with(pd.to_datetime(["2020-01-01", "2020-01-02"])), "Column 'odd'.*datetime"),
+        (frame_with(pd.Categorical([1, 2])), "Column 'odd'.*Categorical"),
+        (frame_with(pd.to_datetime(["2020-01-01", "2020-01-02"])), "Column 'odd'.*Datetime"),
     ],
 )
 def test_bad_points(kernel, bad, message):
