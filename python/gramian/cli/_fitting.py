@@ -16,7 +16,7 @@ from gramian.cli._predictor import Predictor, kernel_values
 from gramian.cli._probabilities import density_marks, laplace_scale
 from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
 from gramian.cli._summary import summarise
-from gramian.cli._train_options import TrainOptions
+from gramian.cli._train_options import TrainOptions, largest_nu
 from gramian.cli._wording import in_terms_of_flags
 from gramian.io._libsvm.export import ESTIMATOR_OF, as_libsvm_model
 from gramian.io._libsvm.model import (
@@ -117,6 +117,8 @@ def _estimator(y: _Floats, options: TrainOptions) -> Any:
     parameters = {name: getattr(options, name) for name in names}
     if options.svm_type in CLASSIFIERS:
         parameters |= {"probability": options.probability, "random_state": _SEED}
+    if options.svm_type == "nu_svc":  # a fold may allow less than the whole set, which was checked
+        parameters["nu"] = min(options.nu, largest_nu(y))
     if options.svm_type == "c_svc":
         parameters["class_weight"] = {k: w for k, w in options.weights.items() if k in y}
     return _ESTIMATORS[options.svm_type](

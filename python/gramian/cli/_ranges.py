@@ -6,6 +6,7 @@ the features (``x``, the limits, and ``index least greatest`` for each feature t
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,9 +16,10 @@ from numpy.typing import NDArray
 
 from gramian import _core
 from gramian.io._libsvm.faults import NOT_TEXT, is_binary
-from gramian.io._libsvm.text import CSR, as_text, fault_at, name_of, open_bytes, parse_numbers
+from gramian.io._libsvm.text import CSR, as_passages, fault_at, name_of, open_bytes, parse_numbers
 
 _Floats = NDArray[np.float64]
+_Line = tuple[int, str]  # its number and its words
 
 
 @dataclass(frozen=True)
@@ -90,32 +92,43 @@ def format_scaling(scaling: Scaling) -> Iterator[str]:
 
 def read_scaling(path: str) -> Scaling:
     """Read a range file."""
-    with open_bytes(path) as file, as_text(file) as text:
-        lines = [(number, line.strip()) for number, line in enumerate(text, 1) if line.strip()]
-    if lines and is_binary(lines[0][1]):
-        raise fault_at(path, lines[0][0], NOT_TEXT)
+    with open_bytes(path) as file, as_passages(file, path) as passages:
+        return _parse_scaling((line for passage in passages for line in passage.lines()), path)
 
-    def numbers(position: int, layout: str) -> list[float]:
-        if position >= len(lines):
+
+def _parse_scaling(lines: Iterator[_Line], path: str) -> Scaling:
+    def next_line() -> _Line:
+        if (line := next(lines, None)) is None:
             raise ValueError(f"{name_of(path)} is cut short. Write it again with gramian scale -s.")
-        number, line = lines[position]
-        values = parse_numbers(line)
-        if values is None or len(values) != len(layout.split()) or values[-2] > values[-1]:
-            raise fault_at(path, number, f"a range file must have these numbers here: {layout}.")
-        return list(values.tolist())
+        return line
 
-    target, start = None, 0
-    if lines and lines[0][1] == "y":
-        lower, upper = numbers(1, "lower upper")
-        target, start = target_range(np.array(numbers(2, "least greatest")), lower, upper), 3
-    if start < len(lines) and lines[start][1] != "x":
-        raise fault_at(path, lines[start][0], "a range file, as -s writes it, must have x here.")
-    lower, upper = numbers(start + 1, "lower upper")
-    rows = [numbers(position, "index least greatest") for position in range(start + 2, len(lines))]
-    indices, least, greatest = np.reshape(rows, (-1, 3)).T
-    is_valid = (indices % 1 == 0) & (indices <= _core.largest_feature_index)
-    is_valid &= indices > np.append(-1, indices[:-1])
-    if not is_valid.all():
-        line = lines[start + 2 + is_valid.argmin()][0]
-        raise fault_at(path, line, "the indices must be whole numbers, each above the last.")
+    target = None
+    number, section = next_line()
+    if section == "y":
+        limits = _numbers(next_line(), "lower upper", path)
+        target = target_range(np.array(_numbers(next_line(), "least greatest", path)), *limits)
+        number, section = next_line()
+    if section != "x":
+        cause = "a range file, as -s writes it, must have x here."
+        raise fault_at(path, number, NOT_TEXT if is_binary(section) else cause)
+    lower, upper = _numbers(next_line(), "lower upper", path)
+    indices, least, greatest = _feature_table(lines, path).T
     return Scaling(_varying(lower, upper, indices.astype(np.intp), least, greatest), target)
+
+
+def _feature_table(lines: Iterator[_Line], path: str) -> _Floats:
+    table, last = array("d"), -1.0
+    for line in lines:
+        index, *ends = _numbers(line, "index least greatest", path)
+        if index % 1 or not last < index <= _core.largest_feature_index:
+            raise fault_at(path, line[0], "the indices must be whole numbers, each above the last.")
+        table.extend([last := index, *ends])
+    return np.reshape(table, (-1, 3))
+
+
+def _numbers(line: _Line, layout: str, path: str) -> list[float]:
+    number, text = line
+    values = parse_numbers(text, len(layout.split()))
+    if values is None or values[-2] > values[-1]:
+        raise fault_at(path, number, f"a range file must have these numbers here: {layout}.")
+    return list(values.tolist())

@@ -32,10 +32,22 @@ class BallPredictor:
         self._kernel, self._threads = support.kernel, thread_count()
         vectors = sparse.csr_matrix(support.vectors)
         self._against = bind_any_width(self._kernel, vectors, self._threads)
+        # A ball that was saved from Python may have index 1 in column 0.
+        self._may_be_shifted = bool((vectors.indices == 0).any())
 
     def predict(self, X: CSR) -> NDArray[np.float64]:
         """Return a column with 1 for the rows in the ball, and -1 for the others."""
+        self._check_numbering(X)
         X = widened(X, max(X.shape[1], self._support.n_features))
         sums = _core.combine(self._against(X), self._support.coefficients, threads=self._threads)
         is_outside = 2 * sums - self._kernel.diag(X)[:, np.newaxis] < self._level
         return np.where(is_outside, -1.0, 1.0)
+
+    def _check_numbering(self, X: CSR) -> None:
+        self._may_be_shifted &= bool(X.indices.all())
+        if self._may_be_shifted and X.shape[1] == (width := self._support.n_features) + 1:
+            raise ValueError(
+                f"The model's features are 0 to {width - 1}, but the test file counts from 1 to "
+                f"{width}. Train the model with gramian train, or on rows from "
+                "gramian.io.read_libsvm. If the indices do agree, add 0:0 to the first test row."
+            )

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from gramian._points import row_chunks
 from gramian.cli._arguments import UsageError, number, split_flags
-from gramian.cli._console import counted, warn
+from gramian.cli._console import warn
 from gramian.cli._files import check_output, take_files
+from gramian.cli._label_lists import read_with_label_lists
 from gramian.cli._ranges import (
     Ranges,
     Scaling,
@@ -21,14 +22,7 @@ from gramian.cli._ranges import (
     target_range,
 )
 from gramian.io._libsvm.data import no_data_in
-from gramian.io._libsvm.text import (
-    CSR,
-    data_blocks,
-    format_rows,
-    join_blocks,
-    name_of,
-    write_text,
-)
+from gramian.io._libsvm.text import CSR, fault_at, format_rows, name_of, write_text
 
 USAGE = """\
 Usage: gramian scale [options] data_filename
@@ -65,7 +59,7 @@ def run(arguments: list[str]) -> None:
         check_output(options["-s"][0], path)
 
     saved = read_scaling(*options["-r"]) if "-r" in options else None
-    rows = join_blocks(counted(data_blocks(path), "Reading"), path)
+    rows, label_lists = read_with_label_lists(path)
     if not len(rows.lines):
         warn(no_data_in(path))
     own = Scaling(
@@ -74,22 +68,34 @@ def run(arguments: list[str]) -> None:
     if saved:
         _warn_of_unseen(own.features, saved.features, path, *options["-r"])
     scaling = Scaling(saved.features, saved.target or own.target) if saved else own
+    if scaling.target and label_lists:
+        cause = "it has several labels or none, so no target to scale. Scale without -y."
+        raise fault_at(path, min(label_lists), cause)
     if "-s" in options:
         write_text(options["-s"][0], format_scaling(scaling))
 
     targets = scaling.target.apply(rows.leading, 0) if scaling.target else rows.leading
+    labels = (
+        label_lists.get(line, f"{target:.17g}")
+        for line, target in zip(rows.lines.tolist(), targets[:, 0].tolist(), strict=True)
+    )
+    _print_scaled(labels, rows.X, scaling.features)
+
+
+def _print_scaled(labels: Iterator[str], original: CSR, ranges: Ranges) -> None:
     n_written = 0
-    for chunk, X in _scaled_chunks(rows.X, scaling.features):
-        sys.stdout.writelines(format_rows(targets[chunk], X, value_format="%g"))
+    for X in _scaled_chunks(original, ranges):
+        for text in format_rows(np.empty((X.shape[0], 0)), X, value_format="%g"):
+            sys.stdout.write("".join([f"{next(labels)} {line}\n" for line in text.splitlines()]))
         n_written += X.nnz
-    if n_written > rows.X.nnz:
+    if n_written > original.nnz:
         warn(
-            f"original #nonzeros {rows.X.nnz}\n       > new      #nonzeros {n_written}\n"
+            f"original #nonzeros {original.nnz}\n       > new      #nonzeros {n_written}\n"
             "If feature values are non-negative and sparse, use -l 0 rather than the default -l -1"
         )
 
 
-def _scaled_chunks(X: CSR, ranges: Ranges) -> Iterator[tuple[slice, CSR]]:
+def _scaled_chunks(X: CSR, ranges: Ranges) -> Iterator[CSR]:
     """Scale a few rows at a time, since a feature whose 0 moves is filled in on every row."""
     n_ranges = len(ranges.indices)
     zeros = ranges.apply(np.zeros(n_ranges), np.arange(n_ranges))
@@ -109,7 +115,7 @@ def _scaled_chunks(X: CSR, ranges: Ranges) -> Iterator[tuple[slice, CSR]]:
         shape = n_rows, int(ranges.indices.max(initial=0)) + 1
         scaled = sparse.csr_matrix((values, (rows, ranges.indices[which])), shape=shape)
         scaled.eliminate_zeros()
-        yield chunk, scaled
+        yield scaled
 
 
 def _warn_of_unseen(own: Ranges, saved: Ranges, data_file: str, range_file: str) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from decimal import ROUND_FLOOR, Context
+
 from gramian.cli._console import counted, warn
 from gramian.cli._files import check_output
-from gramian.cli._train_options import TrainOptions, parse_options
+from gramian.cli._train_options import TrainOptions, largest_nu, parse_options
 from gramian.io._libsvm.data import join_some, serial_numbers
 from gramian.io._libsvm.model import CLASSIFIERS, is_label
 from gramian.io._libsvm.text import Rows, data_blocks, fault_at
@@ -40,6 +42,8 @@ options:
 -q : print no summary of the training
 A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input or output.
 """
+
+_ROUNDING_ROOM = 1 + 1e-14
 
 
 def run(arguments: list[str]) -> None:
@@ -80,6 +84,12 @@ def _check_rows(rows: Rows, options: TrainOptions) -> None:
             rows.lines[row],
             f"the label {y[row]} is not a 32-bit integer, so it can't name a class. For "
             "regression, use -s 3 or -s 4.",
+        )
+    if options.svm_type == "nu_svc" and options.nu > (limit := largest_nu(y)) * _ROUNDING_ROOM:
+        shown = Context(prec=4, rounding=ROUND_FLOOR).create_decimal(str(limit))
+        raise ValueError(
+            f"-n {options.nu} is infeasible: it can be at most twice the smallest class's share of "
+            f"its pair with the largest. Lower -n to {shown} or less."
         )
     for label in options.weights:
         if label not in y:

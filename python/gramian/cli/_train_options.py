@@ -8,6 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gramian.cli._arguments import UsageError, integer, number, split_flags, switch
 from gramian.cli._files import take_files
 from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES
@@ -122,6 +125,12 @@ def _check(options: TrainOptions) -> None:
     for name, (is_wrong, message) in faults.items():
         if is_wrong and name in used:
             raise ValueError(message)
+
+
+def largest_nu(labels: NDArray[np.float64]) -> float:
+    """Return the largest ν that every pair of classes allows with ``-s 1``."""
+    sizes = np.unique(labels, return_counts=True)[1]
+    return float(2 * sizes.min() / (sizes.min() + sizes.max()))
 
 
 def _check_ball(options: TrainOptions) -> None:

@@ -20,7 +20,6 @@ _PHRASES = {
     "the degree or gamma": "degree or gamma",
     "scale y": "scale the targets",
     " and the weights": "",
-    ", or set class_weight='balanced'": "",
     ", lower nu, or call calibrate": " or lower nu",
     " (or raise the length scale)": "",
     "; or set max_iter or max_time, which lets the solver run until that limit": "",

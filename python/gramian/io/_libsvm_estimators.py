@@ -42,9 +42,11 @@ class _FromFile(BaseSVM):
 
     # What the file says and no attribute does, by its name there. Never empty, until a new fit.
     _libsvm_header: dict[str, list[float]] = {}  # noqa: RUF012 (it is replaced, never changed)
+    _libsvm_first_index: int | None = None  # that of column 0 in the file, if it is known
 
     def _store_support(self, *solution: Any) -> None:
         self.__dict__.pop("_libsvm_header", None)
+        self.__dict__.pop("_libsvm_first_index", None)
         super()._store_support(*solution)
 
     def _check_queries(self, X: Any) -> Any:
@@ -136,7 +138,7 @@ ESTIMATORS: dict[str, Any] = {
 }
 
 
-def as_estimator(model: LibsvmModel) -> Any:
+def as_estimator(model: LibsvmModel, first_index: int | None) -> Any:
     """Return the fitted estimator for a model of at least two classes."""
     kernel = estimator_kernel(model.kernel_type)
     estimator = ESTIMATORS[model.svm_type](kernel=kernel, **model.parameters)
@@ -160,6 +162,7 @@ def as_estimator(model: LibsvmModel) -> Any:
         adopt: Any = adopt_regressor if model.svm_type in REGRESSORS else adopt_one_class
         adopt(estimator, _support(model), -model.rho[0])
     estimator._libsvm_header = {name: list(map(float, values)) for name, values in header.items()}
+    estimator._libsvm_first_index = first_index
     return estimator
 
 

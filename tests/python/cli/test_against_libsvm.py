@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.python.io.libsvm_tools import (
+    INFINITE_RHO,
     KERNELS,
     every_formulation,
     every_kernel,
@@ -99,6 +100,37 @@ def test_leaving_one_out_gives_libsvms_score(run, tmp_path, flags, labels):
     assert_same_text(ours.out, libsvm("train", *line.split()), 1e-5)
     assert "leave-one-out" in ours.err
     assert not (tmp_path / "train.model").exists()
+
+
+def test_nu_is_checked_on_the_whole_set_and_not_on_each_fold(run, tmp_path):
+    # 5 rows of 20 allow 0.5, but the 4 of 19 in some folds allow only 0.42.
+    X, y = problem([1, 2, 2, 2], n_rows=20)
+    write_data(tmp_path / "train", X + 3 * y[:, np.newaxis], y)
+    line = "-q -s 1 -n 0.5 -t 0 -v 20 train"
+    assert libsvm("train", *line.split()).startswith("Cross Validation Accuracy")
+    assert float(NUMBER.search(run(f"train {line}").out)[0]) >= 90
+    assert "Lower -n to 0.5 or less" in run("train -s 1 -n 0.51 -v 2 train", code=1).err
+
+
+@pytest.mark.parametrize("flags", INFINITE_RHO)
+def test_a_model_with_an_infinite_rho(run, tmp_path, flags):
+    train_and_test(tmp_path, INFINITE_RHO[flags])
+    libsvm("train", *flags.split(), "train", "model")
+    assert re.search("rho.*inf", (tmp_path / "model").read_text())
+    for b in {0, int("-b 1" in flags)}:
+        theirs = libsvm("predict", "-b", b, "test", "model", "theirs")
+        assert run(f"predict -b {b} test model ours").out == theirs
+        assert_same_text(*((tmp_path / name).read_text() for name in ("ours", "theirs")), 1e-12)
+
+
+def test_a_multi_label_file_is_scaled_alike_and_keeps_all_its_labels(run, tmp_path):
+    (tmp_path / "tags").write_text("1,2 1:1 2:5\n3 1:2 2:3\n\n10,7,9\t1:3\n4,5\n")
+    ours = [line.split(" ", 1) for line in run("scale tags").out.splitlines()]
+    theirs = (tmp_path / "tags").read_text().replace("\n\n", "\n")  # it takes no blank line
+    (tmp_path / "theirs").write_text(theirs)
+    expected = [line.split(" ", 1)[1] for line in libsvm("scale", "theirs").splitlines()]
+    assert [features for _, features in ours] == expected
+    assert [labels for labels, _ in ours] == ["1,2", "3", "10,7,9", "4,5"]
 
 
 def test_svdd_is_written_as_the_one_class_model(run, tmp_path):

@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import gramian
 from gramian import cli
@@ -83,11 +84,15 @@ def test_the_top_level(run):
         ("predict -b 1 test model out", "does not support probability"),
         ("scale -l 1 -u 0 train", "inconsistent lower/upper"),
         ("scale -r a -s b train", "simultaneously"),
+        ("scale -y 0 1 tags", "tags, line 2: it has several labels or none"),
+        ("scale table", "table, line 1: this looks like a CSV file"),
         ("scale -r train test", "train, line 1: a range file"),
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(run, tmp_path, line, message):
     (tmp_path / "uneven").write_text("1 1:1\n1 1:2\n-1 1:1\n")
+    (tmp_path / "tags").write_text("1 1:1\n1,2 1:2\n")
+    (tmp_path / "table").write_text("1,5,3\n0,2,4\n")
     (tmp_path / "utf16").write_text("1 1:1\n", encoding="utf-16")
     before = set(tmp_path.iterdir())
     assert re.fullmatch(f".*{message}.*\n", run(line, code=1).err)
@@ -182,6 +187,22 @@ def test_svdd_with_another_kernel_uses_our_format(run, tmp_path, flags, kernel):
     assert_array_equal(read_output(tmp_path / "out")[:, 0], expected)
     assert gramian.load("ball").nu == 0.3
     assert run(f"train -q -s 5 {flags} -v 2 train").out.startswith("Cross Validation Accuracy")
+
+
+def test_a_ball_whose_columns_are_shifted_is_refused(run, tmp_path):
+    gramian.save(gramian.SVDD(kernel="linear").fit(load_svmlight_file("train")[0]), "ball")
+    assert "features are 0 to 4, but" in run("predict train ball out", code=1).err
+    (tmp_path / "marked").write_text("1 0:0 5:1\n")
+    run("predict marked ball out")
+
+
+def test_scikit_learn_reads_a_scaled_multi_label_file_back(run, tmp_path):
+    X, tags = np.array([[1.0, 8], [3, 4], [5, 0]]), np.array([[1, 0, 1], [0, 0, 0], [0, 1, 0]])
+    dump_svmlight_file(X, tags, "tags", multilabel=True)
+    (tmp_path / "scaled").write_text(run("scale -l 0 tags").out)
+    scaled, labels = load_svmlight_file("scaled", multilabel=True)
+    assert scaled.toarray().tolist() == [[0, 1], [0.5, 0.5], [1, 0]]
+    assert labels == [(0, 2), (), (1,)]
 
 
 def test_one_class_probabilities(run, tmp_path):

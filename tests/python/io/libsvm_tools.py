@@ -86,6 +86,13 @@ KERNELS = {
     "sigmoid": "-t 3 -g 0.02 -r -1e-1",
     "precomputed": "-t 4",
 }
+# Flags with which one side always wins, and the labels to use them on.
+INFINITE_RHO = {
+    "-s 2 -n 1": [1],
+    "-w1 0": [1, 2],
+    "-w2 0": [1, 2],
+    "-w2 0 -b 1": [1, 2, 3],
+}
 every_formulation = pytest.mark.parametrize(
     ("flags", "labels"), FORMULATIONS.values(), ids=FORMULATIONS
 )

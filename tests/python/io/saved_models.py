@@ -65,7 +65,7 @@ def from_libsvm(svm_type, header, vectors="1 1:0.5 2:1\n-1 1:-1\n"):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
         path.write_text(f"{start}{header}\nSV\n{vectors}")
-        return gramian.io.read_libsvm_model(path)
+        return gramian.io.read_libsvm_model(path, zero_based=True)
 
 
 _PAIR = "nr_class 2\ntotal_sv 2\nrho 0.1"

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 from sklearn.base import clone
-from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -20,6 +19,7 @@ from gramian import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 from gramian.io import read_libsvm, read_libsvm_model, write_libsvm_model
 from gramian.kernels import RBF, Linear, Matern, Polynomial
 from tests.python.io.libsvm_tools import (
+    INFINITE_RHO,
     KERNELS,
     every_formulation,
     every_kernel,
@@ -69,9 +69,9 @@ LAPLACE = re.sub("prob_density_marks.*", "probA 0.75", LAPLACE)
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "a.model"
 
-    def read_text(text, **options):
+    def read_text(text):
         path.write_bytes(text.encode())
-        return read_libsvm_model(path, **options)
+        return read_libsvm_model(path, zero_based=True)
 
     return read_text
 
@@ -84,7 +84,7 @@ def test_we_predict_from_libsvms_file_and_write_it_back(tmp_path, flags, labels,
     theirs, ours = tmp_path / "theirs", tmp_path / "ours"
     probability = ["-b", int(labels != [1])]
     libsvm("train", *flags.split(), *KERNELS[kernel].split(), *probability, train, theirs)
-    model, X = read_libsvm_model(theirs), read_libsvm(test)[0]
+    model, X = read_libsvm_model(theirs, zero_based=True), read_libsvm(test)[0]
     X = X[:, 1:].toarray() if kernel == "precomputed" else X
     assert_allclose(model.predict(X), libsvm_predictions(test, theirs)[:, 0], atol=1e-12)
     if hasattr(model, "classes_"):
@@ -95,6 +95,23 @@ def test_we_predict_from_libsvms_file_and_write_it_back(tmp_path, flags, labels,
 
     write_libsvm_model(model, ours)
     assert words_of(ours) == words_of(theirs)
+
+
+@needs_libsvm
+@pytest.mark.parametrize("flags", INFINITE_RHO)
+def test_an_infinite_rho_predicts_as_in_libsvm(tmp_path, flags):
+    train, test = train_and_test(tmp_path, INFINITE_RHO[flags])
+    libsvm("train", *flags.split(), train, theirs := tmp_path / "theirs")
+    assert re.search("rho.*inf", theirs.read_text())
+    model, X = read_libsvm_model(theirs, zero_based=True), read_libsvm(test)[0]
+    expected = libsvm_predictions(test, theirs)
+    assert_array_equal(model.predict(X), expected[:, 0])
+    assert_array_equal(through_save(model, tmp_path / "saved").predict(X), expected[:, 0])
+    write_libsvm_model(model, tmp_path / "ours")
+    assert_array_equal(libsvm_predictions(test, tmp_path / "ours"), expected)
+    if "-b 1" in flags:
+        probabilities = libsvm_predictions(test, theirs, "-b", 1)[:, 1:]
+        assert_allclose(model.predict_proba(X), probabilities, atol=COUPLING_ERROR)
 
 
 def words_of(path):
@@ -138,8 +155,8 @@ def test_libsvm_predicts_from_our_file(tmp_path, model, labels, zero_based):
 
 def test_numbers_survive_to_the_bit(tmp_path):
     model = SVC(gamma=0.1).fit(*problem([3, 1, 2]))
-    write_libsvm_model(model, tmp_path / "model.xz")
-    again = read_libsvm_model(tmp_path / "model.xz")
+    write_libsvm_model(model, tmp_path / "model.xz", zero_based=True)
+    again = read_libsvm_model(tmp_path / "model.xz", zero_based=True)
     assert isinstance(again, SVC)
     assert again.gamma == 0.1
     assert_array_equal(again.support_vectors_.toarray(), model.support_vectors_)
@@ -156,9 +173,10 @@ def test_a_precomputed_kernel_and_a_calibrated_ball_survive(tmp_path):
         read_libsvm_model(path).predict(K[:, :3])
 
     ball = SVDD(nu=0.25, gamma=0.1).fit(X).calibrate(problem([1], seed=1)[0], 0.3)
-    write_libsvm_model(ball, path)
+    write_libsvm_model(ball, path, zero_based=True)
     expected = ball.decision_function(X) * 0.25 * len(X) / 2
-    assert_allclose(read_libsvm_model(path).decision_function(X), expected, atol=1e-12)
+    again = read_libsvm_model(path, zero_based=True)
+    assert_allclose(again.decision_function(X), expected, atol=1e-12)
 
 
 def through_save(model, path):
@@ -172,7 +190,7 @@ COPIES = [lambda model, _: model, lambda model, _: pickle.loads(pickle.dumps(mod
 @pytest.mark.parametrize("copy", COPIES, ids=["itself", "pickle", "save"])
 @pytest.mark.parametrize("text", [TIED, ONE_CLASS, LAPLACE], ids=["tied", "marks", "laplace"])
 def test_a_file_is_written_back_as_it_was(tmp_path, read, text, copy):
-    write_libsvm_model(copy(read(text), tmp_path / "saved"), tmp_path / "again")
+    write_libsvm_model(copy(read(text), tmp_path / "saved"), tmp_path / "again", zero_based=True)
     assert (tmp_path / "again").read_text() == text
 
 
@@ -225,8 +243,8 @@ def test_what_the_format_cant_express_is_refused(tmp_path, model, labels, reason
 
 def test_a_search_is_written_as_its_best_estimator(tmp_path):
     search = GridSearchCV(SVC(), {"C": [0.1, 10]}, cv=2).fit(*problem([1, 2]))
-    write_libsvm_model(search, tmp_path / "search")
-    write_libsvm_model(search.best_estimator_, tmp_path / "best")
+    write_libsvm_model(search, tmp_path / "search", zero_based=True)
+    write_libsvm_model(search.best_estimator_, tmp_path / "best", zero_based=True)
     assert (tmp_path / "search").read_bytes() == (tmp_path / "best").read_bytes()
 
 
@@ -255,6 +273,10 @@ def test_an_unfitted_model_and_swapped_arguments_are_refused(tmp_path):
         ("gamma 0.5", "gamma 0.5\ngamma 1", "line 4: gamma is given twice"),
         ("nr_class 3", "nr_class 2000000000", "line 6: rho must hold"),
         ("total_sv 3", "total_sv 2000000000", "but 3 support vectors follow"),
+        ("total_sv 3", "total_sv 2", "but more support vectors follow"),
+        ("rho -0.25", "rho -nan", "line 6: rho is NaN, so the training failed"),
+        ("rho -0.25", "rho 1inf", "line 6: rho must hold finite numbers"),
+        ("gamma 0.5", "gamma inf", "line 3: gamma must hold finite numbers"),
         ("label 9 2 5", "label 9 2 9", "lists a class twice"),
         ("probB 0.125 0.25 0.5\n", "", "without giving probB"),
         ("nr_sv 1 1 1", "nr_sv 2 2 -1", "add up to total_sv"),
@@ -289,17 +311,6 @@ def test_an_edited_model_gives_a_result_or_a_clear_error(read, text, edits):
         assert np.isfinite(model.predict([[0, 1, 2, 3]])).all()
         return
     assert re.search(r"a\.model(, line \d+: \S| ends before)", message)
-
-
-@needs_libsvm
-@pytest.mark.parametrize("options", [{}, {"zero_based": False}])
-def test_a_model_file_counts_columns_as_scikit_learns_data_files_do(tmp_path, options):
-    X, y = problem([1, 2, 3])
-    dump_svmlight_file(X, y, str(test := tmp_path / "test"), **options)
-    model = SVC().fit(*load_svmlight_file(test))
-    write_libsvm_model(model, path := tmp_path / "model", **options)
-    subprocess.run(["svm-predict", "-q", test, path, tmp_path / "out"], check=True)
-    assert np.loadtxt(tmp_path / "out").tolist() == model.predict(X).tolist()
 
 
 def test_importing_the_readers_doesnt_load_scikit_learn():

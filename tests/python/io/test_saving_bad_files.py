@@ -93,7 +93,7 @@ def test_other_files_are_pointed_to_their_readers(folder):
 
 
 def test_malformed_json_is_refused(folder):
-    assert "too deeply" in refusal(pack(folder / "bad", "[" * 10**6, {}))
+    assert "too deeply" in refusal(pack(folder / "bad", "[" * 10**5, {}))
     assert "repeats a key" in refusal(pack(folder / "bad", '{"a": 1, "a": 2}', {}))
     assert "model.json" in refusal(pack(folder / "bad", '{"format": ', {}))
 

@@ -76,8 +76,9 @@ def assert_same(ours, theirs, place="model"):
 
 @pytest.mark.parametrize("case", CASES)
 def test_state_and_answers_come_back_to_the_bit(case, reload):
-    model = fitted(case)
+    model = copy.copy(fitted(case))
     loaded = reload(model)
+    vars(model).pop("_libsvm_first_index", None)  # the file has no field for it
     assert_same(loaded, model)
     assert_same(answers(loaded), answers(model))
     assert_same(answers(pickle.loads(pickle.dumps(loaded))), answers(model))

@@ -108,7 +108,7 @@ def without_column_0(rows: Rows, path: PathLike) -> CSR:
     X = rows.X
     if not X.indices.all():
         line = _line_of(int(X.indices.argmin()), rows)
-        raise fault_at(path, line, "index 0 has no column with zero_based=False. Leave that out.")
+        raise fault_at(path, line, "index 0 has no column with zero_based=False. Pass True.")
     shape = X.shape[0], max(X.shape[1] - 1, 1)
     return sparse.csr_matrix((X.data, X.indices - 1, X.indptr), shape=shape)
 

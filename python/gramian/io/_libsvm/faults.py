@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 
 from gramian import _core
 
@@ -13,7 +12,11 @@ NOT_TEXT = (
 )
 
 _LAYOUT = "Each line must read: label index:value index:value ..."
+LOOKS_LIKE_CSV = (
+    f"this looks like a CSV file. {_LAYOUT} scikit-learn's dump_svmlight_file writes it."
+)
 _LONGEST_QUOTE = 40
+_LONGEST_CLUE = 100_000  # characters; the patterns below are slow on a whole line of any length
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+(e[+-]?\d+)?", re.IGNORECASE)
@@ -25,13 +28,14 @@ _INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 def name_fault(line: str, word: str, is_leading: bool, n_coefficients: int | None) -> str:
     """Name the cause, given the word at fault and whether it comes before the features."""
     line = line.partition("#")[0].strip(" \t\v\f")
-    if is_binary(line):
+    clue, word = line[:_LONGEST_CLUE], word[:_LONGEST_CLUE]
+    if is_binary(clue + word):
         return NOT_TEXT
     if is_leading and n_coefficients is not None:
         if word and ":" not in word:
             return _number_fault("the coefficient", word)
         return f"a support vector of this model must start with {n_coefficients} coefficient(s)."
-    return _word_fault(line, word, is_leading, n_coefficients) if word else _repeated_index(line)
+    return _word_fault(clue, word, is_leading, n_coefficients) if word else _repeated_index(line)
 
 
 def _word_fault(line: str, word: str, is_leading: bool, n_coefficients: int | None) -> str:
@@ -60,7 +64,7 @@ def _other_format(line: str) -> str | None:
         return "this is a model file, and not data. Check the order of the arguments."
     has_features = re.search(r"(^|[\s,;])\d+:", line)
     if not has_features and re.search("[,;]", line):
-        return f"this looks like a CSV file. {_LAYOUT} scikit-learn's dump_svmlight_file writes it."
+        return LOOKS_LIKE_CSV
     if not has_features and ":" not in line and len(line.split()) > 1:
         return f"this looks like a heading, or a table without indices (CSV or TSV). {_LAYOUT}"
     if re.search(r"[,;]\s*\d+:", line):
@@ -111,6 +115,9 @@ def _number_fault(what: str, word: str) -> str:
 
 
 def _repeated_index(line: str) -> str:
-    indices = re.findall(r"\s\+?(\d+):", line)
-    [(index, _)] = Counter(index.lstrip("0") or "0" for index in indices).most_common(1)
+    seen = set()
+    for found in re.finditer(r"\s\+?0*(0|[1-9]\d*):", line):
+        if (index := found[1]) in seen:
+            break
+        seen.add(index)
     return f"index {index} is repeated. Give each feature once in a line."

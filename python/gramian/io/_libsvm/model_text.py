@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
@@ -15,13 +17,17 @@ from gramian.io._libsvm.model import (
     CLASSIFIERS,
     KERNEL_TYPES,
     N_DENSITY_MARKS,
+    REGRESSORS,
     SVM_TYPES,
     LibsvmModel,
     is_label,
 )
 from gramian.io._libsvm.text import (
+    Passage,
     PathLike,
-    as_text,
+    Rows,
+    as_passages,
+    count_words,
     fault_at,
     format_rows,
     join_blocks,
@@ -34,6 +40,9 @@ _NAMES = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
     *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
 )
+# Stands for an infinite rho. It outweighs any sum of kernel values, and can still be added up.
+_HUGE_RHO = 1e200
+_CERTAIN_LOSS = 100.0  # a probB that leaves a pair's first class the least probability
 
 
 def format_model(model: LibsvmModel) -> Iterator[str]:
@@ -57,22 +66,16 @@ def format_model(model: LibsvmModel) -> Iterator[str]:
 
 def parse_model(file: IO[bytes], path: PathLike, *, zero_based: bool = True) -> LibsvmModel:
     """Read a model, and check that its parts agree."""
-    with as_text(file) as text:
-        header = _Header(text, path)
+    with as_passages(file, path) as passages:
+        header = _Header(passages, path)
         svm_type = header.word("svm_type", SVM_TYPES)
         kernel_type = header.word("kernel_type", KERNEL_TYPES)
         n_classes, n_vectors = header.count("nr_class"), header.count("total_sv")
         if n_classes < 1 or (svm_type not in CLASSIFIERS and n_classes != 2):
             raise header.fault("nr_class", f"can't be {n_classes} for {svm_type}.")
-        rho = header.numbers("rho", n_classes * (n_classes - 1) // 2)
-        blocks = parse_blocks(text, path, n_classes - 1, header.n_lines + 1)
-        rows = join_blocks(blocks, path, n_classes - 1)
-    if len(rows.lines) != n_vectors:
-        raise header.fault(
-            "total_sv",
-            f"is {n_vectors}, but {len(rows.lines)} support vectors follow. The file was cut "
-            "short or edited: fetch it again.",
-        )
+        rho = _rho(header, svm_type, n_classes * (n_classes - 1) // 2)
+        blocks = parse_blocks(itertools.chain([header.rest], passages), path, n_classes - 1)
+        rows = join_blocks(_as_announced(blocks, header, n_vectors), path, n_classes - 1)
     if kernel_type == "precomputed":
         vectors = sparse.csr_matrix(serial_numbers(rows, path)[:, np.newaxis].astype(np.float64))
     else:
@@ -84,7 +87,7 @@ def parse_model(file: IO[bytes], path: PathLike, *, zero_based: bool = True) -> 
         np.ascontiguousarray(rows.leading.T),
         vectors,
         rho,
-        calibration=_calibration(header, svm_type, len(rho)),
+        calibration=_calibration(header, svm_type, rho),
         **(_classes(header, n_classes, n_vectors) if svm_type in CLASSIFIERS else {}),
     )
 
@@ -92,20 +95,15 @@ def parse_model(file: IO[bytes], path: PathLike, *, zero_based: bool = True) -> 
 class _Header:
     """The lines up to ``SV``, each a name and its values."""
 
-    def __init__(self, text: IO[str], path: PathLike) -> None:
+    def __init__(self, passages: Iterator[Passage], path: PathLike) -> None:
         self.path = path
         self.entries: dict[str, tuple[int, str]] = {}
-        for number, line in enumerate(text, start=1):
-            name, *values = line.partition("#")[0].split() or [""]
-            if name == "SV" and not values:
-                self.n_lines = number
-                return
-            if name in self.entries:
-                raise fault_at(path, number, f"{name} is given twice. Keep one.")
-            if name in _NAMES:
-                self.entries[name] = number, " ".join(values)
-            elif name:
-                raise fault_at(path, number, _name_stranger(name, is_first=not self.entries))
+        for passage in passages:
+            for number, line in passage.lines():
+                if line == "SV":
+                    self.n_lines, self.rest = number, passage.after(number)
+                    return
+                self._add(number, *line.split(maxsplit=1))
         raise ValueError(
             f"{name_of(path)} ends before the line SV, so it is cut short or not a libsvm model."
         )
@@ -118,17 +116,20 @@ class _Header:
             raise self.fault(name, f"must be one of {', '.join(options)}; got {quote(word)}.")
         return word
 
-    def numbers(self, name: str, count: int) -> NDArray[np.float64]:
-        numbers = parse_numbers(self._text(name))
-        if numbers is None:
+    def numbers(self, name: str, count: int, infinity: float | None = None) -> NDArray[np.float64]:
+        text = self._text(name)
+        if (n_words := count_words(text)) != count:
+            raise self.fault(name, f"must hold {count} number(s), but has {n_words}.")
+        finite = re.sub(r"(?<![^\s+-])inf(?!\S)", str(infinity), text) if infinity else text
+        if (numbers := parse_numbers(finite, count)) is not None:
+            return numbers
+        if "nan" in text.lower():
             raise self.fault(
-                name,
-                "must hold finite numbers, without NaN or a decimal comma; got "
-                f"{quote(self._text(name))}.",
+                name, "is NaN, so the training failed. Train again; with -s 1, try another -n."
             )
-        if len(numbers) != count:
-            raise self.fault(name, f"must hold {count} number(s), but has {len(numbers)}.")
-        return numbers
+        raise self.fault(
+            name, f"must hold finite numbers, without a decimal comma; got {quote(text)}."
+        )
 
     def integers(self, name: str, count: int) -> NDArray[np.int64]:
         numbers = self.numbers(name, count)
@@ -140,6 +141,13 @@ class _Header:
         if (count := int(self.integers(name, 1)[0])) < 0:
             raise self.fault(name, "can't be negative.")
         return count
+
+    def _add(self, line: int, name: str, values: str = "") -> None:
+        if name in self.entries:
+            raise fault_at(self.path, line, f"{name} is given twice. Keep one.")
+        if name not in _NAMES:
+            raise fault_at(self.path, line, _name_stranger(name, is_first=not self.entries))
+        self.entries[name] = line, values
 
     def _text(self, name: str) -> str:
         if name not in self.entries:
@@ -162,6 +170,26 @@ def _name_stranger(name: str, *, is_first: bool) -> str:
     return f"{quote(name)} is no part of a libsvm model's header, which ends with the line SV."
 
 
+def _rho(header: _Header, svm_type: str, n_pairs: int) -> NDArray[np.float64]:
+    # svm-train writes inf where one side always wins, as with -s 2 -n 1, or a weight of 0.
+    return header.numbers("rho", n_pairs, None if svm_type in REGRESSORS else _HUGE_RHO)
+
+
+def _as_announced(blocks: Iterator[Rows], header: _Header, n_vectors: int) -> Iterator[Rows]:
+    """Yield the support vectors, and stop as soon as their number is known to be wrong."""
+    n_read = 0
+    for block in blocks:
+        if (n_read := n_read + len(block.lines)) > n_vectors:
+            break
+        yield block
+    if n_read != n_vectors:
+        raise header.fault(
+            "total_sv",
+            f"is {n_vectors}, but {n_read if n_read < n_vectors else 'more'} support vectors "
+            "follow. The file was cut short or edited: fetch it again.",
+        )
+
+
 def _kernel_parameters(header: _Header, kernel_type: str) -> dict[str, Any]:
     parameters = {
         name: header.count(name) if name == "degree" else float(header.numbers(name, 1)[0])
@@ -181,11 +209,19 @@ def _classes(header: _Header, n_classes: int, n_vectors: int) -> dict[str, Any]:
     return {"labels": labels, "counts": counts}
 
 
-def _calibration(header: _Header, svm_type: str, n_pairs: int) -> dict[str, NDArray[np.float64]]:
+def _calibration(
+    header: _Header, svm_type: str, rho: NDArray[np.float64]
+) -> dict[str, NDArray[np.float64]]:
     if svm_type in CLASSIFIERS:
-        sizes = {"probA": n_pairs, "probB": n_pairs}
+        sizes = {"probA": len(rho), "probB": len(rho)}
     else:
         sizes = {"prob_density_marks": N_DENSITY_MARKS} if svm_type == "one_class" else {"probA": 1}
     if not sizes.keys() & header.entries.keys():
         return {}
-    return {name: header.numbers(name, size) for name, size in sizes.items()}
+    calibration = {name: header.numbers(name, size) for name, size in sizes.items()}
+    if svm_type in CLASSIFIERS:
+        # svm-predict multiplies the slope 0 by infinity, and takes the NaN for a loss.
+        calibration["probB"][(np.abs(rho) == _HUGE_RHO) & (calibration["probA"] == 0)] = (
+            _CERTAIN_LOSS
+        )
+    return calibration

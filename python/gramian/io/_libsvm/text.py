@@ -7,6 +7,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -34,6 +35,28 @@ _CODECS: dict[str, Callable[[IO[bytes], Any], Any]] = {
 }
 _BLOCK_CHARACTERS = 2**22
 _NUMBERS_AT_ONCE = 2**16
+# Both in characters. Without them, a small compressed file could take any memory or time.
+_LONGEST_LINE = 250_000_000
+_LONGEST_GAP = 50_000_000  # of nothing but blanks and comments
+_BYTES_PER_CHARACTER = 8  # of a line, with its copies and its numbers
+
+
+class Passage(NamedTuple):
+    """Some whole lines of text, and the number of the first."""
+
+    text: str
+    first_line: int
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line that has words, with its number and without its comment."""
+        for number, line in enumerate(self.text.split("\n"), self.first_line):
+            if words := line.partition("#")[0].strip():
+                yield number, words
+
+    def after(self, line: int) -> Passage:
+        """Return what follows the line of this number."""
+        n_passed = line + 1 - self.first_line
+        return Passage("".join(self.text.split("\n", n_passed)[n_passed:]), line + 1)
 
 
 class Rows(NamedTuple):
@@ -81,13 +104,55 @@ def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
 
 
 @contextmanager
-def as_text(file: IO[bytes]) -> Iterator[IO[str]]:
-    """Decode an open file, and leave it open. Comments may be in any 8-bit encoding."""
+def as_passages(file: IO[bytes], path: PathLike) -> Iterator[Iterator[Passage]]:
+    """Decode an open file a few megabytes at a time, and leave it open."""
+    # Comments may be in any 8-bit encoding.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
     try:
-        yield text
+        yield _passages(text, path)
     finally:
         text.detach()
+
+
+def _passages(text: IO[str], path: PathLike) -> Iterator[Passage]:
+    line, gap = 1, 0
+    while block := text.read(_BLOCK_CHARACTERS):
+        n_ended = block.count("\n")
+        block += _rest_of_line(text, len(block) - block.rfind("\n") - 1, path, line + n_ended)
+        if re.sub("#.*", "", block).strip():
+            gap = 0
+            yield Passage(block, line)
+        elif (gap := gap + len(block)) > _LONGEST_GAP:
+            raise fault_at(
+                path,
+                line,
+                f"blanks and comments go on for more than {_LONGEST_GAP:,} characters, which is "
+                "the limit. Remove them.",
+            )
+        line += n_ended + 1
+
+
+def _rest_of_line(text: IO[str], length: int, path: PathLike, line: int) -> str:
+    """Finish a line of which `length` characters have been read."""
+    pieces = []
+    while piece := text.readline(_BLOCK_CHARACTERS):
+        pieces.append(piece)
+        length += len(piece.removesuffix("\n"))
+        if length > _LONGEST_LINE:
+            raise fault_at(
+                path,
+                line,
+                f"it is longer than {_LONGEST_LINE:,} characters, which is the limit. Check that "
+                "this is the right file, and that it has its line ends.",
+            )
+        require_memory(
+            _BYTES_PER_CHARACTER * length,
+            f"Line {line:,} of {name_of(path)}, with {length:,} characters or more,",
+            "Check that this is the right file, and that it has its line ends.",
+        )
+        if piece.endswith("\n"):
+            break
+    return "".join(pieces)
 
 
 def write_text(path: PathLike, pieces: Iterable[str]) -> None:
@@ -103,27 +168,25 @@ def write_text(path: PathLike, pieces: Iterable[str]) -> None:
 
 def data_blocks(path: PathLike) -> Iterator[Rows]:
     """Read a data file a few megabytes at a time."""
-    with open_bytes(path) as file, as_text(file) as text:
-        yield from parse_blocks(text, path)
+    with open_bytes(path) as file, as_passages(file, path) as passages:
+        yield from parse_blocks(passages, path)
 
 
 def parse_blocks(
-    text: IO[str], path: PathLike, n_coefficients: int | None = None, first_line: int = 1
+    passages: Iterable[Passage], path: PathLike, n_coefficients: int | None = None
 ) -> Iterator[Rows]:
-    """Parse the remaining lines, which start with a label unless they have coefficients."""
+    """Parse lines that start with a label, unless they have coefficients."""
     n_leading = 1 if n_coefficients is None else n_coefficients
-    while block := text.read(_BLOCK_CHARACTERS):
-        block += text.readline()
-        leading, values, indices, starts, lines, fault = _core.parse_rows(block, n_leading)
+    for text, first_line in passages:
+        leading, values, indices, starts, lines, fault = _core.parse_rows(text, n_leading)
         if fault:
             line, word, is_leading = fault
-            cause = name_fault(block.split("\n")[line], word, is_leading, n_coefficients)
+            cause = name_fault(text.split("\n")[line], word, is_leading, n_coefficients)
             raise fault_at(path, first_line + line, cause)
         if len(lines):
             shape = len(lines), int(indices.max(initial=0)) + 1
             X = sparse.csr_matrix((values, indices, starts), shape=shape)
             yield Rows(leading.reshape(len(lines), n_leading), X, first_line + lines)
-        first_line += block.count("\n")
 
 
 def join_blocks(blocks: Iterable[Rows], path: PathLike, n_leading: int = 1) -> Rows:
@@ -155,7 +218,7 @@ def format_rows(
     """Yield the lines of some rows, laid out as libsvm does. 17 digits lose nothing."""
     n_rows, n_leading = leading.shape
     head, feature = "%.17g " * n_leading, f"%d:{value_format} "
-    step = max(1, _NUMBERS_AT_ONCE * n_rows // max(1, leading.size + 2 * X.nnz))
+    step = max(1, _NUMBERS_AT_ONCE * n_rows // max(1, n_rows, leading.size + 2 * X.nnz))
     for start in range(0, n_rows, step):
         rows = X[start : start + step]
         numbers = np.insert(
@@ -167,7 +230,15 @@ def format_rows(
         yield layout % tuple(numbers.tolist())
 
 
-def parse_numbers(text: str) -> NDArray[np.float64] | None:
-    """Return the finite numbers in a line, or None if it holds anything else."""
-    numbers, *_, fault = _core.parse_rows(" ".join(text.split()), len(text.split()))
-    return None if fault else numbers
+def count_words(text: str) -> int:
+    """Count the words in a line, without holding them."""
+    is_blank = np.frombuffer(f" {text}".encode(), np.uint8) <= ord(" ")
+    return int(np.count_nonzero(is_blank[:-1] > is_blank[1:]))
+
+
+def parse_numbers(text: str, count: int) -> NDArray[np.float64] | None:
+    """Return the `count` finite numbers of a line, or None if it holds anything else."""
+    if ":" in text:  # the parser would go on to read features
+        return None
+    numbers, *_, fault = _core.parse_rows(text, count)
+    return None if fault or len(numbers) != count else numbers

@@ -26,6 +26,7 @@ from numpy.typing import NDArray
 import gramian
 from gramian._memory import require_memory
 from gramian.io._atomic import atomic_write
+from gramian.io._saved.json_limits import check_json_limits
 from gramian.io._saved.records import Record
 
 VERSION = 1
@@ -33,6 +34,7 @@ SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file
 
 _DOCUMENT, _CHECKSUMS = "model.json", "checksums.json"
 _NUMBER_TYPES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+_STREAMED_BYTES = 2**24
 
 
 def is_storable(dtype: np.dtype[Any]) -> bool:
@@ -45,6 +47,7 @@ def write_archive(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
     arrays: dict[str, NDArray[Any]] = {}
     header = {"format": "gramian", "version": VERSION, "written_by": gramian.__version__}
     document = json.dumps(_to_json(header | fields, (), arrays), indent=1, allow_nan=False)
+    check_json_limits(_DOCUMENT, document.encode())
     with atomic_write(path) as file, zipfile.ZipFile(_Stream(file), "w") as archive:
         archive.writestr(_entry(_DOCUMENT, len(document)), document)
         for name, array in arrays.items():
@@ -116,9 +119,8 @@ def _read_members(file: BinaryIO) -> dict[str, bytes]:
     if start != SIGNATURE:
         raise _damaged(f"{len(start)} bytes long") if SIGNATURE.startswith(start) else _not_ours()
     if not file.seekable():
-        file = io.BytesIO(start + file.read())
-    size = file.seek(0, os.SEEK_END)
-    require_memory(2 * size, "Loading this model", "Free some memory, or use a larger machine.")
+        file = _in_memory(start, file)
+    _require_room(size := file.seek(0, os.SEEK_END))
     try:
         with zipfile.ZipFile(file) as archive:
             entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
@@ -131,6 +133,19 @@ def _read_members(file: BinaryIO) -> dict[str, bytes]:
             return {entry.filename: archive.read(entry) for entry in entries}
     except Exception as error:  # zipfile has a different one for each field that can be wrong
         raise _damaged(error) from error
+
+
+def _in_memory(start: bytes, stream: BinaryIO) -> BinaryIO:
+    """Copy a pipe, which need not end, for as long as it fits."""
+    copy = io.BytesIO()
+    copy.write(start)
+    while copy.write(stream.read(_STREAMED_BYTES)):
+        _require_room(copy.tell())
+    return copy
+
+
+def _require_room(size: int) -> None:
+    require_memory(2 * size, "Loading this model", "Free some memory, or use a larger machine.")
 
 
 def _parse(members: dict[str, bytes]) -> Record:
@@ -171,8 +186,9 @@ def _check_unaltered(members: dict[str, bytes]) -> None:
 def _parse_json(name: str, members: dict[str, bytes]) -> Any:
     if name not in members:
         raise _damaged(f"{name} is missing")
+    check_json_limits(name, members[name])
     try:
-        return json.loads(members[name], object_pairs_hook=_without_repeats)
+        return json.loads(members[name].decode(), object_pairs_hook=_without_repeats)
     except ValueError as error:
         raise _damaged(f"{name}: {error}") from error
 

@@ -135,6 +135,8 @@ def restore_value(parent: Record, name: str) -> Any:
     if isinstance(field, _PLAIN):
         return field
     if isinstance(field, list):
+        if all(isinstance(each, _PLAIN) for each in field):  # such as the many rows of a split
+            return field
         items = parent.sequence(name)
         return [restore_value(items, position) for position in items.names()]
     record = parent.record(name)
