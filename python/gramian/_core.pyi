@@ -128,11 +128,17 @@ def pair_decisions(
     """
 
 def pair_votes(
-    gram: Gram, dual_coef: ArrayLike, n_support: ArrayLike, intercept: ArrayLike, *, threads: int
+    gram: Gram,
+    dual_coef: ArrayLike,
+    n_support: ArrayLike,
+    intercept: ArrayLike,
+    *,
+    first_wins_draws: bool = False,
+    threads: int,
 ) -> tuple[_Floats, _Floats]:
     """Return each class's votes and summed decision values, each of shape (columns, classes).
 
-    A positive value is a vote for the pair's first class, and any other for its second.
+    A positive value is a vote for the pair's first class, and a negative one for its second.
     """
 
 class Stop(enum.IntEnum):
@@ -174,6 +180,9 @@ class Solutions:
         """Of shape (solves, 2): the level of the gradient Kβ + p on each group's free variables."""
     @property
     def gap(self) -> _Floats: ...
+    @property
+    def doubt(self) -> _Floats:
+        """How far rounding and skipped tiles may have put `gap` from the true one."""
     @property
     def objective(self) -> _Floats:
         """The minimised ½βᵀKβ + pᵀβ."""

@@ -81,13 +81,13 @@ Array<double> decisions(const HeldGram& held, const Array<double>& dual_coef,
 }
 
 py::tuple votes(const HeldGram& held, const Array<double>& dual_coef, const Array<Index>& n_support,
-                const Array<double>& intercept, int threads) {
+                const Array<double>& intercept, bool first_wins_draws, int threads) {
   const Gram& gram = *held.gram;
   const PairModel model = pair_model(gram, dual_coef, n_support, intercept);
   Array<double> confidences({gram.columns(), n_support.size()});
   const auto tally = [&, sums = mutable_view(confidences)](std::span<double> out,
                                                            ThreadPool& pool) {
-    pair_votes(gram, model, out, sums, pool);
+    pair_votes(gram, model, first_wins_draws, out, sums, pool);
   };
   return py::make_tuple(computed(gram.columns(), n_support.size(), threads, tally), confidences);
 }
@@ -105,7 +105,7 @@ void bind_evaluation(py::module_& module) {
   module.def("pair_decisions", &decisions, "gram"_a, "dual_coef"_a, "n_support"_a, "intercept"_a,
              py::kw_only(), "threads"_a);
   module.def("pair_votes", &votes, "gram"_a, "dual_coef"_a, "n_support"_a, "intercept"_a,
-             py::kw_only(), "threads"_a);
+             py::kw_only(), "first_wins_draws"_a = false, "threads"_a);
 }
 
 }  // namespace gramian::bindings

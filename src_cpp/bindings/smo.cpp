@@ -204,6 +204,7 @@ void bind_smo(py::module_& module) {
       .def_readonly("serial_share", &Solutions::serial_share)
       .def_property_readonly("multipliers", &multipliers)
       .def_property_readonly("gap", column<double>(&Summary::gap))
+      .def_property_readonly("doubt", column<double>(&Summary::doubt))
       .def_property_readonly("objective", column<double>(&Summary::objective))
       .def_property_readonly("squared_norm", column<double>(&Summary::squared_norm))
       .def_property_readonly("iterations", column<std::int64_t>(&Summary::updates))

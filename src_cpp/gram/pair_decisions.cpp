@@ -86,8 +86,8 @@ void pair_decisions(const Gram& gram, const PairModel& model, std::span<double> 
   require_finite(out);
 }
 
-void pair_votes(const Gram& gram, const PairModel& model, std::span<double> votes,
-                std::span<double> confidences, ThreadPool& pool) {
+void pair_votes(const Gram& gram, const PairModel& model, bool first_wins_draws,
+                std::span<double> votes, std::span<double> confidences, ThreadPool& pool) {
   const Index classes = std::ssize(model.classes);
   std::ranges::fill(votes, 0.0);
   std::ranges::fill(confidences, 0.0);
@@ -95,7 +95,8 @@ void pair_votes(const Gram& gram, const PairModel& model, std::span<double> vote
                     [&](ClassPair pair, Range columns, std::span<double> values) {
                       for (Index c = 0; c < columns.size(); ++c) {
                         const Index row = (columns.begin + c) * classes;
-                        votes[row + (values[c] > 0 ? pair.first : pair.second)] += 1;
+                        const bool first_wins = values[c] == 0 ? first_wins_draws : values[c] > 0;
+                        votes[row + (first_wins ? pair.first : pair.second)] += 1;
                         confidences[row + pair.first] += values[c];
                         confidences[row + pair.second] -= values[c];
                       }

@@ -29,8 +29,9 @@ void pair_decisions(const Gram& gram, const PairModel& model, std::span<double> 
                     ThreadPool& pool);
 
 // Each class's votes and its summed decision values, both columns × classes. Memory doesn't grow
-// with the number of pairs.
-void pair_votes(const Gram& gram, const PairModel& model, std::span<double> votes,
-                std::span<double> confidences, ThreadPool& pool);
+// with the number of pairs. A value of exactly 0 is a vote for the pair's first class if
+// `first_wins_draws`, and otherwise for its second.
+void pair_votes(const Gram& gram, const PairModel& model, bool first_wins_draws,
+                std::span<double> votes, std::span<double> confidences, ThreadPool& pool);
 
 }  // namespace gramian

@@ -41,11 +41,11 @@ std::vector<Index> places_among(Indices members, Indices kept) {
 template <class T>
 class Search {
  public:
-  Search(Context& context, Indices variables, double target_gap)
+  Search(Context& context, Indices variables, Target target)
       : context_(context),
         iterate_(context.iterate),
         gram_(context.set.gram),
-        target_gap_(target_gap),
+        target_(target),
         active_(iterate_, variables),
         field_updates_(context, active_),
         columns_at_start_(std::ssize(active_.field())) {}
@@ -60,7 +60,7 @@ class Search {
           context_.pool);
       const double gap = largest_gap(working_set_.extremes);
       context_.monitor.record_gap(gap);
-      result.reached_target = gap <= std::max(target_gap_, 4 * iterate_.rounding());
+      result.reached_target = gap <= target_gap();
       if (is_unbounded()) {
         result.stop = Stop::kUnbounded;
       } else if (result.reached_target || schedule_.is_restore_due(gap, stale_columns())) {
@@ -77,6 +77,10 @@ class Search {
   }
 
  private:
+  double target_gap() const {
+    return std::max(target_.gap, target_.roundings * iterate_.rounding());
+  }
+
   Index stale_columns() { return columns_at_start_ - std::ssize(active_.field()); }
 
   // False if no variable could move.
@@ -100,7 +104,7 @@ class Search {
 
     // With nothing outside the working set, only rounding is a reason to stop early.
     const bool is_whole = size == active_.size();
-    const double target = std::max(gap * (is_whole ? 1e-4 : 0.1), 0.9 * target_gap_);
+    const double target = std::max(gap * (is_whole ? 1e-4 : 0.1), 0.9 * target_gap());
     const Index limit =
         std::min(is_whole ? kMaxUpdatesPerRound : 20 * size, context_.monitor.updates_left());
     context_.monitor.record_round(
@@ -189,7 +193,7 @@ class Search {
   Context& context_;
   Iterate& iterate_;
   const Gram& gram_;
-  double target_gap_;
+  Target target_;
   ActiveSet active_;
   FieldUpdates<T> field_updates_;
   Index columns_at_start_;
@@ -203,11 +207,11 @@ class Search {
 }  // namespace
 
 template <class T>
-SearchResult search(Context& context, Indices variables, double target_gap) {
-  return Search<T>(context, variables, target_gap).run();
+SearchResult search(Context& context, Indices variables, Target target) {
+  return Search<T>(context, variables, target).run();
 }
 
-template SearchResult search<float>(Context&, Indices, double);
-template SearchResult search<double>(Context&, Indices, double);
+template SearchResult search<float>(Context&, Indices, Target);
+template SearchResult search<double>(Context&, Indices, Target);
 
 }  // namespace gramian

@@ -12,6 +12,12 @@
 
 namespace gramian {
 
+// A search ends at this gap, or at this multiple of the gradients' rounding error if that is more.
+struct Target {
+  double gap;
+  double roundings;
+};
+
 struct SearchResult {
   std::optional<Stop> stop;        // a reason to go no further, other than convergence
   bool reached_target = false;     // on the active set. With neither, it is time to restore.
@@ -21,6 +27,6 @@ struct SearchResult {
 
 // Moves these variables, given in order. The iterate's field must be current at their points.
 template <class T>
-SearchResult search(Context& context, Indices variables, double target_gap);
+SearchResult search(Context& context, Indices variables, Target target);
 
 }  // namespace gramian

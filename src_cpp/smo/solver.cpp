@@ -15,6 +15,10 @@ constexpr double kAim = 0.9;
 // A search whose result is bound to be revised aims at this multiple of `tol`.
 constexpr double kRoughness = 30;
 constexpr Index kLeastToForecast = 16000;
+// Near the gradients' rounding error a search wanders, and may pass its best point unseen. So it
+// stops for a certificate at these multiples of that error, and at each halving between them.
+constexpr double kFirstRoundings = 32;
+constexpr double kLastRoundings = 1;
 
 // Float32 serves if the error that one variable can bring is not far above `tol`.
 bool is_float32_safe(const Context& context) {
@@ -76,7 +80,7 @@ class Solver {
     }
   }
 
-  Summary run() {
+  Solution run() {
     std::optional<Stop> stop;
     if (context_.settings.float32_search && is_float32_safe(context_)) {
       context_.set.gram.prepare_float32(context_.pool);
@@ -85,7 +89,10 @@ class Solver {
     if (!stop) {
       stop = refine<double>();
     }
-    return summarise(stop.value_or(Stop::kPrecision));
+    best_.summary.stop = stop.value_or(Stop::kPrecision);
+    best_.summary.updates = context_.monitor.updates();
+    best_.counters = context_.counters;
+    return std::move(best_);
   }
 
  private:
@@ -95,10 +102,11 @@ class Solver {
     const double tol = context_.settings.tol;
     double last_error = kInfinity;
     int setbacks = 0;
+    double roundings = kFirstRoundings;
     while (true) {
       restore<T>(context_, std::exchange(stale_, {}));
       context_.monitor.record_restore();
-      SearchResult searched = search<T>(context_, searched_variables_, target_gap());
+      SearchResult searched = search<T>(context_, searched_variables_, {target_gap(), roundings});
       if (!searched.stop && !searched.reached_target && !is_correction_due<T>()) {
         stale_ = std::move(searched.stale);
         continue;
@@ -108,7 +116,11 @@ class Solver {
       context_.iterate.snap_to_bounds(tol / 100);
       verdict_ = certificate_.certify<T>(std::move(searched));
       const double gap = largest_gap(verdict_.extremes);
-      if (stop != Stop::kUnbounded && gap + verdict_.doubt <= tol) {
+      const bool has_converged = stop != Stop::kUnbounded && gap + verdict_.doubt <= tol;
+      if (has_converged || best_.values.empty() || gap < best_.summary.gap) {
+        best_ = {context_.iterate.values(), summarise(), {}};
+      }
+      if (has_converged) {
         return Stop::kConverged;
       }
       if (stop && stop != Stop::kPrecision) {
@@ -120,6 +132,7 @@ class Solver {
         return std::nullopt;
       }
       last_error = verdict_.search_error;
+      roundings = std::max(roundings / 2, kLastRoundings);
       if (const auto limit = context_.monitor.limit_reached()) {
         return limit;
       }
@@ -146,9 +159,9 @@ class Solver {
     }
   }
 
-  Summary summarise(Stop stop) const {
+  Summary summarise() const {
     const Iterate& iterate = context_.iterate;
-    Summary summary{stop, context_.monitor.updates(), largest_gap(verdict_.extremes)};
+    Summary summary{.gap = largest_gap(verdict_.extremes), .doubt = verdict_.doubt};
     for (const Variable& variable : iterate.variables) {
       summary.squared_norm += variable.value * iterate.field[variable.point];
       summary.objective += variable.value * (iterate.field[variable.point] / 2 + variable.linear);
@@ -162,6 +175,7 @@ class Solver {
   Context& context_;
   Certificate certificate_;
   Verdict verdict_;
+  Solution best_;  // of the points that were certified
   std::vector<Index> searched_variables_;
   std::vector<StalePoints> stale_;
   std::optional<StalePoints> dormant_;  // until the first certificate
@@ -201,9 +215,10 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
                   .iterate = Iterate(set, std::move(programme.variables), pool),
                   .monitor = std::move(monitor),
                   .counters = rough.counters};
-  Summary summary = Solver(context, is_dormant).run();
-  summary.updates += rough.summary.updates;
-  return {merger.spread(context.iterate.values()), summary, context.counters};
+  Solution solution = Solver(context, is_dormant).run();
+  solution.values = merger.spread(solution.values);
+  solution.summary.updates += rough.summary.updates;
+  return solution;
 }
 
 }  // namespace gramian

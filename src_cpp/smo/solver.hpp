@@ -7,7 +7,8 @@
 // float64.
 //
 // The result is feasible whatever the reason for stopping, and has the same bits for any number of
-// threads. An indefinite kernel gets a stationary point.
+// threads. A solve that stops short returns the point with the least gap that it has certified. An
+// indefinite kernel gets a stationary point.
 #pragma once
 
 #include <vector>

@@ -21,6 +21,7 @@ struct Summary {
   Stop stop = Stop::kConverged;
   Index updates = 0;
   double gap = 0;
+  double doubt = 0;  // how far rounding and skipped tiles may have put `gap` from the true one
   double objective = 0;
   double squared_norm = 0;  // βᵀKβ
 
