@@ -5,7 +5,7 @@ import dataclasses
 import numbers
 import re
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,12 +14,26 @@ from gramian import _core
 from gramian._memory import require_memory
 from gramian._points import Matrix, row_chunks
 from gramian._threads import thread_count
+from gramian._types import Floats
 from gramian.kernels._inputs import MatrixLike, check_pair, check_points, check_vectors
 
 # A kernel with its rows packed. Given validated columns, or None for the rows, it returns the Gram.
 BoundKernel: TypeAlias = Callable[["Matrix | None"], _core.Gram]
 
+_ROWS_PER_THREAD = 200  # about a band of the Cholesky factor
 _DECIMAL = re.compile(r"\d+\.\d+(e[+-]\d+)?")
+
+
+class Centring(NamedTuple):
+    """A kernel k in the form ``kernel(x, y) + tilt(x) + tilt(y) + height``.
+
+    Far from the origin, a dot product is mostly the last three terms, and has few digits left for
+    the first. They cancel in a distance, and under weights that sum to 0.
+    """
+
+    kernel: "Kernel"
+    tilts: "Floats | float" = 0.0  # at the points that it was centred on
+    height: float = 0.0
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -72,12 +86,13 @@ class Kernel(abc.ABC):
         """
         rows, columns = check_pair(X, Y)
         n, m = rows.shape[0], (rows if columns is None else columns).shape[0]
+        threads = thread_count()
+        packed = sum(self._packed_bytes(Z, threads) for Z in (rows, columns) if Z is not None)
         require_memory(
-            8 * n * m,
+            8 * n * m + packed,
             f"The {n:,} x {m:,} Gram matrix",
             "Use kernel.matvec(X, Y, v), which never stores it, or pass fewer rows at a time.",
         )
-        threads = thread_count()
         gram = self._bind(rows, threads)(columns)
         matrix = _core.matrix(gram, threads=threads)
         if columns is None:
@@ -216,6 +231,22 @@ class Kernel(abc.ABC):
         for name, changes in nested.items():
             own[name] = own[name]._replace(**changes)
         return type(self)(**own)
+
+    def _packed_bytes(self, X: Matrix, threads: int) -> int:
+        """Return the memory of `X` once it is bound, with the rows that each thread works on."""
+        n_rows, entry_bytes = X.shape[0], 8 if isinstance(X, np.ndarray) else 24
+        in_use = min(_ROWS_PER_THREAD * threads / max(n_rows, 1), 1)
+        return int(self._packed_copies() * entry_bytes * X.size * (1 + in_use))
+
+    def _packed_copies(self) -> int:
+        """Count the copies of the points that `_bind` makes."""
+        parts = [part for part in self.get_params(deep=False).values() if isinstance(part, Kernel)]
+        return sum(part._packed_copies() for part in parts) if parts else 1
+
+    def _centre(self, X: Matrix, weights: "Floats | None" = None) -> Centring:
+        """Measure linear terms from amid the rows that have weight, if those lie far from 0."""
+        del X, weights
+        return Centring(self)
 
     @abc.abstractmethod
     def _bind(self, X: Matrix, threads: int, amplitude: float = 1.0) -> BoundKernel:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from gramian import _core
 from gramian._points import Matrix
-from gramian.kernels._base import BoundKernel, Kernel
+from gramian._types import Floats
+from gramian.kernels._base import BoundKernel, Centring, Kernel
 from gramian.kernels._elementary import ElementaryKernel
 
 
@@ -71,6 +72,10 @@ class Sum(_Pair):
         terms = [term._bind(X, threads, amplitude) for term in (self.k1, self.k2)]
         return _join(_core.sum_gram, terms)
 
+    def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
+        a, b = self.k1._centre(X, weights), self.k2._centre(X, weights)
+        return Centring(Sum(a.kernel, b.kernel), a.tilts + b.tilts, a.height + b.height)
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Product(_Pair):
@@ -89,6 +94,15 @@ class Product(_Pair):
         first, *rest = [k for k in factors if not isinstance(k, Constant)] or [Constant()]
         bound = [first._bind(X, threads, amplitude), *(k._bind(X, threads) for k in rest)]
         return _join(_core.product_gram, bound)
+
+    def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
+        factors = list(self._factors())
+        varying = [k for k in factors if not isinstance(k, Constant)]
+        if len(varying) != 1 or not (centring := varying[0]._centre(X, weights)).height:
+            return Centring(self)
+        amplitude = math.prod(k.value for k in factors if isinstance(k, Constant))
+        kernel, tilts, height = centring
+        return Centring(amplitude * kernel, amplitude * tilts, amplitude * height)
 
     def _factors(self) -> Iterator[Kernel]:
         for part in (self.k1, self.k2):

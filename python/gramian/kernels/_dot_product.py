@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian import _core
+from gramian._points import Matrix
 from gramian._types import Floats
+from gramian.kernels._base import Centring
+from gramian.kernels._centred import centre_linear
 from gramian.kernels._elementary import FamilyKernel
 from gramian.kernels._inputs import MatrixLike, check_points
 from gramian.kernels._monomials import weighted_monomials
@@ -52,6 +55,10 @@ class Linear(_DotProductKernel):
 
     def _slope(self, products: Floats) -> Floats:
         return np.ones_like(products)
+
+    def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
+        self._check_width(X.shape[1])
+        return centre_linear(self, 1.0, X, weights)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -129,6 +136,10 @@ class Polynomial(_DotProductKernel):
     def _slope(self, products: Floats) -> Floats:
         base = self.gamma * products + self.coef0
         return self.degree * self.gamma * base ** max(self.degree - 1, 0)
+
+    def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
+        self._check_width(X.shape[1])
+        return centre_linear(self, self.gamma, X, weights) if self.degree == 1 else Centring(self)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

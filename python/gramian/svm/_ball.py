@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -17,8 +18,10 @@ from gramian._progress import with_row_bar
 from gramian._threads import thread_count
 from gramian._validation import PROPER_SHARE, count_samples, is_sparse
 from gramian.kernels import RBF, Kernel, Linear
+from gramian.kernels._base import BoundKernel
 from gramian.kernels._stationary import StationaryKernel
-from gramian.svm._detector import BaseDetector
+from gramian.svm._detector import ROUNDING, BaseDetector
+from gramian.svm._packing import packed
 from gramian.svm._rbf_mixture import RBFMixture
 
 # Above this, the terms that have underflowed can't have changed a digit of a sum.
@@ -29,6 +32,8 @@ class BallModel(BaseDetector):
     """The ball round ``a = Σ dual_coef_[i] φ(support_vectors_[i])``."""
 
     offset_: float
+    radius_: float
+    _total: float
     _squared_centre_norm: float
     _constant_name = "offset_"
 
@@ -61,10 +66,11 @@ class BallModel(BaseDetector):
         X = self._check_queries(X)
         if diagonal is not None and self._fitted_kernel != "precomputed":
             raise ValueError("diagonal is only for kernel='precomputed'. Leave it out.")
-        if self._fitted_kernel == Linear() and not is_sparse(self.support_vectors_):
-            return -_squared_distances(X, self.center_)
-        own = self._diagonal(X, diagonal)
-        return np.minimum(2 * self._kernel_sums(X) - own - self._squared_centre_norm, 0)
+        kernel, squared_norm = self._fitted_kernel, self._squared_centre_norm
+        if isinstance(kernel, Kernel):
+            kernel, _, squared_norm = self._packed_ball(kernel, thread_count(self.n_threads))
+        own = self._diagonal(kernel, X, diagonal)
+        return np.minimum(2 * self._kernel_sums(X) - own - squared_norm, 0)
 
     def decision_function(
         self, X: Any, *, diagonal: ArrayLike | None = None
@@ -126,7 +132,14 @@ class BallModel(BaseDetector):
                 f"X_normal; got {len(scores):,}. Pass more rows, or raise the rate."
             )
         offset = float(np.quantile(scores, rate, method="weibull"))
-        flagged, tied = np.count_nonzero(scores < offset), np.count_nonzero(scores == offset)
+        # Equal rows score alike only to rounding, and those on the ball only to the tolerance.
+        rounding = ROUNDING * abs(offset)
+        thickness = 0 if self.fit_status_ else 4 * float(self.kkt_gap_[0]) / self._total
+        tied = np.count_nonzero(np.abs(scores - offset) <= rounding)
+        if tied > 1 and 0 <= offset + self.radius_**2 <= thickness + 4 * rounding:
+            offset = -(self.radius_**2)
+        offset -= rounding
+        flagged = np.count_nonzero(scores < offset)
         if tied > 1 and flagged < rate * len(scores) / 2:
             warnings.warn(
                 f"Only {flagged:,} of {len(scores):,} rows of X_normal are flagged, far below "
@@ -205,9 +218,28 @@ class BallModel(BaseDetector):
             )
         return self._fitted_kernel
 
-    def _diagonal(self, X: Any, given: ArrayLike | None) -> NDArray[np.float64]:
+    def _support_gram(self, threads: int) -> Callable[[Any], _core.Gram]:
+        kernel = self._fitted_kernel
+        if isinstance(kernel, Kernel):
+            return self._packed_ball(kernel, threads)[1]
+        return super()._support_gram(threads)
+
+    def _packed_ball(self, kernel: Kernel, threads: int) -> tuple[Kernel, BoundKernel, float]:
+        """Return the kernel centred on the ball, which keeps its distances, and ‖a‖² under it."""
+
+        def pack() -> tuple[Kernel, BoundKernel, float]:
+            centred, _, height = kernel._centre(self.support_vectors_)
+            against, alpha = centred._bind(self.support_vectors_, threads), self._dense_dual_coef()
+            if not height and kernel != Linear():
+                return centred, against, self._squared_centre_norm
+            sums = _core.combine(against(None), alpha, threads=threads)
+            return centred, against, float((alpha.T * sums).sum())
+
+        return packed(self, kernel, self.support_vectors_, pack)
+
+    def _diagonal(self, kernel: Any, X: Any, given: ArrayLike | None) -> NDArray[np.float64]:
         """Return k(x, x) for each checked sample."""
-        kernel, threads = self._fitted_kernel, thread_count(self.n_threads)
+        threads = thread_count(self.n_threads)
         if isinstance(kernel, StationaryKernel):
             return np.ones(count_samples(X))
         if isinstance(kernel, Kernel):
@@ -237,14 +269,3 @@ def _check_diagonal(diagonal: ArrayLike | None, n_samples: int) -> NDArray[np.fl
     if not np.isfinite(values).all():
         raise ValueError(f"{expected}; got NaN or infinity.")
     return values
-
-
-def _squared_distances(X: Any, centre: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Take direct differences, which keep their digits however far the centre is from 0."""
-    distances = np.empty(X.shape[0])
-    for rows in row_chunks(X, 16 * len(centre)):
-        differences = (X[rows].toarray() if is_sparse(X) else X[rows]) - centre
-        distances[rows] = np.einsum("ij,ij->i", differences, differences)
-    if not np.isfinite(distances).all():
-        raise ValueError("The squared distances overflow. Scale or clip the features.")
-    return distances

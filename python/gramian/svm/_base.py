@@ -57,6 +57,8 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
     _easing: ClassVar[str] = "lower C"
     # What a progress bar says after the class's name, on a copy that solves a side problem.
     _stage = ""
+    # During a fit, the tilts and the height that its Gram leaves out of the kernel.
+    _centring: tuple[Any, float] = (0.0, 0.0)
     _rules: ClassVar[dict[str, Rule]] = {
         "kernel": rules.one_of(*KERNEL_NAMES, "precomputed")
         | Rule(
@@ -86,7 +88,14 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
         """Yield a `staged` copy to fit, and free the old model's packing once it is replaced."""
         with staged(self) as draft:
             yield draft
+            draft.__dict__.pop("_centring", None)
         forget(self)
+
+    def _copy_with(self, **attributes: Any) -> Self:
+        """Return a shallow copy, fitted as far as this one is, with some attributes changed."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = vars(self) | attributes
+        return twin
 
     def _check_training(
         self, X: Any, sample_weight: ArrayLike | None
@@ -114,7 +123,9 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
         self._fitted_kernel = kernel
         if isinstance(kernel, Kernel):
             _require_working_memory(X.shape[0], packed_entries=X.size)
-            return kernel._bind(X, thread_count(self.n_threads))(None)
+            centred, tilts, height = kernel._centre(X, sample_weight)
+            self._centring = tilts, height
+            return centred._bind(X, thread_count(self.n_threads))(None)
         _require_working_memory(count_samples(X))
         return callable_gram(kernel, X, X)
 
@@ -156,11 +167,15 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
             return wanted
         return min(wanted, int(share_of_budget * memory_budget()))
 
-    def _record(self, solutions: _core.Solutions) -> None:
-        """Keep the certificate of each solve, and warn about those that stopped early."""
+    def _record(self, solutions: _core.Solutions, unit: float = 1.0) -> None:
+        """Keep the certificate of each solve, and warn about those that stopped early.
+
+        The solver's variables, and so its gap and `tol`, were measured in this `unit`.
+        """
         warn_unless_converged(
             solutions,
             tol=float(self.tol),
+            unit=unit,
             max_iter=self.max_iter,
             max_time=self.max_time,
             easing=self._easing,
@@ -168,8 +183,8 @@ class BaseSVM(SupportVectorModel, KernelEstimator):
         )
         self.fit_status_ = 0 if has_converged(solutions) else 1
         self.n_iter_: Any = np.minimum(solutions.iterations, _INT32_MAX).astype(np.int32)
-        self.kkt_gap_ = np.array(solutions.gap)
-        self.dual_objective_ = -solutions.objective
+        self.kkt_gap_ = solutions.gap * unit
+        self.dual_objective_ = -solutions.objective * unit**2
 
 
 def working_bytes(n_rows: int, packed_entries: int) -> int:

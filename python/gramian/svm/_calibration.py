@@ -29,7 +29,7 @@ _OUT_OF_TIME = (
     "partly on rows that the model was trained on, so they may be overconfident. Raise max_time."
 )
 _STOPPED_SHORT = (
-    "In the cross-validation behind the probabilities, the solver stopped short of tol={tol:g}. "
+    "In the cross-validation behind the probabilities, the solver couldn't certify tol={tol:g}. "
     "Scale the features (for example with StandardScaler), or raise tol or max_iter."
 )
 
@@ -41,9 +41,12 @@ def calibrate(model: BaseClassifier, X: Any, problem: PairProblem) -> None:
     labels = problem.labels[rows]
     folds = _deal_folds(labels, check_random_state(model.random_state))
     values = np.empty((n_classes - 1, len(rows)))
+    # A fold without a class's only row would always be wrong about it, so the model judges that.
+    is_alone = np.bincount(labels)[labels] == 1
+    values[:, is_alone] = _values_in_own_pairs(model, X, rows[is_alone], problem.labels)
     trouble = None
-    for fold in np.unique(folds):
-        is_held_out = folds == fold
+    for fold in np.unique(folds[~is_alone]):
+        is_held_out = (folds == fold) & ~is_alone
         stage = f" probabilities, fold {fold + 1} of {folds.max() + 1}"
         judge = _fit_without(rows[is_held_out], model._copy_with(_stage=stage), X, problem)
         if judge is None:
@@ -80,6 +83,11 @@ def _fit_without(
         return None
     sample_weight = problem.sample_weight.copy()
     sample_weight[held_out] = 0
+    # The intercept follows the classes' shares, and at a small C it outweighs all else. A fold that
+    # lacks one more row of a class would vote against those very rows, so the shares are restored.
+    whole, kept = (np.bincount(problem.labels, w) for w in (problem.sample_weight, sample_weight))
+    factors = np.divide(whole * (1 - 1 / _FOLDS), kept, out=np.zeros(len(kept)), where=kept > 0)
+    sample_weight *= factors[problem.labels]
     # A start from the whole solution would have seen the held-out rows.
     fit = model._solve_pairs(dataclasses.replace(problem, sample_weight=sample_weight, start=None))
     if (fit.solutions.stop == _core.Stop.MAX_TIME).any():

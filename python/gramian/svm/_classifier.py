@@ -21,7 +21,7 @@ from gramian._validation import Rule
 from gramian.svm._calibration import calibrate
 from gramian.svm._classes import count_pairs, weigh_classes
 from gramian.svm._pair_starts import previous_start
-from gramian.svm._pairs import PairFit, PairProblem, name_pair
+from gramian.svm._pairs import PairFit, PairProblem, name_pair, pair_numbers
 from gramian.svm._voting import VotingModel
 
 _BYTES_PER_COEFFICIENT = 24  # the solver's matrix, and two copies of its support columns
@@ -110,14 +110,14 @@ class BaseClassifier(VotingModel, ABC):
         if self.max_time is not None:
             problem = dataclasses.replace(problem, deadline=time.monotonic() + float(self.max_time))
         fit = self._solve_pairs(problem)
-        self._record(fit.solutions)
+        self._record(fit.solutions, fit.unit)
         self.n_iter_ = np.minimum(fit.iterations, np.iinfo(np.int32).max).astype(np.int32)
         if fit.without_margin:
             self.fit_status_ = 1
             warnings.warn(
-                f"No margin was found between {name_pair(self.classes_, fit.without_margin[0])}, "
-                "so the boundary between them is arbitrary. If they overlap, raise nu or use a "
-                "more flexible kernel. If the margin is merely narrow, lower tol.",
+                f"No margin between {name_pair(self.classes_, fit.without_margin[0])} could be "
+                "told from 0, so their boundary may be arbitrary. If they overlap, raise nu or use "
+                "a more flexible kernel. If the margin is merely narrow, lower tol.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
@@ -139,17 +139,16 @@ class BaseClassifier(VotingModel, ABC):
             **formulation,
         )
 
-    def _copy_with(self, **attributes: Any) -> Self:
-        """Return a shallow copy, fitted as far as this one is, with some attributes changed."""
-        twin = object.__new__(type(self))
-        twin.__dict__ = vars(self) | attributes
-        return twin
-
     def _store_pairs(self, X: Any, problem: PairProblem, fit: PairFit) -> None:
         labels, n_classes = problem.labels, len(self.classes_)
         support = np.flatnonzero(fit.coefficients.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
         dual_coef, intercept = fit.coefficients.take(support, axis=1), fit.intercept
+        tilts, height = self._centring
+        if height:
+            numbers = pair_numbers(labels[support], n_classes).ravel()
+            tilted = (dual_coef * tilts[support]).ravel()
+            intercept = intercept - np.bincount(numbers, tilted, len(intercept))
         if n_classes == 2:  # scikit-learn makes the second of two classes the positive one
             dual_coef, intercept = -dual_coef, -intercept
         self.intercept_ = intercept

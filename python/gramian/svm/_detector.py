@@ -3,6 +3,9 @@
 With n the total weight of the normal rows, it minimises ``½βᵀKβ − νn Σβᵢrᵢ`` subject to
 ``Σβᵢ = νn`` and ``0 ≤ βᵢ ≤ weightᵢ``. A known anomaly has ``−weightᵢ ≤ βᵢ ≤ 0`` instead. The reward
 r is 0 for the one-class SVM, and half the kernel's diagonal for SVDD.
+
+Rows whose β is free lie on the boundary, and with repeated rows those may be most of the data. So
+the boundary is moved out by all that the solver and rounding leave uncertain, and they are inside.
 """
 
 from __future__ import annotations
@@ -21,6 +24,9 @@ from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
 # Within these, the squares of the solver's variables are floats too.
 _LARGEST_TOTAL = 1e100
 _SMALLEST_DIAGONAL = 1e-50
+# A narrow kernel's boundary lies at about ν k(x, x), so the tolerance shrinks with a ν below this.
+_SMALL_NU = 0.01
+ROUNDING = 1e-11  # of a kernel sum, relative to the size of its terms
 
 
 class Boundary(NamedTuple):
@@ -28,6 +34,7 @@ class Boundary(NamedTuple):
 
     beta: NDArray[np.float64]
     level: float  # of (Kα)ᵢ − rᵢ, on the boundary
+    slack: float  # how far below `level` a row on the boundary may score
     squared_norm: float  # αᵀKα
 
 
@@ -42,7 +49,8 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
         signed_weights: NDArray[np.float64],
         total: float,
         previous: NDArray[np.float64] | None,
-        rewards: NDArray[np.float64] | None = None,
+        diagonal: NDArray[np.float64],
+        rewards: NDArray[np.float64],
     ) -> Boundary:
         """Solve for νn = `total`, from the β `previous`. An anomaly's weight is negative."""
         if not sys.float_info.min <= total < _LARGEST_TOTAL:
@@ -51,8 +59,8 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
                 "Bring nu (or C) and the weights nearer to 1."
             )
         rows = np.flatnonzero(signed_weights)
-        rewards = np.zeros(len(rows)) if rewards is None else rewards[rows]
-        unit = _unit(total, largest_diagonal=2 * float(rewards.max()))
+        rewards, diagonal = rewards[rows], np.abs(diagonal[rows])
+        unit = _unit(total, len(rows), float(diagonal.max()))
         size, bounds = total / unit, signed_weights[rows]
         if bounds.min() > 0:
             bounds = np.minimum(bounds, 2 * total)  # still out of reach, and now can't overflow
@@ -69,22 +77,27 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
             sums=[size],
             start=None if previous is None else _start_from(previous[rows], bounds, unit),
         )
-        self._record(solutions)
-        self.kkt_gap_ = self.kkt_gap_ * unit
-        self.dual_objective_ = self.dual_objective_ * unit**2 + least * total**2
+        self._record(solutions, unit)
+        self.dual_objective_ = self.dual_objective_ + least * total**2
         beta = np.zeros(len(signed_weights))
         beta[rows] = solutions.coefficients * unit
         level = float(solutions.multipliers[0, 0]) / size - least
-        return Boundary(beta, level, float(solutions.squared_norm[0]) / size**2)
+        # The wide gap of a solve that was cut short would put every row inside.
+        gap = float(solutions.gap[0] + solutions.doubt[0])
+        if solutions.stop[0] != _core.Stop.PRECISION:
+            gap = min(gap, float(self.tol))
+        typical_term = float((np.abs(beta[rows]) / total * np.sqrt(diagonal)).sum()) ** 2
+        slack = gap / size + ROUNDING * typical_term + sys.float_info.min
+        return Boundary(beta, level, slack, float(solutions.squared_norm[0]) / size**2)
 
 
-def _unit(total: float, largest_diagonal: float) -> float:
+def _unit(total: float, n_rows: int, largest_diagonal: float) -> float:
     """Return the power of two in which to measure β, and so the factor on the tolerance.
 
     Every gradient shrinks with νn and with the kernel's values. Where those are small, a gap of tol
     would be met by any start.
     """
-    exponent = min(math.floor(math.log2(total)), 0)
+    exponent = min(math.floor(math.log2(total) + math.log2(min(1, 1 / _SMALL_NU / n_rows))), 0)
     if 0 < largest_diagonal < 1:
         exponent += round(math.log2(max(largest_diagonal, _SMALLEST_DIAGONAL)))
     return max(2.0**exponent, sys.float_info.min)

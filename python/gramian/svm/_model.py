@@ -15,12 +15,15 @@ from sklearn.exceptions import NotFittedError
 
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, callable_gram, check_samples, take
+from gramian._grams import outer
 from gramian._memory import require_memory
 from gramian._points import is_malformed, row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
 from gramian._validation import check_features, count_samples, is_sparse
 from gramian.kernels import Kernel, Linear
+from gramian.kernels._base import BoundKernel
+from gramian.kernels._centred import weighted_sums
 from gramian.svm._packing import freeze, packed
 
 if TYPE_CHECKING:
@@ -96,8 +99,8 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
         else:
             n_bytes = 8 * weights.shape[0] * vectors.shape[1]
         require_memory(n_bytes, name, "Use decision_function, which doesn't need it.")
-        coef = weights @ vectors
-        return freeze(_as_public_csr(coef.sorted_indices()) if is_sparse(coef) else coef)
+        coef = weighted_sums(weights, vectors)
+        return freeze(_as_public_csr(coef) if is_sparse(coef) else coef)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -230,10 +233,18 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
     def _support_gram(self, threads: int) -> Callable[[Any], _core.Gram]:
         kernel = self._fitted_kernel
         if isinstance(kernel, Kernel):
-            return packed(self, kernel, self.support_vectors_, threads)
+            return packed(self, kernel, self.support_vectors_, lambda: self._pack(kernel, threads))
         if callable(kernel):
             return lambda queries: callable_gram(kernel, self._support_samples, queries)
         return lambda values: _core.stored_gram(values[:, self.support_].T)
+
+    def _pack(self, kernel: Kernel, threads: int) -> BoundKernel:
+        """Bind the kernel, less the terms that cancel because each problem's weights sum to 0."""
+        centred, tilts, height = kernel._centre(self.support_vectors_)
+        against = centred._bind(self.support_vectors_, threads)
+        if not height:
+            return against
+        return lambda X: _core.sum_gram(against(X), outer(tilts, np.ones(count_samples(X))))
 
 
 def check_input(estimator: object, kernel: object, X: Any, *, reset: bool) -> Any:

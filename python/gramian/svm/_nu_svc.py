@@ -21,8 +21,10 @@ from gramian.svm._pairs import PairFit, PairProblem, pair_numbers
 # A solution is divided by its margin ρ, and so is its error. ρ must be this many times the gap.
 _LEAST_RESOLUTION = 10
 _TIGHTENING = 100
-_MOST_TIGHTENINGS = 4
-_EFFORT_FACTOR, _EFFORT_FLOOR = 10, 10_000
+# A finer solve may take this many times the first one's updates, and a fixed number more.
+_EFFORT_FACTOR, _EFFORT_FLOOR = 10, 100_000
+# On few rows it may take more: about a second's worth, counted in the rows that an update scans.
+_CHEAP_EFFORT, _EFFORT_PER_UPDATE = 10**9, 128
 _ROUNDING = 1e-14
 
 
@@ -127,6 +129,13 @@ class NuSVC(BaseClassifier):
     def _solve_pairs(self, problem: PairProblem) -> PairFit:
         # A fold of the calibration may allow a little less than the whole set does.
         nu = min(float(self.nu), _largest_nu(problem)[0])
+        # The gap shrinks with the weights, although the model doesn't depend on their scale.
+        unit = 2.0 ** min(math.floor(math.log2(problem.weights.max())), 0)
+        problem = dataclasses.replace(
+            problem,
+            sample_weight=problem.sample_weight / unit,
+            start=None if problem.start is None else problem.start / unit,
+        )
         weights = problem.weights
         diagonal = _core.diagonal(problem.gram, threads=thread_count(self.n_threads))
         noise = _ROUNDING * nu * float((weights * np.abs(diagonal)).sum())
@@ -138,18 +147,18 @@ class NuSVC(BaseClassifier):
             is_converged = solutions.stop == _core.Stop.CONVERGED
             return np.asarray(is_contested & is_converged & (_margins(solutions) <= doubt))
 
-        # The gap shrinks with the weights, although the model doesn't depend on their scale.
-        tol = float(self.tol) * min(weights.max(), 1.0)
-        solutions = self._copy_with(tol=tol)._run_pairs(problem, nu=nu)
+        solutions = self._run_pairs(problem, nu=nu)
         iterations = solutions.iterations
         # Where ρ is truly 0, no tolerance resolves it, and the solver would go on for long.
-        effort = _EFFORT_FACTOR * (iterations.max() + _EFFORT_FLOOR)
-        for _ in range(_MOST_TIGHTENINGS):
+        cheap = _CHEAP_EFFORT // (len(totals) // 2 * (len(weights) + _EFFORT_PER_UPDATE))
+        effort = _EFFORT_FACTOR * iterations.max() + max(cheap, _EFFORT_FLOOR)
+        while not solutions.stop.any():
             gaps = solutions.gap[unresolved(solutions) & (solutions.gap > noise)]
-            if not gaps.size or solutions.stop.any():
+            if not gaps.size:
                 break
             left = effort if self.max_iter < 0 else min(effort, self.max_iter - iterations.max())
-            finer = self._copy_with(tol=gaps.min() / _TIGHTENING, max_iter=left)._run_pairs(
+            tol = max(gaps.min() / _TIGHTENING, noise)
+            finer = self._copy_with(tol=tol, max_iter=left)._run_pairs(
                 dataclasses.replace(problem, start=solutions.coefficients), nu=nu
             )
             if finer.stop.any():  # the last solution met tol, and this one may not
@@ -163,8 +172,9 @@ class NuSVC(BaseClassifier):
             -solutions.multipliers.mean(axis=1) / scales,
             solutions,
             iterations,
-            scales,
+            scales * unit,
             without_margin=tuple(np.flatnonzero(unresolved(solutions)).tolist()),
+            unit=unit,
         )
 
 

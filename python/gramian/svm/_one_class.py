@@ -7,10 +7,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gramian import _core
 from gramian._callable_kernel import KernelFunction
+from gramian._threads import thread_count
 from gramian._validation import SHARE, Rule
 from gramian.kernels import Kernel
+from gramian.kernels._base import BoundKernel
 from gramian.svm._detector import BaseDetector
+
+_SUM_ROUNDING = 1e-13
 
 
 class OneClassSVM(BaseDetector):
@@ -25,7 +30,8 @@ class OneClassSVM(BaseDetector):
     kernel, degree, gamma, coef0
         As in `SVC`.
     tol : float, default=1e-3
-        The solver stops at a KKT gap of at most ``tol * min(1, νn)``.
+        The solver stops at a KKT gap of at most ``tol * min(1, νn)``. It goes further if ν is below
+        0.01, or every k(x, x) is well below 1, since the scores are then small too.
     nu : float, default=0.5
         In (0, 1]. At most this share of the weight lies outside the boundary, and at least this
         share is on support vectors.
@@ -41,7 +47,7 @@ class OneClassSVM(BaseDetector):
     dual_coef_ : ndarray or sparse matrix of shape (1, n_vectors)
         Their α.
     offset_ : ndarray of shape (1,)
-        The value of `score_samples` on the boundary.
+        The value of `score_samples` on the boundary, less the gap, so that the boundary is inside.
     intercept_ : ndarray of shape (1,)
         The constant in the decision function, ``-offset_``.
     coef_ : ndarray or sparse matrix of shape (1, n_features)
@@ -115,11 +121,21 @@ class OneClassSVM(BaseDetector):
             X, weights = model._check_training(X, sample_weight)
             total = float(self.nu) * float(weights.sum())
             gram = model._training_gram(X, weights)
-            boundary = model._solve(gram, weights, total, self._previous_solution(X))
-            model.offset_ = np.array([total * boundary.level])
+            diagonal = _core.diagonal(gram, threads=thread_count(self.n_threads))
+            # The coefficients' sum is fixed, so what centring leaves out is linear in them.
+            tilts, height = model._centring
+            rewards = np.zeros(len(weights)) - tilts
+            start = self._previous_solution(X)
+            boundary = model._solve(gram, weights, total, start, diagonal, rewards)
+            level = boundary.level - boundary.slack + height * (1 - _SUM_ROUNDING)
+            model.offset_ = np.array([total * level + (boundary.beta * tilts).sum()])
+            model.dual_objective_ -= height * total**2 / 2
             model.intercept_ = -model.offset_
             model._store_solution(X, boundary.beta)
         return self
+
+    def _pack(self, kernel: Kernel, threads: int) -> BoundKernel:
+        return kernel._bind(self.support_vectors_, threads)
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Return ``Σαᵢk(xᵢ, x)``, which is lower for less normal samples.

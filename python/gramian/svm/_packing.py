@@ -8,19 +8,20 @@ go stale. Vectors that someone has made writable are packed afresh for each pred
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from numpy.typing import NDArray
 
-from gramian import _core
 from gramian._validation import is_sparse
 from gramian.kernels import Kernel
+
+_Packed = TypeVar("_Packed")
 
 
 class _Packing(NamedTuple):
     sources: tuple[object, ...]
-    against: Callable[[Any], _core.Gram]
+    result: object
 
 
 _packings: WeakKeyDictionary[object, _Packing] = WeakKeyDictionary()
@@ -33,19 +34,17 @@ def freeze(matrix: Any) -> Any:
     return matrix
 
 
-def packed(
-    model: object, kernel: Kernel, vectors: Any, threads: int
-) -> Callable[[Any], _core.Gram]:
-    """Return the function that gives the Gram matrix of a model's `vectors` against new points."""
+def packed(model: object, kernel: Kernel, vectors: Any, pack: Callable[[], _Packed]) -> _Packed:
+    """Return what `pack` makes of a model's kernel and vectors, which it need do only once."""
     arrays = _arrays(vectors)
     if any(array.flags.writeable for array in arrays):
         forget(model)
-        return kernel._bind(vectors, threads)
+        return pack()
     sources = (kernel, vectors, *arrays)
     packing = _packings.get(model)
     if packing is None or list(map(id, packing.sources)) != list(map(id, sources)):
-        packing = _packings[model] = _Packing(sources, kernel._bind(vectors, threads))
-    return packing.against
+        packing = _packings[model] = _Packing(sources, pack())
+    return cast(_Packed, packing.result)
 
 
 def forget(model: object) -> None:

@@ -53,6 +53,7 @@ class PairFit:
     scales: NDArray[np.float64] | None = None
     # The pairs in which no margin could be told from 0.
     without_margin: tuple[int, ...] = ()
+    unit: float = 1.0  # in which the solver measured the weights
 
 
 def opponents(labels: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:

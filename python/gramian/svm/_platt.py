@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from gramian._types import Floats
 
@@ -13,6 +13,7 @@ _MOST_HALVINGS = 40
 _SUFFICIENT_DECREASE = 1e-4
 _NEGLIGIBLE_DECREASE = 1e-14  # of a mean log loss, which is below 1
 _RIDGE = 1e-12  # keeps the Hessian invertible when a pair's values are all the same
+_FLATTEST_SLOPE = -1e-3  # in log odds per deviation: as good as flat, but it keeps the order
 _CERTAIN_LOG_ODDS = 40.0
 _LEAST_PROBABILITY = 1e-7  # of a class within a pair, as in libsvm
 
@@ -28,7 +29,8 @@ def fit_sigmoids(
 
     The arguments list decision values f, each with its class, its weight and its pair. The fit
     minimises the log loss against Platt's (1999) targets, (N₊ + 1)/(N₊ + 2) and 1/(N₋ + 2), which
-    keep A finite on separable classes. N₊ and N₋ are the total weights of the two classes.
+    keep A finite on separable classes. N₊ and N₋ are the total weights of the two classes. A is kept
+    below 0, so that the probabilities rank samples as the decision values do.
     """
 
     def total(terms: Floats) -> Floats:
@@ -41,11 +43,15 @@ def fit_sigmoids(
     centre = total(shares * values)
     values = values - centre[pairs]
     spread = np.sqrt(total(shares * values**2))
-    spread[spread <= 1e-12 * np.abs(centre)] = np.inf
+    spread[spread <= 1e-12 * np.abs(centre)] = 1.0
     values /= spread[pairs]
 
     prior = np.log1p(seconds) - np.log1p(firsts)
     slope, offset = _minimise_log_loss(values, targets, shares, pairs, prior)
+    # The loss is convex, so a minimum beyond the limit moves onto it, where the offset is the mean.
+    is_flat = slope > _FLATTEST_SLOPE
+    mean_target = np.where(firsts + seconds > 0, total(shares * targets), 0.5)
+    offset[is_flat], slope[is_flat] = -logit(mean_target[is_flat]), _FLATTEST_SLOPE
     slope /= spread
     offset -= slope * centre
     # A class that has no weight loses for certain.

@@ -49,6 +49,7 @@ class BaseRegressor(RegressorMixin, SingleProblemSVM, ABC):  # type: ignore[misc
             targets = _check_targets(y, len(weights))
             gram = model._training_gram(X, weights)
             coefficients = model._solve(gram, targets, weights, self._previous_solution(X))
+            model.intercept_ -= (coefficients * model._centring[0]).sum()
             model._store_solution(X, coefficients)
         return self
 

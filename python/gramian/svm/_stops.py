@@ -31,23 +31,32 @@ def warn_unless_converged(
     solutions: _core.Solutions,
     *,
     tol: float,
+    unit: float = 1.0,
     max_iter: int,
     max_time: float | None,
     easing: str = "lower C",
     may_be_asymmetric: bool = False,
 ) -> None:
-    """Give one ConvergenceWarning for each reason that ended some of the solves early."""
+    """Give one ConvergenceWarning for each reason that ended some of the solves early.
+
+    The solver measured its gaps and `tol` in this `unit`. The message gives them as ``kkt_gap_``.
+    """
     stops = solutions.stop
     for stop in map(_core.Stop, sorted(set(stops.tolist()) - {_core.Stop.CONVERGED})):
         reason, last_resort = _EXPLANATIONS[stop]
-        gaps = solutions.gap[stops == stop]
+        gaps, doubt = solutions.gap[stops == stop], solutions.doubt[stops == stop].max()
+        goal = f"tol={tol:g}" if unit == 1 else f"the {tol * unit:.3g} that tol={tol:g} stands for"
+        if gaps.max() > tol:
+            verdict = f"short of {goal}"
+        else:
+            verdict = f"which may be off by {doubt * unit:.2g}, too much to certify {goal}"
         where = f" in {gaps.size} of {stops.size} binary problems" if stops.size > 1 else ""
         symmetry = _CHECK_SYMMETRY if may_be_asymmetric and stop in _SIGNS_OF_ASYMMETRY else ""
         warnings.warn(
-            f"The solver stopped{where} at a KKT gap of {gaps.max():.3g}, short of tol={tol:g}, "
-            f"because {reason.format(max_iter=max_iter, max_time=max_time)}. The model is usable "
-            f"but not optimal. Scale the features (for example with StandardScaler), {easing} or "
-            f"raise tol{last_resort}{symmetry}",
+            f"The solver stopped{where} at a KKT gap of {gaps.max() * unit:.3g}, {verdict}, "
+            f"because {reason.format(max_iter=max_iter, max_time=max_time)}. Check the model's "
+            "predictions before you rely on them. Scale the features (for example with "
+            f"StandardScaler), {easing} or raise tol{last_resort}{symmetry}",
             ConvergenceWarning,
             stacklevel=5,  # the caller of fit, above the formulation and _record
         )

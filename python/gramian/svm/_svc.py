@@ -186,5 +186,5 @@ class SVC(BaseClassifier):
                 f"The data can't be separated with C={self.C}: any margin between "
                 f"{name_pair(self.classes_, unbounded[0])} is below {_core.min_relative_margin:g} "
                 "times the spread of their points in feature space, or is lost in rounding. Use a "
-                "finite C or a more flexible kernel, and centre features that lie far from 0."
+                "finite C or a more flexible kernel."
             )

@@ -13,7 +13,7 @@ from gramian import _core
 from gramian import _validation as rules
 from gramian._callable_kernel import KernelFunction
 from gramian._threads import thread_count
-from gramian._validation import Rule, is_sparse
+from gramian._validation import Rule
 from gramian.kernels import Kernel, Linear
 from gramian.svm._ball import BallModel
 from gramian.svm._bandwidth import MEAN_CRITERIA, kernel_and_gamma
@@ -48,8 +48,7 @@ class SVDD(BallModel):
         As in `SVC`. For ``"rbf"``, the two mean criteria choose it from n and the variances of
         the features. ``"mean"`` gives the narrower kernel. No rule looks at known anomalies.
     tol : float, default=1e-3
-        As in `OneClassSVM`. Squared distances are then right to about ``2 tol / max(1, νn)``. If
-        every k(x, x) is well below 1, it tightens in proportion.
+        As in `OneClassSVM`. Squared distances are then right to about ``2 tol / max(1, νn)``.
     shrinking, cache_size, verbose, max_iter, n_threads, max_time
         As in `SVC`.
     warm_start : bool, default=False
@@ -58,7 +57,8 @@ class SVDD(BallModel):
     Attributes
     ----------
     radius_ : float
-        R. If no support vector lies on the ball, R² is the midpoint of its optimal values.
+        R, rounded up by what the gap leaves uncertain, so that the rows on the ball are inside. If
+        there are none, R² is the midpoint of its optimal values.
     offset_ : float
         The score below which a sample is an outlier: −R², until `calibrate` moves it.
     center_ : ndarray of shape (n_features,)
@@ -170,11 +170,11 @@ class SVDD(BallModel):
             normal_weights = np.maximum(signed_weights, 0)
             model._total = total = self._nu_times_n(signed_weights)
             model.gamma_ = None
-            gram = model._training_gram(self._centred(X, normal_weights), normal_weights)
+            gram = model._training_gram(X, normal_weights)
             diagonal = _core.diagonal(gram, threads=thread_count(self.n_threads))
             alpha = self._previous_solution(X)
             start = None if alpha is None else alpha * self._total
-            boundary = model._solve(gram, signed_weights, total, start, rewards=diagonal / 2)
+            boundary = model._solve(gram, signed_weights, total, start, diagonal, diagonal / 2)
             model._store_solution(X, boundary.beta / total)
             model._store_ball(boundary, diagonal, float(normal_weights.sum()))
             model._warn_if_narrow(normal_weights)
@@ -216,12 +216,6 @@ class SVDD(BallModel):
             total = min(1.0, float(signed_weights[signed_weights > 0].min())) / 2
         return n if total >= n * (1 - _ROUNDING) else total
 
-    def _centred(self, X: Any, weights: NDArray[np.float64]) -> Any:
-        """Move dense points to the origin if the ball moves with them, which saves digits."""
-        if self.kernel not in ("linear", Linear()) or is_sparse(X):
-            return X
-        return X - np.einsum("i,ij->j", weights / weights.sum(), X)
-
     def _named_kernel(self, name: str, X: Any, sample_weight: NDArray[np.float64]) -> Kernel:
         kernel, self.gamma_ = kernel_and_gamma(
             name, X, sample_weight, gamma=self.gamma, degree=self.degree, coef0=self.coef0
@@ -243,9 +237,11 @@ class SVDD(BallModel):
                 f"The squared radius is {squared_radius:.3g}, so the kernel is not positive "
                 "semi-definite on X and gives no distances. Use another, such as kernel='rbf'."
             )
-        self._squared_centre_norm = boundary.squared_norm
-        self.offset_ = -max(squared_radius, 0.0)
-        self.radius_ = math.sqrt(-self.offset_)
+        tilts, height = self._centring
+        tilt = float((boundary.beta * tilts).sum()) / self._total
+        self._squared_centre_norm = boundary.squared_norm + 2 * tilt + height
+        self.offset_ = -max(squared_radius, 0.0) - 2 * boundary.slack
+        self.radius_ = math.sqrt(-self.offset_) if self._total < n else 0.0
 
     def _warn_if_narrow(self, normal_weights: NDArray[np.float64]) -> None:
         """Warn of a large share of support vectors, which estimates the rate of false alarms."""

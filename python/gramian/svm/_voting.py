@@ -61,7 +61,7 @@ class VotingModel(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if len(self.classes_) == 2:
             return self._binary_decisions(X)
         if self.decision_function_shape == "ovr":
-            return self._tally(X, _class_scores, width=len(self.classes_))
+            return self._tally(X, _class_scores, first_wins_draws=True, width=len(self.classes_))
         return self._pair_decisions(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -85,9 +85,8 @@ class VotingModel(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if len(self.classes_) == 2:
             winners = (self._binary_decisions(X) >= 0).astype(np.intp)
         else:
-            winners = self._tally(
-                X, _highest_score if self.break_ties else _most_votes, dtype=np.intp
-            )
+            choose = _highest_score if self.break_ties else _most_votes
+            winners = self._tally(X, choose, first_wins_draws=self.break_ties, dtype=np.intp)
         return np.take(self.classes_, winners)
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
@@ -167,13 +166,26 @@ class VotingModel(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return lambda gram, threads: sign * _core.pair_decisions(gram, *model, threads=threads)
 
     def _tally(
-        self, X: Any, summarise: Callable[[Any, Any], NDArray[Any]], **output: Any
+        self,
+        X: Any,
+        summarise: Callable[[Any, Any], NDArray[Any]],
+        *,
+        first_wins_draws: bool,
+        **output: Any,
     ) -> NDArray[Any]:
-        """Return ``summarise(votes, sums)``, without ever holding the values of all pairs."""
+        """Return ``summarise(votes, sums)``, without ever holding the values of all pairs.
+
+        A value of exactly 0 goes to a pair's second class in libsvm's vote, and to its first in
+        scikit-learn's scores.
+        """
         model = self._dense_dual_coef(), self.n_support_, self.intercept_
         return self._evaluate(
             X,
-            lambda gram, threads: summarise(*_core.pair_votes(gram, *model, threads=threads)),
+            lambda gram, threads: summarise(
+                *_core.pair_votes(
+                    gram, *model, first_wins_draws=bool(first_wins_draws), threads=threads
+                )
+            ),
             work_bytes_per_row=_BYTES_PER_TALLY * len(self.classes_),
             **output,
         )

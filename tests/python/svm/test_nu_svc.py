@@ -163,3 +163,12 @@ def test_max_iter_gives_a_finite_model(limit):
         model = NuSVC(max_iter=limit).fit(X, y)
     assert model.n_iter_ == limit
     assert np.isfinite(model.decision_function(X)).all()
+
+
+def test_a_very_narrow_margin_is_found_when_that_is_cheap():
+    random = np.random.default_rng(5)
+    X = random.normal(size=(300, 2))
+    y = X[:, 0] + 1.8 * random.normal(size=300) > 0
+    model, exact = NuSVC().fit(X, y), NuSVC(tol=1e-12).fit(X, y)
+    assert model.fit_status_ == 0
+    assert np.mean(model.predict(X) == exact.predict(X)) > 0.98

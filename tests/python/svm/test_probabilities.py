@@ -46,7 +46,7 @@ def test_estimator_checks(estimator, check):
 
 @quick
 @given(st.integers(0, 1000), st.floats(0, 30), st.sampled_from([1e-6, 1, 1e6]))
-def test_each_sigmoid_zeroes_its_own_gradient(seed, separation, unit):
+def test_each_sigmoid_is_the_best_that_slopes_the_right_way(seed, separation, unit):
     random = np.random.default_rng(seed)
     pairs, is_first = np.arange(240) % 3, random.random(240) < 0.3
     values = unit * (random.normal(size=240) + separation * pairs * is_first)
@@ -56,7 +56,11 @@ def test_each_sigmoid_zeroes_its_own_gradient(seed, separation, unit):
         f, first, w = (each[pairs == pair] for each in (values, is_first, weights))
         targets = np.where(first, 1 - 1 / (w[first].sum() + 2), 1 / (w[~first].sum() + 2))
         residuals = w * (targets - expit(-A[pair] * f - B[pair])) / w.sum()
-        assert_allclose([residuals.sum(), residuals @ f / f.std()], 0, atol=1e-6)
+        by_offset, by_slope = residuals.sum(), residuals @ (f - f.mean()) / f.std()
+        assert A[pair] < 0
+        assert abs(by_offset) <= 1e-6
+        is_flat = A[pair] * f.std() > -2e-3
+        assert abs(by_slope) <= 1e-6 or (is_flat and by_slope < 0)
 
 
 def test_a_sigmoids_weights_mean_repetition():
@@ -73,8 +77,8 @@ def test_a_sigmoids_weights_mean_repetition():
 @pytest.mark.parametrize("value", [0, 0.1])
 def test_constant_values_give_the_mean_target(value):
     A, B = fit_sigmoids(np.full(10, value), np.arange(10) < 2, np.ones(10), np.zeros(10, int), 1)
-    assert A == 0
-    assert_allclose(expit(-B), (2 * 3 / 4 + 8 / 10) / 10, rtol=1e-6)
+    assert A < 0
+    assert_allclose(expit(-A * value - B), (2 * 3 / 4 + 8 / 10) / 10, rtol=1e-6)
 
 
 @quick
@@ -266,3 +270,28 @@ def test_folds_that_stop_short_are_reported():
     with pytest.warns(ConvergenceWarning, match="cross-validation.*max_iter"):
         model.fit(X, y)
     assert model.kkt_gap_ <= model.tol
+
+
+@pytest.mark.parametrize("C", [1e-5, 0.01, 1])
+@pytest.mark.parametrize("sizes", [(1, 1), (1, 9), (3, 4), (12, 12), (7, 30)], ids=str)
+def test_probabilities_rank_as_the_decisions_do(C, sizes):
+    y = np.repeat([0, 1], sizes)
+    for seed in range(5):
+        X = np.random.default_rng(seed).normal(size=(len(y), 2)) + seed * y[:, None]
+        model = SVC(C=C, probability=True, random_state=seed).fit(X, y)
+        ranked = model.predict_proba(X)[np.argsort(model.decision_function(X)), 1]
+        assert (np.diff(ranked) >= 0).all()
+        assert ranked[-1] > ranked[0]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_folds_of_unequal_shares_do_not_flatten_the_probabilities(n_classes):
+    y = np.repeat(range(n_classes), 12)
+    X = np.random.default_rng(0).normal(size=(len(y), 3)) + 6 * np.eye(3)[y]
+    probabilities = SVC(C=0.01, probability=True, random_state=0).fit(X, y).predict_proba(X)
+    assert probabilities[np.arange(len(y)), y].mean() > 0.8
+
+
+def test_a_class_of_one_row_is_likely_at_that_row():
+    model = SVC(kernel="linear", probability=True, random_state=0).fit([[0], [2]], [0, 1])
+    assert_allclose(model.predict_proba([[0], [2]]).diagonal(), 2 / 3, rtol=1e-6)

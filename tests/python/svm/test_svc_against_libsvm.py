@@ -173,3 +173,12 @@ def test_labels_of_any_type_and_order(names):
     assert_array_equal(ours.classes_, theirs.classes_, strict=True)
     assert_array_equal(ours.predict(X), theirs.predict(X), strict=True)
     assert_same_decisions(ours, theirs, X)
+
+
+@pytest.mark.parametrize("break_ties", [False, True])
+def test_a_pair_value_of_exactly_zero_counts_as_in_scikit_learn(break_ties):
+    X, y = np.arange(20.0)[:, None], np.arange(20) % 3
+    ours, theirs = (k(gamma=1e6, break_ties=break_ties).fit(X, y) for k in (SVC, svm.SVC))
+    assert ours.intercept_[0] == 0
+    assert_allclose(ours.decision_function(X + 0.5), theirs.decision_function(X + 0.5), atol=1e-6)
+    assert (ours.predict(X + 0.5) == theirs.predict(X + 0.5)).all()

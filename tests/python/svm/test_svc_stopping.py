@@ -1,5 +1,6 @@
 """No fit hangs: limits and hopeless problems."""
 
+import re
 import warnings
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import SVC, _core, _progress
+from gramian import SVC, SVDD, NuSVC, OneClassSVM, _core, _progress
 from gramian.svm._stops import warn_unless_converged
 from tests.oracles import blobs, kernel_matrix, kkt_gaps
 
@@ -57,7 +58,9 @@ def test_an_unreachable_tolerance_is_reported():
 
 def test_each_reason_gets_one_warning_with_its_own_gap():
     stops = [_core.Stop.STALLED, _core.Stop.CONVERGED, _core.Stop.PRECISION, _core.Stop.STALLED]
-    solutions = SimpleNamespace(stop=np.array(stops), gap=np.array([2, 0, 0.5, 3]))
+    solutions = SimpleNamespace(
+        stop=np.array(stops), gap=np.array([2, 0, 0.5, 3]), doubt=np.zeros(4)
+    )
     with pytest.warns(ConvergenceWarning) as caught:
         warn_unless_converged(solutions, tol=0.1, max_iter=-1, max_time=None)
     stalled, imprecise = (str(warning.message) for warning in caught)
@@ -100,3 +103,46 @@ def test_verbose_shows_bars_and_is_otherwise_silent(capfd, monkeypatch):
     assert "SVC: 100%" in bars
     assert f"gap {model.kkt_gap_[0]:.2g}, tol 0.001" in bars
     assert "120/120" in bars
+
+
+@pytest.mark.parametrize(
+    ("model", "weight"),
+    [
+        (SVC(kernel="linear", tol=1e-300), 1),
+        (NuSVC(nu=0.8, max_iter=5), 1e-9),
+        (OneClassSVM(max_iter=5), 1e-9),
+        (SVDD(max_iter=5), 1e-9),
+    ],
+    ids=str,
+)
+def test_a_warning_gives_the_models_own_gap_and_a_smaller_goal(model, weight):
+    X, y = blobs()
+    with pytest.warns(ConvergenceWarning) as caught:
+        model.fit(X, y, np.full(len(y), weight))
+    message = str(caught[0].message)
+    gap, goal = re.search(r"gap of (\S+), short of (?:the |tol=)([\d.e-]+)", message).groups()
+    assert float(gap) == pytest.approx(model.kkt_gap_[0], rel=0.01)
+    assert float(gap) > float(goal)
+    assert "usable" not in message
+
+
+def test_a_gap_below_tol_that_rounding_puts_in_doubt_is_not_called_short():
+    X = 150 + np.random.default_rng(0).normal(size=(500, 20))
+    with pytest.warns(ConvergenceWarning, match="may be off by .* to certify tol=1e-09"):
+        model = OneClassSVM(kernel="precomputed", tol=1e-9).fit(X @ X.T, None, np.full(500, 70.3))
+    assert model.kkt_gap_ <= 1e-9
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [1, 5, 13, 27])
+@pytest.mark.parametrize("nu", [0.1, 0.5])
+def test_a_tolerance_below_rounding_gives_no_worse_a_gap(seed, nu):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(2000, 2)) @ random.normal(size=(2, 20))
+    X *= 150 / (X.std() if seed % 4 == 1 else np.abs(X).max())
+    X += (seed % 8 > 3) * random.normal(size=20) * 20
+    weights = random.uniform(0, 100, 2000) * (random.random(2000) > 0.1)
+    loose, tight = (
+        OneClassSVM(kernel="linear", nu=nu, tol=tol).fit(X, None, weights) for tol in (1e-6, 1e-9)
+    )
+    assert tight.kkt_gap_ <= loose.kkt_gap_

@@ -51,7 +51,8 @@ def test_calibration_needs_enough_rows_and_a_proper_rate():
         with pytest.raises(ValueError, match="false_alarm_rate must be"):
             model.calibrate(X, rate)
     assert model.offset_ == offset
-    assert model.calibrate(X[101:], 0.01).offset_ == model.score_samples(X[101:]).min()
+    lowest = model.score_samples(X[101:]).min()
+    assert lowest - 1e-10 < model.calibrate(X[101:], 0.01).offset_ < lowest
 
 
 def test_calibration_warns_where_the_distance_has_saturated():

@@ -150,14 +150,17 @@ def test_a_small_C_gives_the_mean_and_no_radius(params):
     with pytest.warns(UserWarning, match="centre is the mean") as caught:
         model = SVDD(kernel="linear", **params).fit(X)
     assert caught[0].filename == __file__
-    assert model.radius_ == model.offset_ == 0
+    assert model.radius_ == 0
+    assert (model.predict(X) == -1).all()
+    assert model.predict([X.mean(axis=0)]) == 1
     assert_allclose(model.center_, X.mean(axis=0))
     assert_allclose(model.dual_coef_, np.full((1, 49), 1 / 49))
 
 
-def test_the_one_class_svm_with_nu_of_one_puts_no_row_inside():
+def test_the_one_class_svm_with_nu_of_one_puts_only_the_best_row_inside():
     X, _ = blobs()
-    assert OneClassSVM(nu=1).fit(X).decision_function(X).max() == pytest.approx(0, abs=1e-12)
+    values = np.sort(OneClassSVM(nu=1).fit(X).decision_function(X))
+    assert values[-2] < 0 < values[-1] < 1e-8
 
 
 @pytest.mark.parametrize("params", [{"C": 1 / 2}, {"nu": 2 / 6}], ids=str)

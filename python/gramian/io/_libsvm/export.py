@@ -14,6 +14,7 @@ from gramian._points import canonical_csr
 from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label, kernel_of
 from gramian.io._libsvm.text import CSR
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
+from gramian.kernels._centred import centred_points
 from gramian.kernels._composite import Product
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -116,7 +117,11 @@ def _rbf_gamma(kernel: Any, asked: float | str) -> float:
 def _vectors(estimator: Any, first_index: int) -> CSR:
     if isinstance(estimator._fitted_kernel, str):
         return sparse.csr_matrix(estimator.support_[:, np.newaxis] + 1.0)
-    X = canonical_csr(estimator.support_vectors_)
+    X = estimator.support_vectors_
+    # The weights sum to 0, so a shift changes nothing but the digits that svm-predict keeps.
+    if estimator._fitted_kernel._centre(X).height and not isinstance(estimator, OneClassSVM):
+        X = centred_points(X)
+    X = canonical_csr(X)
     shape = X.shape[0], X.shape[1] + first_index
     return sparse.csr_matrix((X.data, X.indices + first_index, X.indptr), shape=shape)
 
