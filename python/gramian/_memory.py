@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from gramian._cgroups import memory_headrooms
+from gramian._points import _CHUNK_BYTES
 
 # Reading the budget costs about as much as filling this many bytes.
 _UNCHECKED_BYTES = 16_000_000
@@ -29,6 +30,11 @@ def require_memory(n_bytes: int, what: str, alternative: str) -> None:
             f"{what} would take {_format_size(n_bytes)} of memory, but only "
             f"{_format_size(budget)} is available. {alternative}"
         )
+
+
+def chunk_bytes(n_bytes: int) -> int:
+    """Return the working space of a job of `n_bytes`, once `row_chunks` has cut it up."""
+    return min(n_bytes, _CHUNK_BYTES)
 
 
 def _format_size(n_bytes: int) -> str:

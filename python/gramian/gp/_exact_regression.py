@@ -27,11 +27,13 @@ from gramian._memory import require_memory
 from gramian._types import Floats
 from gramian.gp._data_scales import typical_variance
 from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
-from gramian.gp._factorisation import factorise, require_exact_memory
+from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
-from gramian.kernels._base import BoundKernel
+from gramian.kernels._base import BoundKernel, Kernel
+
+_COLUMNS_PER_TARGET, _COLUMNS_PER_TERM = 7, 12
 
 
 class _Solution(NamedTuple):
@@ -173,8 +175,9 @@ class ExactPosterior(RegressionPosterior):
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         data, leading = self.data.followed_by(more), self._cholesky(threads)
+        working = working_bytes(data, self.trend, self.hyperparameters.kernel, threads)
         require_memory(
-            4 * (len(data) ** 2 - len(self.data) ** 2),
+            factor_bytes(len(data)) - 4 * len(self.data) ** 2 + working,
             f"Adding {len(more):,} rows to the factor of {len(self.data):,}",
             "Add fewer rows, or fit again on a subset.",
         )
@@ -197,7 +200,8 @@ class ExactPosterior(RegressionPosterior):
     def _cholesky(self, threads: int) -> _core.Cholesky:
         factor = self._factor
         if factor is None:
-            require_exact_memory(len(self.data), with_inverse=False)
+            packed = self.hyperparameters.kernel._packed_bytes(self.data.X, threads)
+            require_exact_memory(len(self.data), with_inverse=False, beside=packed)
             diagonal = self.data.row_noise + (self.hyperparameters.noise + self._jitter)
             # Each stage centred its points anew, so only the same steps give the same bits.
             for size in self.stages:
@@ -220,6 +224,12 @@ class ExactPosterior(RegressionPosterior):
         """Return each query's v and u, as rows."""
         V = self._cholesky(threads).solve_lower(self._cross(X, threads), threads=threads)
         return V, self.trend.basis(X) @ self._solution.R_inverse - V @ self._solution.Q
+
+
+def working_bytes(data: Observations, trend: Trend, kernel: Kernel, threads: int) -> int:
+    """Return the memory that conditioning on `data` takes beside the factor."""
+    n_columns = _COLUMNS_PER_TARGET * data.Y.shape[1] + _COLUMNS_PER_TERM * trend.n_terms
+    return 8 * len(data) * int(n_columns) + kernel._packed_bytes(data.X, threads)
 
 
 def _solve(factor: _core.Cholesky, H: Floats, Y: Floats, threads: int) -> _Solution:

@@ -93,9 +93,16 @@ def warn_of_jitter(jitter: float) -> None:
         )
 
 
-def require_exact_memory(n_rows: int, *, with_inverse: bool) -> None:
-    """Raise a MemoryError unless the factor fits, and the inverse that gradients need if asked."""
-    triangle = 4 * n_rows**2 + _OVERHEAD_BYTES_PER_ROW * n_rows
+def factor_bytes(n_rows: int) -> int:
+    """Return the memory of a factor."""
+    return 4 * n_rows**2 + _OVERHEAD_BYTES_PER_ROW * n_rows
+
+
+def require_exact_memory(n_rows: int, *, with_inverse: bool, beside: int = 0) -> None:
+    """Raise a MemoryError unless the factor fits, and the inverse that gradients need if asked.
+
+    `beside` counts the other bytes that are needed at the same time.
+    """
     alternative = (
         "Use method='inducing' or, for a regression, method='vecchia', whose memory is linear in "
         "the rows. Or use a subset of the rows: half as many take a quarter of the memory."
@@ -106,7 +113,7 @@ def require_exact_memory(n_rows: int, *, with_inverse: bool) -> None:
             "with optimize=False, which takes half the memory."
         )
     require_memory(
-        triangle * (2 if with_inverse else 1),
+        factor_bytes(n_rows) * (2 if with_inverse else 1) + beside,
         f"An exact Gaussian process on {n_rows:,} rows",
         alternative,
     )

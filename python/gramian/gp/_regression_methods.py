@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gramian.gp import _regression_queries as queries
-from gramian.gp._exact_regression import ExactPosterior
+from gramian.gp._exact_regression import ExactPosterior, working_bytes
 from gramian.gp._factorisation import require_exact_memory
 from gramian.gp._inducing.regression import InducingPosterior, fit_inducing
 from gramian.gp._observations import Observations
@@ -82,8 +82,10 @@ class Methods:
 def _fit_exact(
     data: Observations, trend: Trend, settings: FitSettings, *, distinct: Observations
 ) -> ExactPosterior:
-    require_exact_memory(len(data), with_inverse=settings.searches)
     hyperparameters = settings.initial
+    working = working_bytes(data, trend, hyperparameters.kernel, settings.threads)
+    copies = 2 if settings.searches else 1  # the second for the derivatives
+    require_exact_memory(len(data), with_inverse=settings.searches, beside=copies * working)
     if settings.searches:
         hyperparameters = LikelihoodSearch(distinct, trend, settings).run()
     return ExactPosterior.given(

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _validation as rules
+from gramian._blas import one_blas_thread
 from gramian._estimator import KernelEstimator
 from gramian._threads import thread_count
 from gramian._types import Floats
@@ -44,6 +45,7 @@ class RegressionPredictor(KernelEstimator):
         kernel = self._posterior.hyperparameters.kernel
         return functions(kernel, centres, coefficients.reshape(len(centres), *self._target_shape))
 
+    @one_blas_thread()
     def predict(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
     ) -> Floats | tuple[Floats, Floats]:
@@ -66,6 +68,7 @@ class RegressionPredictor(KernelEstimator):
         points = self._check_queries(X)
         return self._describe(points, self._posterior.hyperparameters.noise, return_std, return_cov)
 
+    @one_blas_thread()
     def predict_latent(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
     ) -> Floats | tuple[Floats, Floats]:
@@ -85,6 +88,7 @@ class RegressionPredictor(KernelEstimator):
         """
         return self._describe(self._check_queries(X), 0.0, return_std, return_cov)
 
+    @one_blas_thread()
     def predict_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
         """Differentiate the mean and deviation of `predict_latent` with respect to the input.
 
@@ -104,6 +108,7 @@ class RegressionPredictor(KernelEstimator):
         shape = (len(points), *self._target_shape, points.shape[1])
         return of_mean.reshape(shape), np.moveaxis(self._for_each_target(of_std), 1, -1)
 
+    @one_blas_thread()
     def sample_y(
         self,
         X: ArrayLike,
@@ -137,6 +142,7 @@ class RegressionPredictor(KernelEstimator):
         draws = queries.centred_draws(kernel, self._posterior, points, shape, random, threads)
         return draws + self._means(points, threads)[..., np.newaxis]
 
+    @one_blas_thread()
     def loo_predict(self, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Predict each training observation from all the others.
 

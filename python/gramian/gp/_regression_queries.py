@@ -15,7 +15,7 @@ from gramian._memory import require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._types import Floats
-from gramian.gp._factorisation import factorise
+from gramian.gp._factorisation import factor_bytes, factorise
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.kernels import Kernel
 
@@ -50,12 +50,19 @@ def covariance(
     posterior: RegressionPosterior, X: NDArray[Any], noise: float, threads: int
 ) -> Floats:
     """Return the covariance of observations with this `noise`, exactly symmetric."""
-    require_memory(
-        8 * len(X) ** 2 * (1 + posterior.data.Y.shape[1]),
-        f"The covariance of {len(X):,} points",
-        "Use return_std=True, or pass fewer points.",
-    )
-    matrix = _core.matrix(posterior.covariance(_floats(X), threads), threads=threads)
+
+    def require_room() -> None:
+        require_memory(
+            8 * len(X) ** 2 * (1 + posterior.data.Y.shape[1]),
+            f"The covariance of {len(X):,} points",
+            "Use return_std=True, or pass fewer points.",
+        )
+
+    require_room()
+    gram = posterior.covariance(_floats(X), threads)
+    require_room()  # again, beside what that Gram holds
+    matrix = _core.matrix(gram, threads=threads)
+    del gram
     matrix += matrix.T
     matrix /= 2
     np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0) + noise)
@@ -90,14 +97,19 @@ def centred_draws(
 ) -> Floats:
     """Draw functions of mean 0 from `posterior` or else the prior, of shape (queries, *shape)."""
     n_draws = int(np.prod(shape, dtype=object))
-    require_memory(
-        4 * len(X) ** 2 + 24 * len(X) * n_draws,
-        f"Drawing {n_draws:,} function(s) at {len(X):,} points",
-        "Pass fewer points, or draw fewer at a time.",
-    )
+
+    def require_room() -> None:
+        require_memory(
+            factor_bytes(len(X)) + 24 * len(X) * n_draws,
+            f"Drawing {n_draws:,} function(s) at {len(X):,} points",
+            "Pass fewer points, or draw fewer at a time.",
+        )
+
+    require_room()
     points = _floats(X)
     prior = kernel._bind(points, threads)(None)
     gram = prior if posterior is None else posterior.covariance(points, threads)
+    require_room()  # again, beside what that Gram holds
     factor = _factorise_for_draws(gram, prior, threads)
     # One row for each draw, so that more draws from one seed begin with the same ones.
     normal = random.standard_normal((*shape[::-1], len(X))).reshape(n_draws, len(X))

@@ -11,11 +11,13 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _validation as rules
+from gramian._blas import one_blas_thread
 from gramian._targets import check_targets
 from gramian._threads import thread_count
 from gramian._types import Floats
 from gramian._validation import check_features, check_parameters, staged
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
+from gramian.gp._exact_regression import working_bytes
 from gramian.gp._factorisation import require_exact_memory, warn_of_jitter
 from gramian.gp._observations import Observations, check_magnitude
 from gramian.gp._optimiser import fixed_seed
@@ -178,7 +180,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         """
         check_parameters(self, _RULES)
         threads = thread_count(self.n_threads)
-        with staged(self) as draft:
+        with staged(self) as draft, one_blas_thread():
             points = check_features(draft, X, reset=True, accept_sparse=False)
             targets = check_targets(y, len(points))
             data = Observations.copy_of(points, targets, noise)
@@ -229,7 +231,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
                 f"y has {more.Y.shape[1]} target(s), but the model has {old.data.Y.shape[1]}."
             )
         check_magnitude(np.vstack([old.data.Y, more.Y]))
-        posterior = old.with_rows(more, thread_count(self.n_threads))
+        with one_blas_thread():
+            posterior = old.with_rows(more, thread_count(self.n_threads))
         if posterior.jitter > old.jitter:
             warn_of_jitter(posterior.jitter)
         self._adopt(posterior)
@@ -269,12 +272,17 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
             if theta is not None:
                 hyperparameters = hyperparameters.at(_check_theta(theta, hyperparameters))
             if METHOD_NAMES[type(posterior)] == "exact":
-                require_exact_memory(len(posterior.data), with_inverse=bool(eval_gradient))
+                data, with_inverse = posterior.data, bool(eval_gradient)
+                working = working_bytes(data, posterior.trend, hyperparameters.kernel, threads)
+                beside = (1 + with_inverse) * working
+                require_exact_memory(len(data), with_inverse=with_inverse, beside=beside)
             if theta is not None:
-                posterior = posterior.with_hyperparameters(hyperparameters, threads)
+                with one_blas_thread():
+                    posterior = posterior.with_hyperparameters(hyperparameters, threads)
                 warn_of_jitter(posterior.jitter)
         if eval_gradient:
-            return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
+            with one_blas_thread():
+                return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
         return posterior.log_likelihood
 
     def _start(self, data: Observations, trend: Trend) -> tuple[Observations, Hyperparameters]:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 
-from gramian._memory import require_memory
+from gramian._memory import chunk_bytes, require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
@@ -125,17 +125,22 @@ class ComponentModel(PairwiseEstimator):
     def _preimages(self, coordinates: Floats, starts: Any) -> Floats:
         n_rows, n_features = len(coordinates), self.n_features_in_
         require_memory(
-            8 * n_rows * n_features,
+            8 * n_rows * n_features + chunk_bytes(n_rows * self._preimage_bytes_per_row()),
             f"{n_rows:,} points of {n_features:,} features",
             "Pass fewer rows at a time.",
         )
         if self._origin is not None:
-            return self._origin + self._products(coordinates, self._directions().T)
+            points = self._products(coordinates, self._directions().T)
+            points += self._origin
+            return points
         can_iterate = bare_kernel(self._kernel_on(self.X_fit_)) is not None
         if hasattr(self, "dual_coef_") and (starts is None or not can_iterate):
             matrix = self._matrix_on(self.X_transformed_fit_)
             return matrix.combine_at(coordinates, self.dual_coef_.T, verbose=bool(self.verbose))
         return self._fixed_points(coordinates, starts)
+
+    def _preimage_bytes_per_row(self) -> int:
+        return 32 * len(self.eigenvectors_) + 64 * int(self.n_features_in_)
 
     def _fixed_points(self, coordinates: Floats, starts: Any) -> Floats:
         matrix = self._matrix_on(self.X_fit_)
@@ -151,7 +156,7 @@ class ComponentModel(PairwiseEstimator):
         # ‖φ(xᵢ) − target‖²/2 is this, less fitted[i]·coordinates, plus what all rows share.
         remoteness = matrix.diagonal() / 2 - self._row_means
         points, n_moving = np.empty((len(coordinates), self.n_features_in_)), 0
-        chunks = row_chunks(points, 32 * matrix.size + 64 * self.n_features_in_)
+        chunks = row_chunks(points, self._preimage_bytes_per_row())
         for rows in with_row_bar(chunks, "Pre-images", len(points), verbose=bool(self.verbose)):
             distances = remoteness - self._products(coordinates[rows], fitted)
             nearest = _dense(self.X_fit_[distances.argmin(axis=1)])

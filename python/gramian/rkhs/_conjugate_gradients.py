@@ -64,7 +64,7 @@ def conjugate_gradients(
     ``should_stop(iterations, residual)``.
     """
     require_memory(
-        8 * _WORKING_VECTORS * targets.size,
+        8 * _WORKING_VECTORS * targets.size + system.matrix.packed_bytes(),
         f"Conjugate gradients for {len(targets):,} target(s) on {system.matrix.size:,} rows",
         "Fit fewer targets at a time, or use fewer rows.",
     )

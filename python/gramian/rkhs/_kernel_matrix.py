@@ -10,7 +10,7 @@ import numpy as np
 
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, callable_gram, take
-from gramian._memory import memory_budget, require_memory
+from gramian._memory import chunk_bytes, memory_budget, require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._types import Floats, Indices
@@ -100,7 +100,9 @@ class KernelMatrix:
         """Return ``k(queries, X) @ weights.T`` for checked queries, a chunk at a time."""
         n_rows, width = count_samples(queries), len(weights)
         require_memory(
-            8 * n_rows * width, f"{n_rows:,} x {width:,} values", "Pass fewer rows at a time."
+            (n_bytes := 8 * n_rows * width) + chunk_bytes(n_bytes),
+            f"{n_rows:,} x {width:,} values",
+            "Pass fewer rows at a time.",
         )
         result, weights = np.empty((n_rows, width)), np.ascontiguousarray(weights)
         # For a function, the core bounds the blocks that it asks for.
@@ -111,9 +113,15 @@ class KernelMatrix:
             result[rows] = _core.combine(gram, weights, threads=self.threads)
         return result
 
-    def dense(self, copies: int, what: str, alternative: str) -> Floats:
-        """Return the matrix as a new array, if there is room for this many `copies` of it."""
-        require_memory(8 * copies * self.size**2, f"{what} on {self.size:,} rows", alternative)
+    def packed_bytes(self) -> int:
+        """Return the memory of the core's copy of the samples."""
+        kernel = self.kernel
+        return kernel._packed_bytes(self.X, self.threads) if isinstance(kernel, Kernel) else 0
+
+    def dense(self, copies: int, what: str, alternative: str, *, beside: int = 0) -> Floats:
+        """Return the matrix as a new array, if these `copies` of it fit `beside` other bytes."""
+        n_bytes = 8 * copies * self.size**2 + self.packed_bytes() + beside
+        require_memory(n_bytes, f"{what} on {self.size:,} rows", alternative)
         return _core.matrix(self.gram, threads=self.threads)
 
     def product_cost(self, width: int, *, stored: bool = False) -> float:

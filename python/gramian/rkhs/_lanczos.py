@@ -17,7 +17,7 @@ from gramian import _core
 from gramian._memory import require_memory
 from gramian._types import Floats
 from gramian.rkhs._kernel_matrix import KernelMatrix
-from gramian.rkhs._lapack import eigenpairs
+from gramian.rkhs._lapack import projected_eigenpairs
 from gramian.rkhs._nystrom import NystromGuide
 from gramian.rkhs._stored import row_products
 
@@ -55,7 +55,7 @@ def lanczos(
     n_rows, threads = matrix.size, matrix.threads
     width, capacity = count + _SPARE_VECTORS, basis_size(count)
     require_memory(
-        8 * n_rows * (2 * capacity + 8 * width),
+        8 * n_rows * (2 * capacity + 8 * width) + 40 * capacity**2 + matrix.packed_bytes(),
         f"The search for {count:,} eigenvectors of {n_rows:,} rows",
         "Ask for fewer components, or use fewer rows.",
     )
@@ -71,7 +71,7 @@ def lanczos(
         basis[new] = block
         images[new] = _centre(matrix.times(_centre(block))) if centred else matrix.times(block)
         projected[new, :size] = row_products(images[new], basis[:size], threads)
-        values, mixtures = eigenpairs(projected[:size, :size])
+        values, mixtures = projected_eigenpairs(projected[:size, :size])
         values, mixtures = values[::-1], mixtures.T[::-1]
 
         vectors = _mix(mixtures[:width], basis[:size], threads)
@@ -104,7 +104,7 @@ def _orthonormalise(block: Floats, basis: Floats, threads: int) -> Floats:
     for _ in range(2):  # the second pass removes the rounding of the first
         if len(basis):
             block = block - _mix(row_products(block, basis, threads), basis, threads)
-        squares, mixtures = eigenpairs(row_products(block, block, threads))
+        squares, mixtures = projected_eigenpairs(row_products(block, block, threads))
         is_new = squares > _DEPENDENT
         if not is_new.any():
             return np.empty((0, block.shape[1]))

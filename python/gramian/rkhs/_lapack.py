@@ -2,6 +2,9 @@
 
 LAPACK can't be stopped, so a large job runs on a thread of its own. After Ctrl-C it finishes there,
 and its result is dropped. These are NumPy's wrappers, because SciPy's keep the GIL.
+
+Its rounding depends on the number of BLAS's threads. So it gets only one, unless the matrix is a
+whole kernel matrix, and so large that the others would be missed.
 """
 
 from __future__ import annotations
@@ -12,6 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gramian._blas import one_blas_thread
 from gramian._types import Floats
 from gramian._workers import run_on_threads
 
@@ -23,6 +27,12 @@ _QUICK_ROWS = 500  # which take well under a second
 def eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     """Decompose a symmetric matrix, given by its lower triangle, in four times its memory."""
     return _interruptibly(np.linalg.eigh, matrix)
+
+
+@one_blas_thread()
+def projected_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
+    """Do the same, always on one thread, for the projection of a far larger matrix."""
+    return eigenpairs(matrix)
 
 
 def eigenvalues(matrix: Floats) -> Floats:
@@ -39,6 +49,9 @@ def least_squares(matrix: Floats, targets: Floats) -> Floats:
 def _interruptibly(routine: Callable[[Any], _Result], matrix: Floats) -> _Result:
     if not np.isfinite(matrix).all():
         raise ValueError("The kernel matrix overflows. Scale the features or the kernel down.")
-    if len(matrix) <= _QUICK_ROWS or threading.current_thread() is not threading.main_thread():
+    if len(matrix) <= _QUICK_ROWS:
+        with one_blas_thread():
+            return routine(matrix)
+    if threading.current_thread() is not threading.main_thread():
         return routine(matrix)
     return run_on_threads([lambda: routine(matrix)], 1)[0]

@@ -16,7 +16,7 @@ from gramian._memory import memory_budget
 from gramian._pivoting import pivoted_cholesky
 from gramian._types import Floats
 from gramian.rkhs._kernel_matrix import KernelMatrix
-from gramian.rkhs._lapack import eigenpairs
+from gramian.rkhs._lapack import projected_eigenpairs
 from gramian.rkhs._stored import stored_product
 
 _RANK_PER_VECTOR = 20
@@ -47,7 +47,7 @@ class NystromGuide:
         self._values, self._mixtures = np.empty(0), np.empty((0, 0))
         if factor.size:
             inner = _core.cross_product(_core.stored_gram(factor), threads=self._threads)
-            values, mixtures = eigenpairs(inner)
+            values, mixtures = projected_eigenpairs(inner)
             kept = np.flatnonzero(values > _ROUNDING * values[-1])[::-1]
             # Each row, times Fᵀ, is a u.
             self._values, self._mixtures = values[kept], (mixtures[:, kept] / values[kept] ** 0.5).T

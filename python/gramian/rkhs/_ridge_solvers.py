@@ -21,6 +21,7 @@ _DEFAULT_MAX_ITER = 1000
 # Conjugate gradients are tried if a factorisation would cost more than this many products with K.
 _FEWEST_PRODUCTS = 160
 _POOR_RESIDUAL = 0.01
+_WORKING_VECTORS = 5  # for each target
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -121,7 +122,7 @@ def _iterate(
 def _factorise(system: RidgeSystem, targets: Floats, options: Options) -> Solution:
     matrix = system.matrix
     require_memory(
-        _factor_bytes(matrix.size),
+        _factor_bytes(matrix.size) + matrix.packed_bytes() + _WORKING_VECTORS * targets.nbytes,
         f"A Cholesky factor of {matrix.size:,} rows",
         "Use solver='cg' and an alpha above 0, which takes memory in proportion to the rows.",
     )
@@ -145,6 +146,7 @@ def _least_squares(system: RidgeSystem, targets: Floats) -> Solution:
         3,
         "K + alpha I is singular or indefinite, and a least-squares solution",
         "Raise alpha, or use a positive semi-definite kernel.",
+        beside=_WORKING_VECTORS * targets.nbytes,
     )
     values *= system.roots
     values *= system.roots[:, np.newaxis]

@@ -31,7 +31,8 @@ def row_products(A: Floats, B: Floats, threads: int) -> Floats:
     """Return ABᵀ."""
     if not A.size or not B.size:
         return np.zeros((len(A), len(B)))
-    return _core.cross_product(_core.stored_gram(A.T), _core.stored_gram(B.T), threads=threads)
+    right = None if B is A else _core.stored_gram(B.T)  # which halves the work
+    return _core.cross_product(_core.stored_gram(A.T), right, threads=threads)
 
 
 class StoredTriangle:

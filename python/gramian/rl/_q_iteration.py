@@ -11,15 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _validation as rules
+from gramian._blas import one_blas_thread
 from gramian._estimator import KernelEstimator
-from gramian._memory import require_memory
+from gramian._memory import chunk_bytes, require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
 from gramian._types import Floats, Indices
 from gramian._validation import Rule, check_parameters, staged
 from gramian.kernels import RBF, Kernel
-from gramian.rl._kernel_average import KernelAverage, is_positive
+from gramian.rl._kernel_average import _WORK_BYTES_PER_WEIGHT, KernelAverage, is_positive
 from gramian.rl._transitions import Transitions, check_states
 from gramian.rl._value_iteration import BYTES_PER_STATE_AND_ACTION, iterate_values
 
@@ -158,13 +159,16 @@ class KernelQIteration(KernelEstimator):
         """
         check_parameters(self, _RULES)
         threads = thread_count(self.n_threads)
-        with staged(self) as draft:
+        with staged(self) as draft, one_blas_thread():
             batch = Transitions.checked(draft, states, actions, rewards, next_states, dones)
             draft.actions_, draft.action_indices_ = batch.actions, batch.action_indices
             draft.states_, draft.counts_ = batch.states, batch.counts
             draft.kernel_ = self.kernel or _default_kernel(batch)
+            weights = chunk_bytes(
+                _WORK_BYTES_PER_WEIGHT * len(batch.states) * len(batch.next_states)
+            )
             require_memory(
-                BYTES_PER_STATE_AND_ACTION * len(batch.next_states) * len(batch.actions),
+                BYTES_PER_STATE_AND_ACTION * len(batch.next_states) * len(batch.actions) + weights,
                 f"Valuing {len(batch.actions):,} actions in {len(batch.next_states):,} states",
                 "Use fewer transitions, or round the actions to fewer values.",
             )
@@ -187,6 +191,7 @@ class KernelQIteration(KernelEstimator):
                 )
         return self
 
+    @one_blas_thread()
     def q_values(self, X: ArrayLike) -> Floats:
         """Return the discounted reward to expect from each action, with greedy actions after it.
 
@@ -203,13 +208,14 @@ class KernelQIteration(KernelEstimator):
         self._check_agreement()
         states, threads = check_states(self, X, "X", reset=False), thread_count(self.n_threads)
         n_states, n_actions = len(states), len(self.actions_)
+        bytes_per_state = 32 * n_actions + len(self.states_) // 32
         require_memory(
-            8 * n_states * n_actions,
+            8 * n_states * n_actions + chunk_bytes(n_states * bytes_per_state),
             f"{n_states:,} x {n_actions:,} Q values",
             "Pass fewer states at a time.",
         )
         values = np.empty((n_states, n_actions))
-        chunks = row_chunks(states, extra_bytes_per_row=32 * n_actions + len(self.states_) // 32)
+        chunks = row_chunks(states, extra_bytes_per_row=bytes_per_state)
         for rows in with_row_bar(chunks, "Q values", n_states, verbose=bool(self.verbose)):
             for action, (pairs, average) in enumerate(self._averages(states[rows], threads)):
                 values[rows, action] = average(self.targets_[pairs])

@@ -15,14 +15,22 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
+from sklearn.utils import gen_batches
 
 from gramian import _core
 from gramian._types import Floats
 from gramian.gp._classification.posterior import SitePosterior, Sites, whiten
+from gramian.gp._factorisation import factor_bytes
+from gramian.rkhs._stored import row_products
 
-# Three full matrices, beside the factor and its inverse.
-CLIPPING_BYTES_PER_ENTRY = 32
 _DIFFERENCE = 1e-6
+_PRODUCT_ROWS = 384
+_PANEL_BYTES_PER_ROW = 16_000  # in which the core multiplies
+
+
+def clipping_bytes(n_rows: int) -> int:
+    """Return the memory of three full matrices, beside the factor and its inverse."""
+    return 24 * n_rows**2 + _PANEL_BYTES_PER_ROW * n_rows + 2 * factor_bytes(n_rows)
 
 
 def clipping_term(
@@ -71,8 +79,10 @@ def clipping_term(
         )
     by_mean, by_diagonal = by_marginals(np.asarray(unknowns, dtype=np.float64))
 
-    # The two matrices that have served are reused.
-    term = np.matmul(np.multiply(transfer, by_diagonal, out=squares), transfer.T, out=covariance)
+    # The two matrices that have served are reused, and the product is made a few rows at a time.
+    term, weighted = covariance, np.multiply(transfer, by_diagonal, out=squares)
+    for rows in gen_batches(n_rows, _PRODUCT_ROWS):
+        term[rows] = row_products(weighted[rows], transfer, posterior.prior.threads)
     pair = np.column_stack([transfer @ by_mean, posterior.weights])
     term += np.matmul(pair, pair[:, ::-1].T / 2, out=squares)
     return _core.stored_gram(term)
@@ -82,7 +92,7 @@ def _covariance(posterior: SitePosterior) -> Floats:
     prior = posterior.prior
     explained = whiten(posterior.factor, posterior.root, prior.gram, prior.threads)
     covariance = _core.matrix(prior.gram, threads=prior.threads)
-    covariance -= explained @ explained.T
+    covariance -= row_products(explained, explained, prior.threads)
     return covariance
 
 

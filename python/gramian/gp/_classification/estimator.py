@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from gramian import _validation as rules
+from gramian._blas import one_blas_thread
 from gramian._labels import encode_labels
 from gramian._threads import thread_count
 from gramian._validation import check_features, check_parameters, staged
@@ -171,7 +172,7 @@ class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # ty
         refuse_vecchia(self.method)
         check_parameters(self, _RULES)
         link = fitting.make_link(self.link, float(self.label_noise))
-        with staged(self) as draft:
+        with staged(self) as draft, one_blas_thread():
             points = check_features(draft, X, reset=True, accept_sparse=False)
             draft.classes_, labels = encode_labels(y, len(points))
             method, inference = choose_method(self.method, self.inference, link, len(points))

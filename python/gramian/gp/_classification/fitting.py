@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from gramian._memory import require_memory
+from gramian._memory import chunk_bytes, require_memory
 from gramian._types import Floats, Indices
-from gramian.gp._classification.clipping import CLIPPING_BYTES_PER_ENTRY
+from gramian.gp._classification.clipping import clipping_bytes
 from gramian.gp._classification.evidence import Evidence, Problem, pose
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
 from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
 from gramian.gp._classification.posterior import Prior
 from gramian.gp._classification.sampling import effective_sample_sizes, factorise_prior, sample
-from gramian.gp._factorisation import require_exact_memory
+from gramian.gp._factorisation import factor_bytes, require_exact_memory
 from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel
@@ -71,25 +71,28 @@ def starting_kernel(kernel: Any, link: Link, X: Floats, optimize: bool) -> Kerne
 
 
 def require_fit_memory(
-    n_rows: int, n_problems: int, link: Link, with_gradient: bool, n_draws: int
+    n_rows: int, n_problems: int, link: Link, with_gradient: bool, n_draws: int, *, packed: int
 ) -> None:
-    """Raise a MemoryError unless each stage of a fit has room."""
-    require_exact_memory(n_rows, with_inverse=with_gradient)
+    """Raise a MemoryError unless each stage of a fit has room, beside the `packed` points."""
+    working = (1 + with_gradient) * packed + chunk_bytes(8 * n_rows**2)  # for the sites' variances
+    require_exact_memory(n_rows, with_inverse=with_gradient, beside=working)
     if with_gradient and isinstance(link, Threshold):
         require_memory(
-            CLIPPING_BYTES_PER_ENTRY * n_rows**2,
+            clipping_bytes(n_rows) + working,
             f"Learning hyperparameters with link='threshold' on {n_rows:,} rows",
             "Learn them on a subset of the rows, then pass that kernel_ with optimize=False.",
         )
     if n_draws:
+        diagnosis = chunk_bytes(64 * n_rows * n_draws)
+        draws = 8 * n_rows * n_draws * (n_problems + 1)
         require_memory(
-            8 * n_rows**2 + 8 * n_rows * n_draws * (n_problems + 1),
+            2 * factor_bytes(n_rows) + draws + max(working, diagnosis),
             f"Keeping {n_draws:,} draws of {n_problems:,} function(s) on {n_rows:,} rows",
             "Use a smaller n_draws, fewer rows, or inference='ep'.",
         )
     else:
         require_memory(
-            4 * n_rows**2 * n_problems,
+            factor_bytes(n_rows) * n_problems + working,
             f"A factor for each of {n_problems:,} classes on {n_rows:,} rows",
             "Use method='inducing', fewer rows or classes, or SVC(probability=True).",
         )

@@ -18,6 +18,7 @@ from gramian.gp._classification.links import Link
 from gramian.gp._classification.posterior import Prior, SitePosterior, whiten
 from gramian.gp._classification.sampling import factorise_prior
 from gramian.gp._factorisation import require_exact_memory
+from gramian.rkhs._stored import row_products
 
 
 class Latent(abc.ABC):
@@ -44,7 +45,8 @@ class Latent(abc.ABC):
     def covariance(self, prior: Prior, cross: _core.Gram, prior_covariance: Floats) -> Floats:
         """Return the queries' covariance matrix."""
         explained = self._explained(prior, cross)
-        covariance = prior_covariance - explained @ explained.T
+        covariance = row_products(explained, explained, prior.threads)
+        np.subtract(prior_covariance, covariance, out=covariance)
         np.fill_diagonal(covariance, _unexplained(prior_covariance.diagonal(), explained))
         return covariance
 
@@ -111,7 +113,7 @@ class SampledLatent(Latent):
         spread -= spread.mean(axis=1, keepdims=True)
         spread /= math.sqrt(spread.shape[1])
         covariance = super().covariance(prior, cross, prior_covariance)
-        covariance += spread @ spread.T
+        covariance += row_products(spread, spread, prior.threads)
         return covariance
 
     def log_probabilities(

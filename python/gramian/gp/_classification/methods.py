@@ -113,7 +113,10 @@ class Job:
 
     def _exact_evidence(self, inference: str, n_draws: int) -> Evidence:
         searches = self.start is not None
-        fitting.require_fit_memory(len(self.X), self._n_problems, self.link, searches, n_draws)
+        packed = self.kernel._packed_bytes(self.X, self.threads)
+        fitting.require_fit_memory(
+            len(self.X), self._n_problems, self.link, searches, n_draws, packed=packed
+        )
         problems = fitting.pose_problems(inference, self.link, self.labels)
         return Evidence(self.X, problems, None, self.threads)
 

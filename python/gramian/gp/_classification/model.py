@@ -37,7 +37,8 @@ class Model:
         self, kernel: Kernel, threads: int, *, with_gradient: bool
     ) -> tuple[float, Floats, bool]:
         """Return that of `kernel`, its gradient, and whether the sites settled."""
-        require_fit_memory(len(self.X), 1, self.link, with_gradient, 0)
+        packed = kernel._packed_bytes(self.X, threads)
+        require_fit_memory(len(self.X), 1, self.link, with_gradient, 0, packed=packed)
         starts = [latent.sites for latent in self.latents]
         evidence = Evidence(self.X, self.problems, starts, threads)
         return evidence.evaluate(kernel, with_gradient=with_gradient)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._blas import one_blas_thread
 from gramian._estimator import KernelEstimator
 from gramian._threads import thread_count
 from gramian._types import Floats
@@ -122,9 +123,10 @@ class ClassificationPredictor(KernelEstimator):
             return float(self.log_marginal_likelihood_value_)
         model = self._model
         kernel = model.kernel if theta is None else with_theta(model.kernel, theta)
-        value, gradient, converged = model.log_evidence(
-            kernel, thread_count(self.n_threads), with_gradient=bool(eval_gradient)
-        )
+        with one_blas_thread():
+            value, gradient, converged = model.log_evidence(
+                kernel, thread_count(self.n_threads), with_gradient=bool(eval_gradient)
+            )
         if not converged:
             warn_of_unsettled_sites(model.link)
         return (value, gradient) if eval_gradient else value

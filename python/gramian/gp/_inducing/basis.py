@@ -56,7 +56,7 @@ def require_inducing_memory(
     """Raise a MemoryError unless a fit has room, with these further numbers and m × m matrices."""
     m = min(n_inducing, n_rows)
     choosing = m * min(max(_CANDIDATES_PER_POINT * m, _LEAST_CANDIDATES), n_rows)
-    streaming = min(n_rows, _kept_rows(m) + _WORKING_CHUNKS * _chunk_rows(m)) * m
+    streaming = (min(n_rows, _kept_rows(m)) + _WORKING_CHUNKS * min(n_rows, _chunk_rows(m))) * m
     entries = max(choosing, streaming) + (_WORKING_SQUARES + n_squares) * m**2 + per_row * n_rows
     require_memory(
         8 * entries,

@@ -33,6 +33,7 @@ from gramian.gp._trend import Trend
 
 # As shares of the prior variance: a noise that counts as none, and the least that stands in for it.
 _NO_NOISE, _LEAST_JITTER = 1e-14, 1e-10
+_WORKING_COLUMNS = 5  # for each target and each term of the trend
 
 
 def fit_inducing(
@@ -49,8 +50,7 @@ def fit_inducing(
     They are learned from the `distinct` rows, if given, or for a trial `roughly`, from a few
     thousand.
     """
-    width = data.X.shape[1] + data.Y.shape[1] + trend.n_terms
-    require_inducing_memory(len(data), n_inducing, per_row=2 * width)
+    _require_room(data, trend, n_inducing)
     threads, seed, hyperparameters = settings.threads, settings.seed, settings.initial
     rows = distinct or data
     if settings.searches:
@@ -190,7 +190,7 @@ class InducingPosterior(RegressionPosterior):
             return self.given(
                 *common, basis, self.n_inducing, self.seed, jitter=self._jitter, sums=sums
             )
-        require_inducing_memory(len(data), self.n_inducing, per_row=0)
+        _require_room(data, self.trend, self.n_inducing)
         pool = np.vstack([candidates(X, self.n_inducing, self.seed) for X in (self.data.X, more.X)])
         points = choose_points(basis.kernel, pool, self.n_inducing, self.seed, threads)
         return self.given(*common, Basis(basis.kernel, points, threads), self.n_inducing, self.seed)
@@ -238,6 +238,11 @@ class InducingPosterior(RegressionPosterior):
     def _whiten(self, vectors: Floats, threads: int) -> Floats:
         """Return V, such that VVᵀ = ΨSΨᵀ."""
         return self._cholesky(threads).solve_lower(_core.stored_gram(vectors.T), threads=threads)
+
+
+def _require_room(data: Observations, trend: Trend, n_inducing: int) -> None:
+    per_row = 2 * data.X.shape[1] + _WORKING_COLUMNS * (data.Y.shape[1] + trend.n_terms)
+    require_inducing_memory(len(data), n_inducing, per_row=per_row)
 
 
 def _lacks_noise(data: Observations, hyperparameters: Hyperparameters) -> bool:
