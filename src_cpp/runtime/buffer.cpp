@@ -1,6 +1,8 @@
 #include "runtime/buffer.hpp"
 
+#include <cerrno>
 #include <new>
+#include <system_error>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -23,14 +25,13 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 
 }  // namespace
 
-std::shared_ptr<void> hold_address_space() {
+std::shared_ptr<void> hold_address_space([[maybe_unused]] std::size_t bytes) {
 #ifdef __linux__
-  constexpr std::size_t kBytes = std::size_t{256} << 10U;
-  void* pages = mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* pages = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) {
-    throw std::bad_alloc();
+    throw std::system_error(errno, std::generic_category());
   }
-  return {pages, [](void* held) { munmap(held, kBytes); }};
+  return {pages, [bytes](void* held) { munmap(held, bytes); }};
 #else
   return nullptr;
 #endif

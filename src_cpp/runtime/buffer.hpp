@@ -13,9 +13,9 @@ struct AlignedMemory {
   void operator()(void* memory) const;
 };
 
-// On Linux, a few pages that go back to the system, and not to the heap: that is where glibc looks
-// for a new thread's memory. Throws std::bad_alloc without them.
-std::shared_ptr<void> hold_address_space();
+// On Linux, pages that go back to the system, and not to the heap: that is where glibc looks
+// for a new thread's memory. Throws std::system_error without them.
+std::shared_ptr<void> hold_address_space(std::size_t bytes);
 
 template <class T>
 class Buffer {

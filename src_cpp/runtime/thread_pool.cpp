@@ -12,6 +12,7 @@ using std::chrono::milliseconds;
 
 constexpr milliseconds kPollInterval{100};
 constexpr double kOperationsWorthSharing = 1e6;
+constexpr std::size_t kRoomPerWorker = std::size_t{256} << 10U;
 
 // Unwinds the other tasks after one has failed. It never leaves the pool.
 struct Cancelled : std::exception {};
@@ -84,13 +85,25 @@ void ThreadPool::checkpoint() {
   }
 }
 
+// Room is kept for the workers' thread-local storage, and nothing else is allocated until they have
+// claimed it.
+void ThreadPool::start_workers(Index count) {
+  {
+    const std::scoped_lock lock(starting_);
+    const auto room = hold_address_space(count * kRoomPerWorker);
+    for (Index i = 0; i < count; ++i) {
+      workers_.emplace_back([this] { serve(); });
+    }
+  }
+  while (workers_ready_ < std::ssize(workers_)) {
+    std::this_thread::yield();
+  }
+}
+
 void ThreadPool::share(Index count, const std::function<void(Index)>& task) {
-  while (std::ssize(workers_) + 1 < std::min<Index>(threads_, count)) {
-    // The worker frees this first, so that there is room for its thread-local storage.
-    workers_.emplace_back([this, reserve = hold_address_space()]() mutable {
-      reserve.reset();
-      serve();
-    });
+  if (const Index lacking = std::min<Index>(threads_, count) - 1 - std::ssize(workers_);
+      lacking > 0) {
+    start_workers(lacking);
   }
   sharing_ = true;
   {
@@ -111,7 +124,11 @@ void ThreadPool::share(Index count, const std::function<void(Index)>& task) {
 }
 
 void ThreadPool::serve() {
-  claim_thread_storage();
+  {
+    const std::shared_lock lock(starting_);
+    claim_thread_storage();
+    ++workers_ready_;
+  }
   std::uint64_t last_job = 0;
   const auto has_news = [&] { return job_number_ != last_job; };
   while (true) {
@@ -157,9 +174,12 @@ void ThreadPool::wait_for_workers() {
 void ThreadPool::run_guarded(const std::function<void()>& work) {
   try {
     work();
+  } catch (const Cancelled&) {
+    return;
   } catch (...) {
     const std::scoped_lock lock(mutex_);
-    if (!cancelled_.exchange(true)) {
+    // The owner's exception may be Ctrl-C, and a worker's one that the caller recovers from.
+    if (!cancelled_.exchange(true) || std::this_thread::get_id() == owner_) {
       failure_ = std::current_exception();
     }
   }

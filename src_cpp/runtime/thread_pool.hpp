@@ -14,6 +14,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 #include <vector>
 
@@ -35,7 +36,8 @@ class ThreadPool {
 
   int threads() const { return threads_; }
 
-  // Runs task(0), ..., task(count - 1), and rethrows the first exception once all have stopped.
+  // Runs task(0), ..., task(count - 1), and rethrows an exception once all have stopped: the
+  // calling thread's if it has one, and otherwise the first.
   // `operations` estimates the multiply-adds in all: a job too small to share, like one started
   // from inside a task, runs on the calling thread.
   void for_each(Index count, double operations, const std::function<void(Index)>& task);
@@ -61,6 +63,7 @@ class ThreadPool {
   static constexpr Index kItemsPerTask = 2048;
   using Clock = std::chrono::steady_clock;
 
+  void start_workers(Index count);
   void share(Index count, const std::function<void(Index)>& task);
   void serve();
   void take_tasks();
@@ -74,6 +77,8 @@ class ThreadPool {
   Clock::duration time_in_jobs_{};
   Clock::time_point next_poll_;
   std::vector<std::thread> workers_;
+  std::shared_mutex starting_;
+  std::atomic<Index> workers_ready_{0};
 
   std::mutex mutex_;
   std::condition_variable job_posted_;
