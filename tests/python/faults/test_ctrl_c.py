@@ -1,5 +1,6 @@
 """A real SIGINT ends every long call, and what was called goes on working."""
 
+import gc
 import signal
 import threading
 import time
@@ -25,6 +26,8 @@ from tests.python.faults.catalogue import (
     training,
 )
 
+pytestmark = pytest.mark.usefixtures("no_foreign_finalisers")
+
 # In seconds of this process's CPU time, which other processes don't stretch.
 DELAY, PATIENCE = 0.05, 3
 
@@ -48,13 +51,11 @@ def like_a_terminal_on_two_cpus():
 def stopped_by_ctrl_c():
     start, is_over, others = time.process_time(), threading.Event(), set(threading.enumerate())
 
-    # Python drops an interrupt that lands in a finaliser, say. A user would press again.
     def press():
-        due = start + DELAY
         while not is_over.wait(0.005):
-            if time.process_time() > due:
-                due += PATIENCE / 2
+            if time.process_time() > start + DELAY:
                 signal.raise_signal(signal.SIGINT)
+                return
 
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         try:
@@ -65,6 +66,13 @@ def stopped_by_ctrl_c():
     for thread in set(threading.enumerate()) - others:
         thread.join()
     assert time.process_time() - start < DELAY + PATIENCE
+
+
+def test_a_press_during_a_collection_of_garbage():
+    with stopped_by_ctrl_c():
+        end = time.process_time() + DELAY + PATIENCE
+        while time.process_time() < end:
+            gc.collect()
 
 
 @each_estimator
