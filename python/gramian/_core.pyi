@@ -193,7 +193,7 @@ class Solutions:
     def iterations(self) -> NDArray[np.int64]: ...
     @property
     def stop(self) -> NDArray[np.int64]:
-        """Values of `Stop`."""
+        """Values of `Stop`. Compare them with a member's ``value``, or NumPy may lose a Ctrl-C."""
     @property
     def serial_share(self) -> float:
         """The share of the call's time that lay outside jobs which threads can share."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from gramian import _core
 from gramian._memory import require_memory
-from gramian._points import Matrix
+from gramian._points import Matrix, row_chunks
 from gramian._types import Floats, Indices
 from gramian.kernels import Kernel
 
@@ -91,7 +91,8 @@ def pivoted_cholesky(
                 submatrix(None, new), columns[:rank], known[:, accepted], threads
             )
             added = lower.solve_lower(_core.stored_gram(rest.T), threads=threads)
-            columns[rank : rank + len(new)] = added.T
+            for rows in row_chunks(added):
+                columns[rank : rank + len(new), rows] = added[rows].T
             residual -= np.einsum("ij,ij->i", added, added)
             residual[new] = 0.0
             pivots = np.concatenate([pivots, new])

@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 
+#include "bindings/array.hpp"
 #include "bindings/gil.hpp"
 #include "gram/gram.hpp"
 #include "runtime/progress.hpp"
@@ -17,9 +18,6 @@
 namespace gramian::bindings {
 
 namespace py = pybind11;
-
-template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 template <class T>
 std::span<const T> view(const Array<T>& array) {

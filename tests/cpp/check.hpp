@@ -22,6 +22,7 @@ void pool_runs_each_task_once();
 void pool_lists_the_indices_that_pass_in_order();
 void pool_forwards_an_exception_and_stays_usable();
 void pool_is_cancelled_by_its_poll();
+void pool_prefers_its_poll_to_a_worker_that_failed_first();
 void cache_keeps_to_its_cap_and_evicts_the_oldest();
 void cache_narrows_its_rows();
 void reach_lists_exactly_the_panels_that_a_row_comes_near();

@@ -23,6 +23,7 @@ constexpr std::array kTests{
     &test::pool_lists_the_indices_that_pass_in_order,
     &test::pool_forwards_an_exception_and_stays_usable,
     &test::pool_is_cancelled_by_its_poll,
+    &test::pool_prefers_its_poll_to_a_worker_that_failed_first,
     &test::cache_keeps_to_its_cap_and_evicts_the_oldest,
     &test::cache_narrows_its_rows,
     &test::reach_lists_exactly_the_panels_that_a_row_comes_near,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gramian._sorting import first_rows, rank_rows
 from gramian._targets import as_floats
 from gramian._types import Floats, Indices
 
@@ -53,17 +54,13 @@ class Observations:
         Independent measurements at one input differ, or tie now and then by rounding. If they agree
         exactly at nearly every repeated input, they were copied, and say nothing about the noise.
         """
-        order = np.lexsort([*self.Y.T, *self.X.T])
-        X, Y = self.X[order], self.Y[order]
-        is_repeat = np.append(False, (X[1:] == X[:-1]).all(axis=1))
-        is_copy = is_repeat & np.append(False, (Y[1:] == Y[:-1]).all(axis=1))
-        inputs = np.cumsum(~is_repeat)
-        n_repeated, n_disputed = (
-            len(np.unique(inputs[m])) for m in (is_repeat, is_repeat ^ is_copy)
-        )
+        inputs = rank_rows(self.X.T)
+        originals = first_rows(rank_rows([inputs, *self.Y.T]))
+        n_repeated = np.sum(np.bincount(inputs) > 1)
+        n_disputed = np.sum(np.bincount(inputs[originals]) > 1)
         if n_disputed >= _DISPUTED_SHARE * n_repeated:
             return self
-        return self[np.sort(order[~is_copy])]
+        return self[np.sort(originals)]
 
 
 def check_magnitude(Y: Floats) -> None:

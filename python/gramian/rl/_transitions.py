@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gramian._frames import read_labels, read_numbers
+from gramian._sorting import first_rows, rank_rows
 from gramian._types import Floats, Indices
 from gramian._validation import check_features
 
@@ -55,20 +56,19 @@ class Transitions:
             raise ValueError(f"next_states has {len(ends):,} rows, but states has {n:,}.")
         labels, indices = _encode_actions(_one_each(read_labels(actions, "actions"), "actions", n))
         goes_on = np.ones(n, dtype=bool) if dones is None else ~_check_dones(dones, n)
-        pairs, pair_of, counts = np.unique(
-            np.column_stack([indices, starts]), axis=0, return_inverse=True, return_counts=True
-        )
-        distinct_ends, next_state_of = np.unique(ends[goes_on], axis=0, return_inverse=True)
+        ends = ends[goes_on]
+        pair_of, next_state_of = rank_rows([indices, *starts.T]), rank_rows(ends.T)
+        pairs = first_rows(pair_of)
         return cls(
             actions=labels,
-            states=pairs[:, 1:].copy(),
-            action_indices=pairs[:, 0].astype(np.intp),
-            counts=counts,
-            next_states=distinct_ends,
-            pair_of=pair_of.ravel(),
+            states=starts[pairs],
+            action_indices=indices[pairs],
+            counts=np.bincount(pair_of),
+            next_states=ends[first_rows(next_state_of)],
+            pair_of=pair_of,
             rewards=_finite_numbers(rewards, "rewards", n),
             goes_on=goes_on,
-            next_state_of=next_state_of.ravel(),
+            next_state_of=next_state_of,
         )
 
     def mean_by_pair(self, values: Floats) -> Floats:

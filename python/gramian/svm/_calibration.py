@@ -69,7 +69,7 @@ def calibrate(model: BaseClassifier, X: Any, problem: PairProblem) -> None:
 
 def _deal_folds(labels: NDArray[np.intp], random: np.random.RandomState) -> NDArray[np.intp]:
     """Shuffle each class and deal it round the folds, so that all get their share of it."""
-    order = np.lexsort((random.permutation(len(labels)), labels))
+    order = np.argsort(labels * len(labels) + random.permutation(len(labels)))
     folds = np.empty_like(labels)
     folds[order] = np.arange(len(labels)) % _FOLDS
     return folds
@@ -90,7 +90,7 @@ def _fit_without(
     sample_weight *= factors[problem.labels]
     # A start from the whole solution would have seen the held-out rows.
     fit = model._solve_pairs(dataclasses.replace(problem, sample_weight=sample_weight, start=None))
-    if (fit.solutions.stop == _core.Stop.MAX_TIME).any():
+    if (fit.solutions.stop == _core.Stop.MAX_TIME.value).any():
         return None
     judge = model._copy_with(fit_status_=int(not has_converged(fit.solutions)))
     judge._store_pairs(X, problem, fit)

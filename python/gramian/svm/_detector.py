@@ -84,7 +84,7 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
         level = float(solutions.multipliers[0, 0]) / size - least
         # The wide gap of a solve that was cut short would put every row inside.
         gap = float(solutions.gap[0] + solutions.doubt[0])
-        if solutions.stop[0] != _core.Stop.PRECISION:
+        if solutions.stop[0] != _core.Stop.PRECISION.value:
             gap = min(gap, float(self.tol))
         typical_term = float((np.abs(beta[rows]) / total * np.sqrt(diagonal)).sum()) ** 2
         slack = gap / size + ROUNDING * typical_term + sys.float_info.min

@@ -144,7 +144,7 @@ class NuSVC(BaseClassifier):
 
         def unresolved(solutions: _core.Solutions) -> NDArray[np.bool_]:
             doubt = _LEAST_RESOLUTION * solutions.gap + noise
-            is_converged = solutions.stop == _core.Stop.CONVERGED
+            is_converged = solutions.stop == _core.Stop.CONVERGED.value
             return np.asarray(is_contested & is_converged & (_margins(solutions) <= doubt))
 
         solutions = self._run_pairs(problem, nu=nu)

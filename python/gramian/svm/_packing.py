@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import ref
 
 from numpy.typing import NDArray
 
@@ -24,7 +24,8 @@ class _Packing(NamedTuple):
     result: object
 
 
-_packings: WeakKeyDictionary[object, _Packing] = WeakKeyDictionary()
+# A WeakKeyDictionary would clean up in Python code, where a Ctrl-C is lost.
+_packings: dict[ref[object], _Packing] = {}
 
 
 def freeze(matrix: Any) -> Any:
@@ -41,15 +42,16 @@ def packed(model: object, kernel: Kernel, vectors: Any, pack: Callable[[], _Pack
         forget(model)
         return pack()
     sources = (kernel, vectors, *arrays)
-    packing = _packings.get(model)
+    packing = _packings.get(ref(model))
     if packing is None or list(map(id, packing.sources)) != list(map(id, sources)):
-        packing = _packings[model] = _Packing(sources, pack())
+        packing = _Packing(sources, pack())
+        _packings[ref(model, _packings.pop)] = packing
     return cast(_Packed, packing.result)
 
 
 def forget(model: object) -> None:
     """Free the model's packing, if it has one."""
-    _packings.pop(model, None)
+    _packings.pop(ref(model), None)
 
 
 def _arrays(matrix: Any) -> tuple[NDArray[Any], ...]:

@@ -24,7 +24,7 @@ _CHECK_SYMMETRY = " Check too that the kernel is symmetric: k(a, b) must equal k
 
 def has_converged(solutions: _core.Solutions) -> bool:
     """Tell whether every solve reached the tolerance."""
-    return bool((solutions.stop == _core.Stop.CONVERGED).all())
+    return bool((solutions.stop == _core.Stop.CONVERGED.value).all())
 
 
 def warn_unless_converged(
@@ -44,7 +44,7 @@ def warn_unless_converged(
     stops = solutions.stop
     for stop in map(_core.Stop, sorted(set(stops.tolist()) - {_core.Stop.CONVERGED})):
         reason, last_resort = _EXPLANATIONS[stop]
-        gaps, doubt = solutions.gap[stops == stop], solutions.doubt[stops == stop].max()
+        gaps, doubt = solutions.gap[stops == stop.value], solutions.doubt[stops == stop.value].max()
         goal = f"tol={tol:g}" if unit == 1 else f"the {tol * unit:.3g} that tol={tol:g} stands for"
         if gaps.max() > tol:
             verdict = f"short of {goal}"

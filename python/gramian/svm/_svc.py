@@ -180,7 +180,7 @@ class SVC(BaseClassifier):
         self.margin_ = np.divide(1, norm, out=np.full_like(norm, np.inf), where=norm > 0)
 
     def _refuse_inseparable(self, solutions: _core.Solutions) -> None:
-        unbounded = np.flatnonzero(solutions.stop == _core.Stop.UNBOUNDED)
+        unbounded = np.flatnonzero(solutions.stop == _core.Stop.UNBOUNDED.value)
         if unbounded.size:
             raise ValueError(
                 f"The data can't be separated with C={self.C}: any margin between "

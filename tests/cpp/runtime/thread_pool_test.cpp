@@ -75,4 +75,41 @@ void pool_is_cancelled_by_its_poll() {
         "the poll's exception stops an endless task");
 }
 
+// The caller may recover from the worker's exception, and Ctrl-C would then be lost.
+void pool_prefers_its_poll_to_a_worker_that_failed_first() {
+  std::atomic<int> started = 0;
+  std::atomic<bool> is_polling = false;
+  std::atomic<bool> is_cancelled = false;
+  ThreadPool pool(3, [&] {
+    if (started == 3) {
+      is_polling = true;
+      while (!is_cancelled) {
+        std::this_thread::yield();
+      }
+      throw std::range_error("from the poll");
+    }
+  });
+  const auto caller = std::this_thread::get_id();
+  std::atomic<bool> has_failing_worker = false;
+  const auto task = [&](Index) {
+    ++started;
+    if (std::this_thread::get_id() != caller && !has_failing_worker.exchange(true)) {
+      while (!is_polling) {
+        std::this_thread::yield();
+      }
+      throw std::domain_error("from a worker");
+    }
+    try {
+      while (true) {
+        pool.checkpoint();
+      }
+    } catch (...) {
+      is_cancelled = true;
+      throw;
+    }
+  };
+  check(throws_range_error([&] { pool.for_each(3, kWorthSharing, task); }),
+        "the poll's exception reaches the caller");
+}
+
 }  // namespace gramian::test
