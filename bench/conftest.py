@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from bench import engine_workloads, plot, task_workloads, workloads
-from bench.contenders import CONTENDERS, installed_version
+from bench import plot
+from bench.cases import search, svm
+from bench.harness.libraries import LIBRARIES, installed_version
+from bench.harness.measure import Store
 from bench.report import report
-from bench.runner import Runner
+from bench.runner import GROUPS, WORKLOADS, Runner
 
 RUNNER = pytest.StashKey[Runner]()
 
@@ -19,10 +21,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     """Declare the options."""
     add = parser.getgroup("gramian's benchmark").addoption
     add("--data", type=Path, metavar="FOLDER", help="the folder that holds the data sets")
-    add("--quick", action="store_true", help=f"run only {', '.join(workloads.QUICK)}")
-    every_workload = workloads.ALL | workloads.SEARCH | task_workloads.ALL | engine_workloads.GROUPS
-    every_library = CONTENDERS | task_workloads.LIBRARIES
-    for option, names in [("--workloads", every_workload), ("--libraries", every_library)]:
+    add("--quick", action="store_true", help=f"run only {', '.join(svm.QUICK)}")
+    every_workload = WORKLOADS | search.RECIPES | GROUPS
+    for option, names in [("--workloads", every_workload), ("--libraries", LIBRARIES)]:
         choices = list(names)
         description = f"any of {', '.join(choices)} (default: all)"
         add(option, nargs="+", choices=choices, default=choices, metavar="NAME", help=description)
@@ -66,8 +67,7 @@ def pytest_configure(config: pytest.Config) -> None:
         options.data,
         options.libraries,
         options.time_limit,
-        options.store,
-        options.reuse,
+        Store(options.store, options.reuse),
         options.keep,
         options.replay,
     )
@@ -76,14 +76,12 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
     """Keep the cases of the chosen workloads and libraries."""
     options = config.option
-    asked = [
-        name for each in options.workloads for name in engine_workloads.GROUPS.get(each, [each])
-    ]
-    names = {name for name in asked if name in workloads.QUICK or not options.quick}
+    asked = [name for each in options.workloads for name in GROUPS.get(each, [each])]
+    names = {name for name in asked if name in svm.QUICK or not options.quick}
 
     def is_chosen(workload: str, library: str = "gramian", **_settings: object) -> bool:
-        is_yardstick = (workload, library) == workloads.HEADLINE_YARDSTICK
-        is_needed = workload in names or (is_yardstick and not names.isdisjoint(workloads.HEADLINE))
+        is_baseline = (workload, library) == svm.HEADLINE_BASELINE
+        is_needed = workload in names or (is_baseline and not names.isdisjoint(svm.HEADLINE))
         return is_needed and library in options.libraries
 
     items[:] = [item for item in items if is_chosen(**item.callspec.params)]
@@ -102,11 +100,11 @@ def pytest_terminal_summary(
     """Print the report last, below pytest-benchmark's own tables."""
     yield
     runner = config.stash[RUNNER]
-    if runner.comparisons or runner.searches or runner.task_comparisons:
+    if runner.comparisons or runner.searches:
         terminalreporter.section("report")
-        terminalreporter.line(report(runner.comparisons, runner.searches, runner.task_comparisons))
+        terminalreporter.line(report(runner.comparisons, runner.searches))
     if path := config.option.plot:
-        if bars := plot.panels(runner.comparisons, runner.task_comparisons):
+        if bars := plot.panels(runner.comparisons):
             plot.draw(bars, path)
         else:
             terminalreporter.line(f"{path} was not drawn: no case has both gramian and a peer.")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench import engine_workloads, task_workloads
-from bench.engine_report import case_ratio, paired_cases
-from bench.markdown import times
-from bench.runner import Comparison
+from bench.cases import engine, series, svm
+from bench.harness.libraries import LIBRARIES
+from bench.harness.markdown import times
+from bench.harness.results import Comparisons
 
 _FASTER, _SLOWER = "#3b75af", "#c8432f"
 
@@ -21,28 +21,30 @@ class Bar(NamedTuple):
     text: str
 
 
-def panels(fits: dict[str, Comparison], tasks: dict[str, Comparison]) -> dict[str, list[Bar]]:
+def panels(comparisons: Comparisons) -> dict[str, list[Bar]]:
     """Return the bars under each title, from the worst to the best."""
+    fits = {name: each for name, each in comparisons.items() if name in svm.WORKLOADS}
     bars = {
         f"{title} against {peer}": _bars(fits, field, peer)
         for title, field in [("SVM fit", "fit_seconds"), ("Batch prediction", "predict_seconds")]
         for peer in ("libsvm", "oneDAL")
     }
     # The Gram product's peer does a different job, and a series' total time means nothing.
-    others = {name: each for name, each in tasks.items() if name not in engine_workloads.ALL}
+    excluded = svm.WORKLOADS | engine.WORKLOADS | series.WORKLOADS
+    others = {name: each for name, each in comparisons.items() if name not in excluded}
     bars["Other tasks"] = [
         bar._replace(label=f"{bar.label} ({peer})")
-        for peer in task_workloads.LIBRARIES
+        for peer in LIBRARIES
         if peer != "gramian"
         for bar in _bars(others, "fit_seconds", peer)
     ]
     bars["Worst cases against scikit-learn"] = [
-        min(cases) for name in engine_workloads.SERIES if (cases := _case_bars(tasks, name))
+        min(cases) for name in series.WORKLOADS if (cases := _case_bars(comparisons, name))
     ]
     return {title: sorted(each) for title, each in bars.items() if each}
 
 
-def _bars(comparisons: dict[str, Comparison], field: str, peer: str) -> list[Bar]:
+def _bars(comparisons: Comparisons, field: str, peer: str) -> list[Bar]:
     bars = []
     for name, comparison in comparisons.items():
         ours, theirs = (comparison.results.get(library) for library in ("gramian", peer))
@@ -52,10 +54,10 @@ def _bars(comparisons: dict[str, Comparison], field: str, peer: str) -> list[Bar
     return bars
 
 
-def _case_bars(tasks: dict[str, Comparison], name: str) -> list[Bar]:
+def _case_bars(comparisons: Comparisons, name: str) -> list[Bar]:
     return [
-        Bar(theirs["seconds"] / ours["seconds"], name, case_ratio(ours, theirs))
-        for _, _, ours, theirs in paired_cases(tasks, [name])
+        Bar(theirs["seconds"] / ours["seconds"], name, series.case_ratio(ours, theirs))
+        for _, _, ours, theirs in series.paired_cases(comparisons, [name])
         if not (ours["stopped"] and theirs["stopped"])
     ]
 

@@ -11,21 +11,24 @@ from typing import Any
 
 import pytest
 
-from bench import search, task_workloads, workloads
-from bench.contenders import CONTENDERS, installed_version
-from bench.datasets import MissingDataError, Rows
-from bench.measure import Result, measure, measure_peer
-from bench.search import SearchComparison
-from bench.task_measure import TaskResult, measure_task, measure_task_peer
+from bench.cases import engine, exact_gp, large_gp, reading, rkhs, search, series, svm
+from bench.cases.search import SearchComparison
+from bench.harness.datasets import MissingDataError, Rows
+from bench.harness.libraries import LIBRARIES
+from bench.harness.measure import Store, measure
+from bench.harness.results import Comparison, Comparisons, Result
+from bench.harness.workload import Recipe
+
+SUBJECTS = (svm, series, engine, exact_gp, large_gp, rkhs, reading)
+WORKLOADS = {name: each for subject in SUBJECTS for name, each in subject.WORKLOADS.items()}
+# Each of these names selects all of its workloads.
+GROUPS = series.GROUPS | engine.GROUPS
 
 
-@dataclass
-class Comparison:
-    """The libraries' results on one workload."""
-
-    train_shape: tuple[int, int]
-    test_targets: Any
-    results: dict[str, Result | TaskResult] = field(default_factory=dict)
+def beside_peers(*names: str) -> pytest.MarkDecorator:
+    """Run a check for each `workload` of these names, and each `peer` that it has."""
+    cases = [(name, peer) for name in names for peer in WORKLOADS[name].peers]
+    return pytest.mark.parametrize(("workload", "peer"), cases)
 
 
 @dataclass
@@ -35,48 +38,50 @@ class Runner:
     folder: Path
     libraries: list[str]
     time_limit: float
-    store: Path
-    reuse: bool
+    store: Store
     keep: Path | None = None
     replay: bool = False
-    comparisons: dict[str, Comparison] = field(default_factory=dict)
+    comparisons: Comparisons = field(default_factory=dict)
     searches: list[SearchComparison] = field(default_factory=list)
-    task_comparisons: dict[str, Comparison] = field(default_factory=dict)
     _loaded: tuple[Any, Any] = field(default=(None, None), init=False)
 
     def __post_init__(self) -> None:
         if not self.replay:
             return
-        for names, libraries, kind, comparisons in [
-            (workloads.ALL, CONTENDERS, Result, self.comparisons),
-            (task_workloads.ALL, task_workloads.LIBRARIES, TaskResult, self.task_comparisons),
-        ]:
-            for name, library, (shape, targets, fields) in self._kept(names, libraries):
-                comparison = comparisons.setdefault(name, Comparison(tuple(shape), targets))
-                comparison.results[library] = kind(**fields)
-        for *_, fields in self._kept(workloads.SEARCH, search.N_JOBS):
+        for name, library, (shape, targets, fields) in self._kept(WORKLOADS, LIBRARIES):
+            comparison = self.comparisons.setdefault(name, Comparison(tuple(shape), targets))
+            comparison.results[library] = Result(**fields)
+        for *_, fields in self._kept(search.RECIPES, search.N_JOBS):
             self.searches.append(SearchComparison(**fields))
 
-    def result(self, name: str, library: str) -> Result:
+    def result(self, name: str, library: str = "gramian") -> Result:
         """Return a library's result on a workload, or skip the test that asks for it."""
         if name not in self.comparisons or library not in self.comparisons[name].results:
-            self._skip_if_unavailable(library, CONTENDERS[library].distribution)
+            self._skip_if_unavailable(library)
             self._measure(name, library)
         return self.comparisons[name].results[library]
 
-    def task_result(self, name: str, library: str) -> TaskResult:
-        """Return the same for a task."""
-        if name not in self.task_comparisons or library not in self.task_comparisons[name].results:
-            self._skip_if_unavailable(library, task_workloads.LIBRARIES[library])
-            self._measure_task(name, library)
-        return self.task_comparisons[name].results[library]
+    def both(self, name: str, peer: str) -> tuple[Result, Result]:
+        """Return gramian's result and the peer's, or skip the test if the peer was stopped."""
+        ours, theirs = self.result(name), self.result(name, peer)
+        if theirs.stopped:
+            pytest.skip(f"{peer} was stopped after {theirs.fit_seconds:g} s on {name}")
+        return ours, theirs
+
+    def targets(self, name: str) -> Any:
+        """Return the test targets of a workload that has a result."""
+        return self.comparisons[name].test_targets
+
+    def n_rows(self, name: str) -> int:
+        """Return the number of training rows of a workload that has a result."""
+        return self.comparisons[name].train_shape[0]
 
     def search_rows(self, name: str) -> Rows:
         """Return the rows of a search's workload, or skip the test that asks for them."""
         if self.replay:
             pytest.skip("a search is checked only when it is measured")
         pytest.importorskip("gramian")
-        return self._rows(workloads.SEARCH[name])[0]
+        return self._rows(search.RECIPES[name])[0]
 
     def add_search(self, comparison: SearchComparison) -> None:
         """Take a search's result into the report."""
@@ -93,50 +98,29 @@ class Runner:
             if (path := self.keep / f"{name}-{variant}.json").exists():
                 yield name, variant, json.loads(path.read_text())
 
-    def _skip_if_unavailable(self, library: str, distribution: str) -> None:
+    def _skip_if_unavailable(self, library: str) -> None:
         if self.replay:
             pytest.skip(f"{self.keep} holds no result of this case")
         if library not in self.libraries:
             pytest.skip(f"{library} is not among --libraries")
-        if not installed_version(distribution):
-            pytest.skip(f"{distribution} is not installed")
+        if not LIBRARIES[library].version():
+            pytest.skip(f"{LIBRARIES[library].distribution} is not installed")
 
     def _measure(self, name: str, library: str) -> None:
-        workload = workloads.ALL[name]
-        train, test = self._rows(workload)
-        case = (library, workload, train, test)
-        if library == "gramian":
-            result = measure(*case, limit=None)
-        else:
-            result = measure_peer(*case, self.time_limit, self.store, self.reuse)
-        self._record(self.comparisons, name, library, train, test, result)
-
-    def _measure_task(self, name: str, library: str) -> None:
-        workload = task_workloads.ALL[name]
+        workload = WORKLOADS[name]
         train, test = self._rows(workload.recipe)
-        case = (library, workload, train, test)
         if library == "gramian":
-            result = measure_task(*case, limit=None)
+            result = measure(workload, library, train, test, limit=None)
         else:
-            result = measure_task_peer(*case, self.time_limit, self.store, self.reuse)
-        self._record(self.task_comparisons, name, library, train, test, result)
+            result = self.store.result(name, workload, library, train, test, self.time_limit)
+        comparison = self.comparisons.setdefault(name, Comparison(train.X.shape, test.y))
+        comparison.results[library] = result
+        self._keep(name, library, [train.X.shape, test.y.tolist(), asdict(result)])
 
-    def _rows(self, recipe: workloads.Workload) -> tuple[Rows, Rows]:
+    def _rows(self, recipe: Recipe) -> tuple[Rows, Rows]:
         if recipe is not self._loaded[0]:  # a workload's cases are consecutive
             try:
                 self._loaded = recipe, recipe.load(self.folder)
             except MissingDataError as error:
                 pytest.skip(str(error))
         return self._loaded[1]
-
-    def _record(
-        self,
-        comparisons: dict[str, Comparison],
-        name: str,
-        library: str,
-        train: Rows,
-        test: Rows,
-        result: Result | TaskResult,
-    ) -> None:
-        comparisons.setdefault(name, Comparison(train.X.shape, test.y)).results[library] = result
-        self._keep(name, library, [train.X.shape, test.y.tolist(), asdict(result)])

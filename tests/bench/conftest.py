@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from bench.datasets import Rows
+from bench.harness.datasets import Rows
 
 # The harness measures through fork, interval timers and getrusage, which Windows lacks.
 collect_ignore_glob = ["test_*.py"] if sys.platform == "win32" else []

@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
-from bench import datasets, workloads
+from bench.harness import datasets
+from bench.runner import WORKLOADS
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def publish(path, X, y):
 
 
 def assert_same_workload(name, folder, other_folder):
-    workload = workloads.ALL[name]
-    for ours, theirs in zip(workload.load(folder), workload.load(other_folder), strict=True):
+    recipe = WORKLOADS[name].recipe
+    for ours, theirs in zip(recipe.load(folder), recipe.load(other_folder), strict=True):
         assert type(ours.X) is type(theirs.X)
         assert_array_equal(sparse.csr_array(ours.X).toarray(), sparse.csr_array(theirs.X).toarray())
         assert_array_equal(ours.y, theirs.y)

@@ -9,13 +9,12 @@ import pytest
 from scipy import sparse
 from sklearn.svm import SVC
 
-from bench import engine_workloads, plot, series_tasks, tasks
-from bench.datasets import Rows
-from bench.job import Case
-from bench.measure import Result
+from bench import plot
+from bench.cases import series
+from bench.harness.datasets import Rows
+from bench.harness.results import Case, Comparison, Result
 from bench.report import report
-from bench.runner import Comparison
-from bench.task_measure import TaskResult
+from bench.runner import WORKLOADS
 
 # OpenBLAS's idle threads make Python 3.12 warn of a fork.
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
@@ -23,23 +22,22 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning
 
 @pytest.fixture(autouse=True)
 def _no_repeats(monkeypatch):
-    monkeypatch.setattr(series_tasks, "_best_of_many", lambda _call, first: first)
+    monkeypatch.setattr(series, "_best_of_many", lambda _call, first: first)
 
 
 def findings(name, library, rows, **changes):
-    workload = engine_workloads.ALL[name]
-    params = workload.recipe.params | changes
-    job = tasks.prepare(workload.task, library, rows[:150], rows[150:], params)
-    return TaskResult(1, 1, **job.describe(job.run()))
+    workload = WORKLOADS[name]
+    job = workload.jobs[library](rows[:150], rows[150:], **workload.recipe.params | changes)
+    return Result(1, 1, **job.describe(job.run()))
 
 
 def case(seconds, stopped=False):
     return Case(seconds=seconds, stopped=stopped, converged=not stopped, accuracy=90)
 
 
-def series(**pairs):
+def series_of(**pairs):
     results = {
-        library: TaskResult(1, 2, cases={name: pair[i] for name, pair in pairs.items()})
+        library: Result(1, 2, cases={name: pair[i] for name, pair in pairs.items()})
         for i, library in enumerate(("gramian", "scikit-learn"))
     }
     return Comparison((1000, 5), [1], results)
@@ -52,7 +50,7 @@ def fit(**seconds):
 
 
 def lines_of(fits, **others):
-    return [" ".join(line.split()) for line in report(fits, [], others).splitlines()]
+    return [" ".join(line.split()) for line in report(fits | others).splitlines()]
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
@@ -75,10 +73,10 @@ def test_an_endless_fit_is_stopped_and_a_failed_one_is_not_taken_for_it(rows):
         def fit(self, _X, _y):
             time.sleep(600)
 
-    stopped = series_tasks.fit_or_stop(Endless(), rows, rows, 0.05)
+    stopped = series.fit_or_stop(Endless(), rows, rows, 0.05)
     assert stopped == {"seconds": 0.05, "stopped": True, "converged": False, "accuracy": None}
     with pytest.raises(RuntimeError, match="exit code 1"):
-        series_tasks.fit_or_stop(SVC(C=-1), rows, rows, 60)
+        series.fit_or_stop(SVC(C=-1), rows, rows, 60)
 
 
 def test_the_gram_product_equals_numpys(rows):
@@ -97,7 +95,7 @@ def test_growth_counts_the_support_vectors(rows):
 
 
 def test_the_grid_lists_faults_and_what_is_undecided():
-    grid = series(
+    grid = series_of(
         brief=(case(0.05), case(0.01)),
         slow=(case(2), case(1)),
         fast=(case(1), case(4, stopped=True)),
@@ -113,10 +111,10 @@ def test_the_grid_lists_faults_and_what_is_undecided():
 
 def test_rates_gains_growth_and_prediction_means():
     def ours(n_rows, seconds, **fields):
-        return Comparison((n_rows, 54), [1], {"gramian": TaskResult(seconds, 2, **fields)})
+        return Comparison((n_rows, 54), [1], {"gramian": Result(seconds, 2, **fields)})
 
     def gram(n_features, *seconds):
-        results = [TaskResult(each, 2, method="blas") for each in seconds]
+        results = [Result(each, 2, method="blas") for each in seconds]
         libraries = dict(zip(("gramian", "NumPy"), results, strict=True))
         return Comparison((10**6, n_features), [1] * 1000, libraries)
 
@@ -136,8 +134,8 @@ def test_rates_gains_growth_and_prediction_means():
 
 def test_the_plot_puts_the_worst_first():
     fits = {"a9a": fit(gramian=1, libsvm=4), "w8a": fit(gramian=2, libsvm=1)}
-    others = {"grid_usps": series(good=(case(1), case(3)), bad=(case(4), case(1)))}
-    fitting, _, worst = plot.panels(fits, others).values()
+    others = {"grid_usps": series_of(good=(case(1), case(3)), bad=(case(4), case(1)))}
+    fitting, _, worst = plot.panels(fits | others).values()
     assert fitting == [(0.5, "w8a", "0.500×"), (4, "a9a", "4.00×")]
     assert worst == [(0.25, "grid_usps", "0.250×")]
 

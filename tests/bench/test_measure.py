@@ -1,5 +1,4 @@
 import multiprocessing
-from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -7,19 +6,20 @@ import pytest
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bench import measure, task_measure
-from bench.datasets import Rows
-from bench.job import Job
-from bench.measure import Result
-from bench.workloads import TaskWorkload, Workload
+from bench.cases import svm
+from bench.harness import measure
+from bench.harness.datasets import Rows
+from bench.harness.results import Result
+from bench.harness.timing import Job
+from bench.harness.workload import Recipe, Workload
 
-WORKLOAD = Workload("generated", {"C": 1, "gamma": 2})
+WORKLOAD = svm.fits(Recipe("generated", {"C": 1, "gamma": 2}), "libsvm")
 
 
 def test_a_child_returns_what_the_library_gives(rows):
     train, test = rows[:150], rows[150:]
-    result = measure.measure("libsvm", WORKLOAD, train, test, limit=60)
-    model = SVC(**WORKLOAD.params).fit(train.X, train.y)
+    result = measure.measure(WORKLOAD, "libsvm", train, test, limit=60)
+    model = SVC(**WORKLOAD.recipe.params).fit(train.X, train.y)
     assert result.outputs == model.predict(test.X).tolist()
     assert (result.n_support, result.threads, result.stopped) == (len(model.support_), 1, False)
     assert 0 < result.fit_seconds < 60
@@ -30,7 +30,7 @@ def test_a_slow_fit_is_killed_at_the_limit():
     rng = np.random.default_rng(0)
     noise = Rows(rng.normal(size=(20_000, 5)), rng.integers(0, 2, 20_000))
     children = multiprocessing.active_children()
-    result = measure.measure("libsvm", WORKLOAD, noise, noise, limit=0.1)
+    result = measure.measure(WORKLOAD, "libsvm", noise, noise, limit=0.1)
     assert result == Result(0.1, threads=1, stopped=True)
     assert set(multiprocessing.active_children()) <= set(children)
 
@@ -39,14 +39,14 @@ def test_a_task_has_every_core_whatever_the_environment_says(monkeypatch, tmp_pa
     def describe(_):
         return {"outputs": [pool["num_threads"] for pool in threadpool_info()]}
 
-    monkeypatch.setattr("bench.tasks.prepare", lambda *_: Job(lambda: None, describe))
+    workload = Workload(Recipe("generated", {}), {"SciPy": lambda *_: Job(lambda: None, describe)})
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     # The task changes that variable, so gramian would keep the old count as a limit.
     monkeypatch.setattr("gramian._threads._Controller.limit", None)
     monkeypatch.chdir(tmp_path)
-    parent, workload = mock.Mock(), TaskWorkload("any", WORKLOAD)
+    parent = mock.Mock()
     with threadpool_limits(1):
-        task_measure._work(parent, str(tmp_path), "SciPy", workload, rows, rows)
+        measure._work(parent, str(tmp_path), workload, "SciPy", rows, rows)
     result = parent.send.call_args.args[0]
     assert set(result.outputs) == {result.threads}
 
@@ -59,8 +59,8 @@ class TestStore:
         def run(seconds, *, limit=100, reuse=True, workload=WORKLOAD, train=rows):
             result = Result(min(seconds, limit), threads=1, stopped=seconds > limit)
             monkeypatch.setattr(measure, "measure", lambda *_: result)
-            arguments = (workload, train, rows, limit, tmp_path / "store", reuse)
-            return measure.measure_peer("libsvm", *arguments).fit_seconds
+            store = measure.Store(tmp_path / "store", reuse)
+            return store.result("generated", workload, "libsvm", train, rows, limit).fit_seconds
 
         return run
 
@@ -70,7 +70,7 @@ class TestStore:
     def test_other_rows_settings_machines_and_versions_start_afresh(self, peer, rows, monkeypatch):
         peer(1)
         assert peer(2, train=rows[1:]) == 2
-        assert peer(3, workload=replace(WORKLOAD, params={"C": 2})) == 3
+        assert peer(3, workload=svm.fits(Recipe("generated", {"C": 2}), "libsvm")) == 3
         monkeypatch.setattr("platform.node", lambda: "another")
         assert peer(4) == 4
         monkeypatch.setattr("importlib.metadata.version", lambda _: "0")

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.svm import SVC
 
-from bench.optimality import true_gap
+from bench.harness.optimality import true_gap
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])

@@ -1,7 +1,6 @@
-from bench.measure import Result
+from bench.cases.search import SearchComparison
+from bench.harness.results import Comparison, Result
 from bench.report import report
-from bench.runner import Comparison
-from bench.search import SearchComparison
 
 
 def finished(seconds, outputs=(1, 1, 1, -1), **fields):

@@ -4,11 +4,12 @@ import sys
 import numpy as np
 import pytest
 
-from bench import task_measure, task_workloads, tasks
-from bench.datasets import Rows
+from bench.cases import exact_gp
+from bench.harness import measure
+from bench.harness.datasets import Rows
+from bench.harness.results import Comparison, Result
 from bench.report import report
-from bench.runner import Comparison
-from bench.task_measure import TaskResult
+from bench.runner import WORKLOADS
 
 
 @pytest.fixture
@@ -19,8 +20,7 @@ def smooth():
 
 
 def findings(name, library, rows):
-    workload = task_workloads.ALL[name]
-    job = tasks.prepare(workload.task, library, rows[:120], rows[120:], workload.recipe.params)
+    job = WORKLOADS[name].prepare(library, rows[:120], rows[120:])
     job.run()
     job.reset()
     return job.describe(job.run())
@@ -29,7 +29,7 @@ def findings(name, library, rows):
 @pytest.mark.parametrize("name", ["factorisation", "cholesky", "gp_fixed", "gp_gradient"])
 def test_a_repeated_task_finds_what_its_peer_finds(name, smooth):
     ours = findings(name, "gramian", smooth)
-    theirs = findings(name, task_workloads.ALL[name].peers[0], smooth)
+    theirs = findings(name, WORKLOADS[name].peers[0], smooth)
     assert ours.keys() == theirs.keys()
     for key, value in ours.items():
         assert value == pytest.approx(theirs[key], abs=1e-8)
@@ -45,19 +45,18 @@ def test_the_full_posterior_predicts(smooth):
     assert np.corrcoef(outputs, smooth.y[120:])[0, 1] > 0.9
 
 
-@pytest.mark.parametrize("name", task_workloads.PUBLISHED)
+@pytest.mark.parametrize("name", exact_gp.PUBLISHED)
 def test_the_classifiers_predict(name, smooth):
     rows = Rows(10 * smooth.X, np.sign(smooth.X[:, 0]))
     assert np.mean(findings(name, "gramian", rows)["outputs"] == rows.y[120:]) > 0.9
 
 
-def test_a_kept_result_serves_only_its_own_task(tmp_path, monkeypatch, smooth):
+def test_a_kept_result_serves_only_its_own_workload(tmp_path, monkeypatch, smooth):
     times = iter([1, 2])
-    monkeypatch.setattr(task_measure, "measure_task", lambda *_: TaskResult(next(times), 2))
+    monkeypatch.setattr(measure, "measure", lambda *_: Result(next(times), 2))
+    store = measure.Store(tmp_path, reuse=True)
     seconds = [
-        task_measure.measure_task_peer(
-            "SciPy", task_workloads.ALL[name], smooth, smooth, 60, tmp_path, reuse=True
-        ).fit_seconds
+        store.result(name, WORKLOADS[name], "SciPy", smooth, smooth, 60).fit_seconds
         for name in ("factorisation", "cholesky", "factorisation")
     ]
     assert seconds == [1, 2, 1]
@@ -65,14 +64,14 @@ def test_a_kept_result_serves_only_its_own_task(tmp_path, monkeypatch, smooth):
 
 def test_the_report_shows_ratios_memory_and_findings():
     def finished(seconds):
-        return TaskResult(seconds, 2, False, 150, 4.5, log_likelihood=-98.871, outputs=[1, 1, 1, 4])
+        return Result(seconds, 2, False, 150, 4.5, log_likelihood=-98.871, outputs=[1, 1, 1, 4])
 
     results = {
-        "gp_learning": {"gramian": finished(2), "scikit-learn": TaskResult(60, 2, stopped=True)},
+        "gp_learning": {"gramian": finished(2), "scikit-learn": Result(60, 2, stopped=True)},
         "usps_laplace": {"gramian": finished(1)},
     }
     comparisons = {name: Comparison((1000, 8), [1] * 4, each) for name, each in results.items()}
-    lines = [" ".join(line.split()) for line in report({}, [], comparisons).splitlines()]
+    lines = [" ".join(line.split()) for line in report(comparisons).splitlines()]
     assert lines[2].endswith("| 4 MB = 4.50 n² bytes | log likelihood -98.87, RMSE 1.5000 |")
     assert lines[3].endswith("| scikit-learn | over 60 s | over 30.0× | – | – | – |")
     assert lines[4].endswith("| log evidence -98.87, 1 errors (published: -99, 22) |")

@@ -1,10 +1,10 @@
 """What must hold of the reader of libsvm's data files, whatever its speed."""
 
-from bench import task_workloads
-from bench.pairs import beside_peers, both
+from bench.cases import reading
+from bench.runner import beside_peers
 
 
-@beside_peers(*task_workloads.READING)
+@beside_peers(*reading.WORKLOADS)
 def test_every_number_equals_the_peers(runner, workload, peer):
-    ours, theirs = both(runner, workload, peer)
+    ours, theirs = runner.both(workload, peer)
     assert ours.digest == theirs.digest

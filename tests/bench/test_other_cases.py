@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from scipy import integrate, sparse, stats
 
-from bench import quality, task_workloads, tasks
-from bench.datasets import Rows
+from bench.cases import large_gp
+from bench.harness import scores
+from bench.harness.datasets import Rows
+from bench.harness.results import Comparison, Result
 from bench.report import report
-from bench.runner import Comparison
-from bench.task_measure import TaskResult
+from bench.runner import WORKLOADS
 
 
 @pytest.fixture
@@ -22,19 +23,18 @@ def smooth():
 
 
 def findings(name, library, rows):
-    workload = task_workloads.ALL[name]
-    job = tasks.prepare(workload.task, library, rows[:150], rows[150:], workload.recipe.params)
-    return TaskResult(1, 1, **job.describe(job.run()))
+    job = WORKLOADS[name].prepare(library, rows[:150], rows[150:])
+    return Result(1, 1, **job.describe(job.run()))
 
 
 def lines_of(**cases):
     comparisons = {
         name: Comparison((n_rows, 9), [1] * 4, results) for name, (n_rows, results) in cases.items()
     }
-    return [" ".join(line.split()) for line in report({}, [], comparisons).splitlines()]
+    return [" ".join(line.split()) for line in report(comparisons).splitlines()]
 
 
-def test_forecast_scores_follow_their_definitions():
+def test_predictive_scores_follow_their_definitions():
     means, deviations, truth = [1, 0], [2, 0.5], [2, -1]
 
     def crps(mean, deviation, value):
@@ -44,7 +44,7 @@ def test_forecast_scores_follow_their_definitions():
 
     nlpd = -stats.norm(means, deviations).logpdf(truth).mean()
     expected = (1, np.mean(list(map(crps, means, deviations, truth))), nlpd, 0.5)
-    assert quality.forecast(means, deviations, truth) == pytest.approx(expected)
+    assert scores.predictive(means, deviations, truth) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -58,26 +58,26 @@ def test_forecast_scores_follow_their_definitions():
         ("inducing_30k", "inducing"),
     ],
 )
-def test_the_large_processes_forecast(name, method, smooth):
+def test_the_large_processes_predict(name, method, smooth):
     result = findings(name, "gramian", smooth)
-    scores = quality.forecast(result.outputs, result.deviations, smooth.y[150:])
+    found = scores.predictive(result.outputs, result.deviations, smooth.y[150:])
     assert result.method == method
-    assert scores.rmse < 0.2
-    assert scores.coverage > 0.85
+    assert found.rmse < 0.2
+    assert found.coverage > 0.85
 
 
 def test_elevation_is_predicted_from_the_nine_raw_columns_after_it(tmp_path):
     np.savez(tmp_path / "covtype.npz", X=np.tile(np.arange(100, 154), (10, 1)), y=np.ones(10))
-    for rows in task_workloads.ALL["elevation"].recipe.load(tmp_path):
+    for rows in WORKLOADS["elevation"].recipe.load(tmp_path):
         assert (rows.y == 100).all()
         assert np.array_equal(rows.X[0], np.arange(101, 110))
 
 
-@pytest.mark.parametrize("name", task_workloads.PROBABILITIES)
+@pytest.mark.parametrize("name", large_gp.PROBABILITIES)
 def test_the_classifiers_give_probabilities(name, smooth):
     rows = Rows(smooth.X, np.sign(smooth.y))
     result = findings(name, "gramian", rows)
-    assert quality.accuracy(result.outputs, rows.y[150:]) > 85
+    assert scores.accuracy(result.outputs, rows.y[150:]) > 85
     assert 0 < result.log_loss < 0.3
 
 
@@ -87,7 +87,7 @@ def test_both_libraries_solve_the_same_ridge(smooth):
     assert ours.residual < 1e-9
 
 
-@pytest.mark.parametrize("peer", task_workloads.ALL["pca_kin40k"].peers)
+@pytest.mark.parametrize("peer", WORKLOADS["pca_kin40k"].peers)
 def test_every_library_extracts_the_same_components(peer, smooth):
     ours, theirs = (findings("pca_kin40k", name, smooth) for name in ("gramian", peer))
     assert ours.eigenvalues == pytest.approx(theirs.eigenvalues, abs=1e-7)
@@ -113,13 +113,13 @@ def test_the_readers_agree_and_a_changed_number_shows(layout, smooth, tmp_path, 
     assert findings("read_dense", "gramian", Rows(rows.X * 1.000001, rows.y)).digest != ours.digest
 
 
-def test_the_report_scores_forecasts_and_their_growth():
+def test_the_report_scores_predictions_and_their_growth():
     def finished(seconds, added_mb):
-        forecast = {"outputs": [1] * 4, "deviations": [1] * 4, "method": "vecchia"}
-        return {"gramian": TaskResult(seconds, 2, False, 900, added_mb, **forecast)}
+        prediction = {"outputs": [1] * 4, "deviations": [1] * 4, "method": "vecchia"}
+        return {"gramian": Result(seconds, 2, False, 900, added_mb, **prediction)}
 
     lines = lines_of(
-        vecchia_modis=(500, finished(2, 9) | {"GPBoost": TaskResult(60, 2, stopped=True)}),
+        vecchia_modis=(500, finished(2, 9) | {"GPBoost": Result(60, 2, stopped=True)}),
         vecchia_30k=(100, finished(2, 9)),
         vecchia_300k=(1000, finished(200, 90)),
     )
@@ -147,7 +147,7 @@ def test_the_report_scores_forecasts_and_their_growth():
     ],
 )
 def test_each_kind_of_task_reports_its_findings(name, found, ending):
-    result = TaskResult(2, 2, False, 900, 9, **found)
+    result = Result(2, 2, False, 900, 9, **found)
     assert lines_of(**{name: (500, {"gramian": result})})[2].endswith(ending)
 
 

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 
+from bench.harness.markdown import rounded, table, times
+from bench.harness.workload import Recipe
+
 FOLDS = 5
 CS = [0.1, 1, 10, 100, 1000]
 MULTIPLES_OF_SCALE = [1 / 16, 1 / 4, 1, 4, 16]
 # Each search runs as it does by default, and on one of joblib's processes for each core.
 N_JOBS = (None, -1)
+
+# The searches set C and γ themselves.
+RECIPES = {
+    "ijcnn1_search": Recipe("ijcnn1", {}, max_train_rows=10_000),
+    "fashion_search": Recipe("fashion", {}, max_train_rows=4_000),
+}
 
 
 @dataclass
@@ -41,3 +51,22 @@ def points_apart(one: Any, other: Any) -> float:
     """Return the most that a candidate's mean accuracy differs between two fitted searches."""
     scores = [search.cv_results_["mean_test_score"] for search in (one, other)]
     return 100 * float(np.abs(np.subtract(*scores)).max())
+
+
+def tables(searches: Sequence[SearchComparison]) -> Iterator[str]:
+    """Yield the searches' table, if any ran."""
+    headings = ["Search workload", "Rows × features", "n_jobs", "SVCCV", "GridSearchCV", "Ratio"]
+    rows = [
+        [
+            each.workload,
+            "{:,} × {:,}".format(*each.train_shape),
+            str(each.n_jobs),
+            f"{rounded(each.svccv_seconds)} s",
+            f"{rounded(each.grid_search_seconds)} s",
+            times(each.grid_search_seconds / each.svccv_seconds),
+            f"{each.points_apart:.2f} points",
+        ]
+        for each in searches
+    ]
+    if rows:
+        yield table([*headings, "Scores differ by"], rows)

@@ -1,17 +1,24 @@
-"""The tasks of Cholesky factorisation and the exact Gaussian processes."""
+"""Cholesky factorisation and the exact Gaussian processes."""
 
 # ruff: noqa: PLC0415
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
-from bench.datasets import Rows
-from bench.job import Job
+from bench.cases import internals
+from bench.harness import scores
+from bench.harness.datasets import Rows
+from bench.harness.markdown import MEMORY, comparison_table, memory_cells
+from bench.harness.results import Comparison, Comparisons, Result
+from bench.harness.timing import Job
+from bench.harness.workload import Recipe, Workload
 
 
 def _covariance(X: Any, length_scale: float, noise: float, out: Any = None) -> Any:
@@ -28,12 +35,8 @@ def _describe_factor(lower: Any) -> dict[str, Any]:
 
 
 def _our_factorisation(train: Rows, _test: Rows, **kernel: float) -> Job:
-    from gramian import _core
-    from gramian._threads import thread_count
-
-    gram, zeros = _core.stored_gram(_covariance(train.X, **kernel).T), np.zeros(len(train))
     return Job(
-        lambda: _core.Cholesky(gram, zeros, threads=thread_count()),
+        internals.factoriser(_covariance(train.X, **kernel)),
         lambda factor: {"log_determinant": factor.log_determinant},
     )
 
@@ -173,18 +176,77 @@ def _our_classification(
     return _fit_job(lambda: GaussianProcessClassifier(kernel, **settings), train, test)
 
 
-TASKS: dict[tuple[str, str], Callable[..., Job]] = {
-    ("factorisation", "gramian"): _our_factorisation,
-    ("factorisation", "SciPy"): _dpotrf,
-    ("cholesky", "gramian"): _our_cholesky,
-    ("cholesky", "SciPy"): _scipy_cholesky,
-    ("fixed_fit", "gramian"): _our_fixed_fit,
-    ("fixed_fit", "scikit-learn"): _sklearn_fixed_fit,
-    ("gradient", "gramian"): _our_gradient,
-    ("gradient", "scikit-learn"): _sklearn_gradient,
-    ("gradient", "GPyTorch"): _gpytorch_gradient,
-    ("learning", "gramian"): _our_learning,
-    ("learning", "scikit-learn"): _sklearn_learning,
-    ("subset_then_all", "gramian"): _our_subset_then_all,
-    ("classification", "gramian"): _our_classification,
+def _kin40k(n_rows: int | None, **params: Any) -> Recipe:
+    estimator = "GaussianProcessRegressor"
+    return Recipe("kin40k", params, estimator, scaling="standard", max_train_rows=n_rows)
+
+
+def _usps(inference: str, log_length: float, log_deviation: float) -> Workload:
+    kernel = {"length_scale": math.exp(log_length), "amplitude": math.exp(2 * log_deviation)}
+    recipe = Recipe("usps_3v5", {"inference": inference, **kernel}, "GaussianProcessClassifier")
+    return Workload(recipe, {"gramian": _our_classification})
+
+
+_FIXED = {"length_scale": 1.5, "noise": 0.01}
+WORKLOADS = {
+    "factorisation": Workload(
+        _kin40k(10_000, **_FIXED), {"gramian": _our_factorisation, "SciPy": _dpotrf}
+    ),
+    "cholesky": Workload(
+        _kin40k(10_000, **_FIXED), {"gramian": _our_cholesky, "SciPy": _scipy_cholesky}
+    ),
+    "gp_fixed": Workload(
+        _kin40k(10_000, **_FIXED), {"gramian": _our_fixed_fit, "scikit-learn": _sklearn_fixed_fit}
+    ),
+    "gp_gradient": Workload(
+        _kin40k(5_000, **_FIXED),
+        {
+            "gramian": _our_gradient,
+            "scikit-learn": _sklearn_gradient,
+            "GPyTorch": _gpytorch_gradient,
+        },
+    ),
+    "gp_learning": Workload(
+        _kin40k(3_000), {"gramian": _our_learning, "scikit-learn": _sklearn_learning}
+    ),
+    "gp_full": Workload(_kin40k(None, subset_rows=3_000), {"gramian": _our_subset_then_all}),
+    "usps_laplace": _usps("laplace", 2.75, 2.27),
+    "usps_ep": _usps("ep", 2.55, 3.96),
 }
+
+
+@dataclass(frozen=True)
+class Published:
+    """The figures of Rasmussen and Williams (2006), with the evidence to the nearest unit."""
+
+    log_evidence: float
+    errors: int
+
+
+PUBLISHED = {"usps_laplace": Published(-99, 22), "usps_ep": Published(-90, 19)}
+
+
+def tables(comparisons: Comparisons) -> Iterator[str]:
+    """Yield the table, if any of its workloads ran."""
+    return comparison_table(comparisons, WORKLOADS, "GP workload", [*MEMORY, "Result"], _cells)
+
+
+def _cells(name: str, comparison: Comparison, result: Result) -> list[str]:
+    peak, added = memory_cells(result)
+    per_entry = 1e6 * result.added_mb / comparison.train_shape[0] ** 2
+    return [peak, f"{added} = {per_entry:.2f} n² bytes", _findings(name, comparison, result)]
+
+
+def _findings(name: str, comparison: Comparison, result: Result) -> str:
+    if result.log_likelihood is None:
+        return f"log determinant {result.log_determinant:,.2f}"
+    if published := PUBLISHED.get(name):
+        errors = scores.errors(result.outputs, comparison.test_targets)
+        return (
+            f"log evidence {result.log_likelihood:.2f}, {errors} errors "
+            f"(published: {published.log_evidence}, {published.errors})"
+        )
+    likelihood = f"log likelihood {result.log_likelihood:,.2f}"
+    if result.outputs is None:
+        return likelihood
+    return f"{likelihood}, RMSE {scores.rmse(result.outputs, comparison.test_targets):.4f}"

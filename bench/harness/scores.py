@@ -27,7 +27,7 @@ def rmse(predictions: ArrayLike, truth: ArrayLike) -> float:
     return float(np.sqrt(np.mean(np.subtract(predictions, truth) ** 2)))
 
 
-class Forecast(NamedTuple):
+class Predictive(NamedTuple):
     """Scores of Gaussian predictions. Lower is better, except that coverage should be 0.95."""
 
     rmse: float
@@ -36,12 +36,12 @@ class Forecast(NamedTuple):
     coverage: float
 
 
-def forecast(means: ArrayLike, deviations: ArrayLike, truth: ArrayLike) -> Forecast:
+def predictive(means: ArrayLike, deviations: ArrayLike, truth: ArrayLike) -> Predictive:
     """Return the mean scores over the rows."""
     z = np.subtract(truth, means) / deviations
     crps = np.multiply(deviations, z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - np.pi**-0.5)
     nlpd, is_inside = np.log(deviations) - norm.logpdf(z), np.abs(z) <= norm.ppf(0.975)
-    return Forecast(rmse(means, truth), *(float(each.mean()) for each in (crps, nlpd, is_inside)))
+    return Predictive(rmse(means, truth), *(float(each.mean()) for each in (crps, nlpd, is_inside)))
 
 
 def agreement(decisions: ArrayLike, libsvm_decisions: ArrayLike) -> float:

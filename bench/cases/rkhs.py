@@ -1,16 +1,20 @@
-"""The tasks of kernel ridge regression and kernel PCA."""
+"""Kernel ridge regression and kernel PCA."""
 
 # ruff: noqa: PLC0415
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bench.datasets import Rows
-from bench.job import Job
+from bench.harness import scores
+from bench.harness.datasets import Rows
+from bench.harness.markdown import MEMORY, comparison_table, memory_cells
+from bench.harness.results import Comparison, Comparisons, Result
+from bench.harness.timing import Job
+from bench.harness.workload import Recipe, Workload
 
 
 def _our_ridge(train: Rows, test: Rows, **params: Any) -> Job:
@@ -90,11 +94,55 @@ def _draw(rows: Rows, per_class: int, random: np.random.Generator) -> Any:
     )
 
 
-TASKS: dict[tuple[str, str], Callable[..., Job]] = {
-    ("ridge", "gramian"): _our_ridge,
-    ("ridge", "scikit-learn"): _sklearn_ridge,
-    ("pca", "gramian"): _our_pca,
-    ("pca", "sklearn-arpack"): partial(_sklearn_pca, "arpack"),
-    ("pca", "sklearn-randomized"): partial(_sklearn_pca, "randomized"),
-    ("denoising", "gramian"): _our_denoising,
+def _rbf(estimator: str, dataset: str, n_rows: int, **params: Any) -> Recipe:
+    params = {"kernel": "rbf", **params}
+    return Recipe(dataset, params, estimator, scaling="standard", max_train_rows=n_rows)
+
+
+# The settings of Mika et al. (1999), and how many times linear PCA's squared error they report.
+_DENOISING = {"gamma": 1 / (256 * 0.5), "deviation": 0.5, "per_class": (300, 50)}
+PUBLISHED_DENOISING = 1.6
+
+WORKLOADS = {
+    "ridge_kin40k": Workload(
+        _rbf("KernelRidge", "kin40k", 15_000, gamma=0.5 / 1.5**2, alpha=0.01),
+        {"gramian": _our_ridge, "scikit-learn": _sklearn_ridge},
+    ),
+    "ridge_modis": Workload(
+        _rbf("KernelRidge", "heaton_satellite", 100_000, gamma=10, alpha=0.1),
+        {"gramian": _our_ridge},
+    ),
+    "pca_kin40k": Workload(
+        _rbf("KernelPCA", "kin40k", 10_000, n_components=20),
+        {
+            "gramian": _our_pca,
+            "sklearn-arpack": partial(_sklearn_pca, "arpack"),
+            "sklearn-randomized": partial(_sklearn_pca, "randomized"),
+        },
+    ),
+    "pca_modis": Workload(
+        _rbf("KernelPCA", "heaton_satellite", 100_000, n_components=20), {"gramian": _our_pca}
+    ),
+    "denoise_usps": Workload(Recipe("usps", _DENOISING, "KernelPCA"), {"gramian": _our_denoising}),
 }
+
+
+def tables(comparisons: Comparisons) -> Iterator[str]:
+    """Yield the table, if any of its workloads ran."""
+    return comparison_table(comparisons, WORKLOADS, "RKHS workload", [*MEMORY, "Result"], _cells)
+
+
+def _cells(_name: str, comparison: Comparison, result: Result) -> list[str]:
+    if result.eigenvalues:
+        findings = f"sum of eigenvalues {sum(result.eigenvalues):,.4f}"
+    elif result.best_kernel:
+        (ours, n_ours), (linear, n_linear) = result.best_kernel, result.best_linear
+        findings = (
+            f"squared error {ours:.2f} with {n_ours} components; linear PCA {linear:.2f} with "
+            f"{n_linear}: {linear / ours:.2f}× (published: {PUBLISHED_DENOISING}×)"
+        )
+    else:
+        findings = f"RMSE {scores.rmse(result.outputs, comparison.test_targets):.4f}"
+        if result.method:
+            findings += f", {result.method}, residual {result.residual:.1e}"
+    return [*memory_cells(result), findings]

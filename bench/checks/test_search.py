@@ -1,15 +1,14 @@
 """Time SVCCV and GridSearchCV on one grid, and compare their scores."""
 
-import time
-
 import pytest
 
-from bench import search, workloads
-from bench.search import SearchComparison
+from bench.cases import search
+from bench.cases.search import SearchComparison
+from bench.harness.timing import timed
 
 
 @pytest.mark.parametrize("n_jobs", search.N_JOBS)
-@pytest.mark.parametrize("workload", workloads.SEARCH)
+@pytest.mark.parametrize("workload", search.RECIPES)
 def test_search(benchmark, runner, workload, n_jobs):
     train = runner.search_rows(workload)
     ours, theirs = (search.build(name, train.X, n_jobs) for name in ("SVCCV", "GridSearchCV"))
@@ -17,9 +16,7 @@ def test_search(benchmark, runner, workload, n_jobs):
         each.fit(train.X[:200], train.y[:200])
 
     def seconds(each):
-        start = time.perf_counter()
-        each.fit(train.X, train.y)
-        return time.perf_counter() - start
+        return timed(lambda: each.fit(train.X, train.y))[0]
 
     benchmark.group = workload
     times = benchmark.pedantic(seconds, args=(ours,)), seconds(theirs)

@@ -1,0 +1,1 @@
+"""The workloads, by subject. A job imports its own library, and no other."""

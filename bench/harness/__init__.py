@@ -1,0 +1,1 @@
+"""How a workload is described, measured and tabulated."""
