@@ -104,14 +104,15 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
     With `reset`, the estimator records the number and names of the features. Without it, they must
     agree with that record.
     """
-    frame = as_frame(X)
+    if (frame := as_frame(X)) is not None:  # wrong names would explain any wrong values
+        validate_data(estimator, frame.to_native(), reset=reset, skip_check_array=True)
     # scikit-learn reads a frame of pandas's sparse columns as a sparse matrix.
     if not hasattr(getattr(X, "sparse", None), "to_coo"):
         X = read_numbers(X, "X")
     if not _is_small_and_valid(X, accept_sparse):
         X = _as_finite_matrix(estimator, X, accept_sparse)
-    named = X if frame is None else frame.to_native()
-    validate_data(estimator, named, reset=reset, skip_check_array=True)
+    if frame is None:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
     return canonical_csr(X) if is_sparse(X) else X
 
 
