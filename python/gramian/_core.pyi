@@ -165,7 +165,7 @@ class Settings:
         shrinking: bool = True,
         cache: Literal["auto", "on", "off"] = "auto",
         skipping: Literal["auto", "on", "off"] = "auto",
-        float32_search: bool = True,
+        float32_descent: bool = True,
         full_certificate: bool = False,
     ) -> None: ...
 
@@ -181,7 +181,7 @@ class Solutions:
     @property
     def gap(self) -> _Floats: ...
     @property
-    def doubt(self) -> _Floats:
+    def gap_error(self) -> _Floats:
         """How far rounding and skipped tiles may have put `gap` from the true one."""
     @property
     def objective(self) -> _Floats:

@@ -37,14 +37,14 @@ Switch switch_named(const std::string& name) {
 
 TimedSettings make_settings(double tol, Index max_iter, double max_time, Index cache_bytes,
                             bool shrinking, const std::string& cache, const std::string& skipping,
-                            bool float32_search, bool full_certificate) {
+                            bool float32_descent, bool full_certificate) {
   require(tol > 0 && cache_bytes >= 0, "tol must be positive, and cache_bytes not negative.");
   return {{.tol = tol,
            .max_updates = max_iter >= 0 ? std::optional(max_iter) : std::nullopt,
            .deadline = std::nullopt,
            .savings = {switch_named(cache), switch_named(skipping), cache_bytes},
            .shrinking = shrinking,
-           .float32_search = float32_search,
+           .float32_descent = float32_descent,
            .full_certificate = full_certificate},
           max_time};
 }
@@ -81,9 +81,9 @@ py::dict counters(const Solutions& solutions) {
   const Counters& c = solutions.counters;
   return py::dict("computed_entries"_a = c.traffic.computed,
                   "skipped_entries"_a = c.traffic.skipped, "cached_entries"_a = c.traffic.cached,
-                  "rounds"_a = c.rounds, "float32_rounds"_a = c.float32_rounds, "leaps"_a = c.leaps,
-                  "shrinks"_a = c.shrinks, "certificates"_a = c.certificates,
-                  "certified_points"_a = c.certified_points);
+                  "rounds"_a = c.rounds, "float32_rounds"_a = c.float32_rounds,
+                  "momentum_steps"_a = c.momentum_steps, "shrinks"_a = c.shrinks,
+                  "certificates"_a = c.certificates, "certified_points"_a = c.certified_points);
 }
 
 const Gram& square(const HeldGram& held) {
@@ -196,7 +196,7 @@ void bind_smo(py::module_& module) {
   py::class_<TimedSettings>(module, "Settings", py::module_local())
       .def(py::init(&make_settings), py::kw_only(), "tol"_a = 1e-3, "max_iter"_a = -1,
            "max_time"_a = kInfinity, "cache_bytes"_a = Savings().cache_bytes, "shrinking"_a = true,
-           "cache"_a = "auto", "skipping"_a = "auto", "float32_search"_a = true,
+           "cache"_a = "auto", "skipping"_a = "auto", "float32_descent"_a = true,
            "full_certificate"_a = false);
 
   py::class_<Solutions>(module, "Solutions", py::module_local())
@@ -204,7 +204,7 @@ void bind_smo(py::module_& module) {
       .def_readonly("serial_share", &Solutions::serial_share)
       .def_property_readonly("multipliers", &multipliers)
       .def_property_readonly("gap", column<double>(&Summary::gap))
-      .def_property_readonly("doubt", column<double>(&Summary::doubt))
+      .def_property_readonly("gap_error", column<double>(&Summary::gap_error))
       .def_property_readonly("objective", column<double>(&Summary::objective))
       .def_property_readonly("squared_norm", column<double>(&Summary::squared_norm))
       .def_property_readonly("iterations", column<std::int64_t>(&Summary::updates))

@@ -28,7 +28,7 @@ void restore(Context& context, const std::vector<StalePoints>& stale);
 
 struct Verdict {
   PerGroup<Extremes> extremes;
-  double doubt = 0;         // how far the true gap may be from theirs
+  double gap_error = 0;     // how far the true gap may be from theirs
   double search_error = 0;  // the largest that was seen in the field
 };
 

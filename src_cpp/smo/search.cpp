@@ -152,7 +152,7 @@ class Search {
     if (corrections) {
       field_updates_.add(*corrections);
       schedule_.record_leap();
-      ++context_.counters.leaps;
+      ++context_.counters.momentum_steps;
     }
     return corrections.has_value();
   }

@@ -20,7 +20,7 @@ struct Settings {
   // These change the time that a solve takes, but not what it certifies.
   Savings savings;
   bool shrinking = true;
-  bool float32_search = true;
+  bool float32_descent = true;
   bool full_certificate = false;
 };
 

@@ -82,7 +82,7 @@ class Solver {
 
   Solution run() {
     std::optional<Stop> stop;
-    if (context_.settings.float32_search && is_float32_safe(context_)) {
+    if (context_.settings.float32_descent && is_float32_safe(context_)) {
       context_.set.gram.prepare_float32(context_.pool);
       stop = refine<float>();
     }
@@ -116,7 +116,7 @@ class Solver {
       context_.iterate.snap_to_bounds(tol / 100);
       verdict_ = certificate_.certify<T>(std::move(searched));
       const double gap = largest_gap(verdict_.extremes);
-      const bool has_converged = stop != Stop::kUnbounded && gap + verdict_.doubt <= tol;
+      const bool has_converged = stop != Stop::kUnbounded && gap + verdict_.gap_error <= tol;
       if (has_converged || best_.values.empty() || gap < best_.summary.gap) {
         best_ = {context_.iterate.values(), summarise(), {}};
       }
@@ -127,7 +127,7 @@ class Solver {
         return stop;
       }
       const bool is_noisy = verdict_.search_error > std::max(last_error / 2, tol / 20);
-      setbacks += is_noisy || stop || gap <= 4 * verdict_.doubt ? 1 : 0;
+      setbacks += is_noisy || stop || gap <= 4 * verdict_.gap_error ? 1 : 0;
       if (setbacks >= (std::is_same_v<T, float> ? 1 : 4)) {
         return std::nullopt;
       }
@@ -141,7 +141,7 @@ class Solver {
 
   double target_gap() const {
     const double tol = context_.settings.tol;
-    return dormant_ ? kRoughness * tol : kAim * tol - verdict_.doubt;
+    return dormant_ ? kRoughness * tol : kAim * tol - verdict_.gap_error;
   }
 
   // Past this much rounding, the rest of the first search would chase digits that are wrong.
@@ -161,7 +161,7 @@ class Solver {
 
   Summary summarise() const {
     const Iterate& iterate = context_.iterate;
-    Summary summary{.gap = largest_gap(verdict_.extremes), .doubt = verdict_.doubt};
+    Summary summary{.gap = largest_gap(verdict_.extremes), .gap_error = verdict_.gap_error};
     for (const Variable& variable : iterate.variables) {
       summary.squared_norm += variable.value * iterate.field[variable.point];
       summary.objective += variable.value * (iterate.field[variable.point] / 2 + variable.linear);

@@ -21,7 +21,7 @@ struct Summary {
   Stop stop = Stop::kConverged;
   Index updates = 0;
   double gap = 0;
-  double doubt = 0;  // how far rounding and skipped tiles may have put `gap` from the true one
+  double gap_error = 0;  // how far rounding and skipped tiles may have put `gap` from the true one
   double objective = 0;
   double squared_norm = 0;  // βᵀKβ
 
@@ -35,7 +35,7 @@ struct Counters {
   Traffic traffic;
   Index rounds = 0;
   Index float32_rounds = 0;
-  Index leaps = 0;
+  Index momentum_steps = 0;
   Index shrinks = 0;
   Index certificates = 0;
   Index certified_points = 0;
@@ -44,7 +44,7 @@ struct Counters {
     traffic += other.traffic;
     rounds += other.rounds;
     float32_rounds += other.float32_rounds;
-    leaps += other.leaps;
+    momentum_steps += other.momentum_steps;
     shrinks += other.shrinks;
     certificates += other.certificates;
     certified_points += other.certified_points;

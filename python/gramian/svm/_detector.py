@@ -83,7 +83,7 @@ class BaseDetector(OutlierMixin, SingleProblemSVM):  # type: ignore[misc]
         beta[rows] = solutions.coefficients * unit
         level = float(solutions.multipliers[0, 0]) / size - least
         # The wide gap of a solve that was cut short would put every row inside.
-        gap = float(solutions.gap[0] + solutions.doubt[0])
+        gap = float(solutions.gap[0] + solutions.gap_error[0])
         if solutions.stop[0] != _core.Stop.PRECISION.value:
             gap = min(gap, float(self.tol))
         typical_term = float((np.abs(beta[rows]) / total * np.sqrt(diagonal)).sum()) ** 2

@@ -44,12 +44,15 @@ def warn_unless_converged(
     stops = solutions.stop
     for stop in map(_core.Stop, sorted(set(stops.tolist()) - {_core.Stop.CONVERGED})):
         reason, last_resort = _EXPLANATIONS[stop]
-        gaps, doubt = solutions.gap[stops == stop.value], solutions.doubt[stops == stop.value].max()
+        gaps, gap_error = (
+            solutions.gap[stops == stop.value],
+            solutions.gap_error[stops == stop.value].max(),
+        )
         goal = f"tol={tol:g}" if unit == 1 else f"the {tol * unit:.3g} that tol={tol:g} stands for"
         if gaps.max() > tol:
             verdict = f"short of {goal}"
         else:
-            verdict = f"which may be off by {doubt * unit:.2g}, too much to certify {goal}"
+            verdict = f"which may be off by {gap_error * unit:.2g}, too much to certify {goal}"
         where = f" in {gaps.size} of {stops.size} binary problems" if stops.size > 1 else ""
         symmetry = _CHECK_SYMMETRY if may_be_asymmetric and stop in _SIGNS_OF_ASYMMETRY else ""
         warnings.warn(

@@ -69,7 +69,8 @@ void solver_is_certified_on_a_narrow_kernel() {
 
 void solver_is_certified_after_leaps() {
   const Counters counters = solve_chequerboard(3000, 20);
-  check(counters.leaps > 0 && counters.traffic.cached > 0, "the search leapt, on cached panels");
+  check(counters.momentum_steps > 0 && counters.traffic.cached > 0,
+        "the search leapt, on cached panels");
 }
 
 }  // namespace gramian::test

@@ -14,7 +14,7 @@ DISTANCE_FAMILIES = ("rbf", "laplacian", "matern12", "matern32", "matern52", "ra
 FAMILIES = ("linear", "polynomial", "sigmoid", *DISTANCE_FAMILIES)
 GAMMA, COEF0, DEGREE, ALPHA = 0.5, 0.25, 3, 8.0
 
-PLAIN = {"cache": "off", "skipping": "off", "shrinking": False, "float32_search": False}
+PLAIN = {"cache": "off", "skipping": "off", "shrinking": False, "float32_descent": False}
 
 
 def points_of(X):

@@ -28,7 +28,7 @@ def check_solves(solve):
     [
         ({}, "skipped_entries"),
         (SMALL_CACHE, "cached_entries"),
-        ({"float32_search": False}, "shrinks"),
+        ({"float32_descent": False}, "shrinks"),
     ],
 )
 def test_two_classes(settings, counter):

@@ -27,7 +27,7 @@ def check_the_loaded_core():
             assert_allclose(_core.matrix(gram, threads=1), K, rtol=1e-12, atol=1e-13)
             assert_allclose(_core.combine(gram, weights, threads=1), K @ weights.T, atol=1e-11)
             for float32 in (True, False):
-                solved = programme.solve(gram, float32_search=float32, cache="on", skipping="on")
+                solved = programme.solve(gram, float32_descent=float32, cache="on", skipping="on")
                 assert (solved.counters["float32_rounds"] > 0) == float32
                 programme.check_optimal(solved, K)
     print(_core.instruction_set)  # noqa: T201 (for the parent process)

@@ -37,7 +37,7 @@ def programme(request, noise):
 def test_a_search_with_leaps_is_certified_and_repeatable(programme, noise):
     X, _, K = noise
     solved, alone = (programme.solve(gram_of(X, "rbf", SCALE), threads=n) for n in (2, 1))
-    assert solved.counters["leaps"] > 0
+    assert solved.counters["momentum_steps"] > 0
     programme.check_optimal(solved, K)
     assert_array_equal(solved.coefficients, alone.coefficients)
 
@@ -45,7 +45,7 @@ def test_a_search_with_leaps_is_certified_and_repeatable(programme, noise):
 def test_the_field_follows_the_leaps_so_that_one_certificate_suffices(programme, noise):
     X, _, K = noise
     solved = programme.solve(gram_of(X, "rbf", SCALE), tol=1e-7, **PLAIN)
-    assert solved.counters["leaps"] > 5
+    assert solved.counters["momentum_steps"] > 5
     assert solved.counters["certificates"] == 1
     programme.check_optimal(solved, K, tol=1e-7)
 
@@ -56,7 +56,7 @@ def test_a_limit_between_leaps_leaves_a_feasible_point(programme, noise):
     updates = programme.solve(gram).iterations[0]
     for share in (0.7, 0.8, 0.9):
         solved = programme.solve(gram, max_iter=int(share * updates))
-        assert solved.counters["leaps"] > 0
+        assert solved.counters["momentum_steps"] > 0
         assert solved.stop[0] == _core.Stop.MAX_ITER
         programme.check_report(solved, K, atol=1e-8)
 
@@ -65,6 +65,6 @@ def test_a_limit_never_ends_the_search_on_a_leap(noise):
     X, target, _ = noise
     programme, gram = classification(target > 0, C=100.0), gram_of(X, "rbf", 0.8)
     solutions = [programme.solve(gram, max_iter=limit) for limit in range(8000, 13000, 250)]
-    assert solutions[-1].counters["leaps"] > solutions[0].counters["leaps"]
+    assert solutions[-1].counters["momentum_steps"] > solutions[0].counters["momentum_steps"]
     # The gap stays under 10 without leaps, and a leap throws it open to as much as 80.
     assert max(solved.gap[0] for solved in solutions) < 15

@@ -24,9 +24,9 @@ COUNTER_OF = {
     "cache": "cached_entries",
     "skipping": "skipped_entries",
     "shrinking": "shrinks",
-    "float32_search": "float32_rounds",
+    "float32_descent": "float32_rounds",
 }
-EVERY_PATH = {"cache": "on", "skipping": "on", "shrinking": True, "float32_search": True}
+EVERY_PATH = {"cache": "on", "skipping": "on", "shrinking": True, "float32_descent": True}
 COMBINATIONS = [
     names for count in range(1, 5) for names in itertools.combinations(COUNTER_OF, count)
 ]

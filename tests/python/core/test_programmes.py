@@ -105,16 +105,16 @@ def test_a_sum_that_needs_every_bound_is_feasible_despite_rounding():
     assert_allclose(solved.multipliers[0, 0], 9.1, rtol=1e-15)  # the interval's one finite end
 
 
-@pytest.mark.parametrize("float32_search", [True, False])
+@pytest.mark.parametrize("float32_descent", [True, False])
 @pytest.mark.parametrize(("small", "count", "large"), [(0.1, 3, 0.3), (0.1, 7, 0.7), (0.1, 10, 1)])
 def test_a_variable_free_by_rounding_alone_leaves_the_multiplier_at_the_midpoint(
-    small, count, large, float32_search
+    small, count, large, float32_descent
 ):
     X = np.append(np.linspace(0.1, 0.3, count), -0.2)[:, np.newaxis]
     y = np.arange(count + 1) < count
     upper = np.where(y, small, large)
     programme = classification(y, upper)
-    solved = programme.solve(gram_of(X, "linear"), float32_search=float32_search)
+    solved = programme.solve(gram_of(X, "linear"), float32_descent=float32_descent)
     beta = np.where(y, upper, -upper)
     gradient = X @ X.T @ beta + programme.linear
     assert_array_equal(solved.coefficients, beta)

@@ -98,7 +98,7 @@ def test_a_head_start_reaches_the_same_optimum(formulation):
     assert_allclose(solved.objective, cold.objective, rtol=1e-5)
 
 
-@pytest.mark.parametrize("settings", [{"float32_search": False}, {"full_certificate": True}])
+@pytest.mark.parametrize("settings", [{"float32_descent": False}, {"full_certificate": True}])
 def test_a_misleading_head_start_is_put_right(settings):
     X, y = waves(17_000)
     # Islands of a few points, which a copy with an eighth of the points mostly misses.

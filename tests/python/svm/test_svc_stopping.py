@@ -59,7 +59,7 @@ def test_an_unreachable_tolerance_is_reported():
 def test_each_reason_gets_one_warning_with_its_own_gap():
     stops = [_core.Stop.STALLED, _core.Stop.CONVERGED, _core.Stop.PRECISION, _core.Stop.STALLED]
     solutions = SimpleNamespace(
-        stop=np.array(stops), gap=np.array([2, 0, 0.5, 3]), doubt=np.zeros(4)
+        stop=np.array(stops), gap=np.array([2, 0, 0.5, 3]), gap_error=np.zeros(4)
     )
     with pytest.warns(ConvergenceWarning) as caught:
         warn_unless_converged(solutions, tol=0.1, max_iter=-1, max_time=None)
