@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "bindings/common.hpp"
-#include "gram/neighbour_index.hpp"
+#include "spatial/neighbour_index.hpp"
 
 namespace gramian::bindings {
 namespace {

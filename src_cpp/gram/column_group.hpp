@@ -6,7 +6,7 @@
 
 #include "gram/expansion.hpp"
 #include "gram/gram.hpp"
-#include "gram/reach.hpp"
+#include "spatial/reach.hpp"
 
 namespace gramian {
 

@@ -12,9 +12,9 @@
 #include <type_traits>
 
 #include "gram/primal.hpp"
-#include "gram/sketch.hpp"
 #include "linalg/weighted_rows.hpp"
 #include "runtime/thread_pool.hpp"
+#include "spatial/sketch.hpp"
 
 namespace gramian {
 

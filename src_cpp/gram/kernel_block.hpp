@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "gram/features.hpp"
 #include "gram/gram.hpp"
+#include "points/features.hpp"
 
 namespace gramian {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "gram/copies.hpp"
 #include "gram/kernel_block.hpp"
+#include "points/copies.hpp"
 
 namespace gramian {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "gram/features.hpp"
 #include "gram/gram.hpp"
+#include "points/features.hpp"
 
 namespace gramian {
 

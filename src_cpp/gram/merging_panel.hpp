@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 
-#include "gram/features.hpp"
 #include "linalg/simd.hpp"
 #include "linalg/weighted_rows.hpp"
+#include "points/features.hpp"
 
 namespace gramian {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "gram/expansion.hpp"
-#include "gram/features.hpp"
+#include "points/features.hpp"
 
 namespace gramian {
 

@@ -7,9 +7,9 @@
 
 #include <array>
 
-#include "gram/features.hpp"
 #include "linalg/micro_kernel.hpp"
 #include "linalg/weighted_rows.hpp"
+#include "points/features.hpp"
 
 namespace gramian {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "gram/gram.hpp"
-#include "gram/points.hpp"
+#include "points/points.hpp"
 
 namespace gramian {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "gram/resident_columns.hpp"
+#include "cache/resident_columns.hpp"
 #include "smo/active_set.hpp"
 #include "smo/context.hpp"
 

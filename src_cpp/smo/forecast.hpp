@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "smo/programme.hpp"
+#include "qp/programme.hpp"
 #include "smo/solver.hpp"
 
 namespace gramian {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gram/expansion.hpp"
-#include "smo/programme.hpp"
+#include "qp/programme.hpp"
 #include "smo/training_set.hpp"
 
 namespace gramian {

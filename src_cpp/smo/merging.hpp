@@ -6,8 +6,8 @@
 
 #include <vector>
 
+#include "qp/programme.hpp"
 #include "runtime/buffer.hpp"
-#include "smo/programme.hpp"
 #include "smo/training_set.hpp"
 
 namespace gramian {

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "gram/symmetric.hpp"
+#include "qp/subproblem.hpp"
 #include "smo/field_updates.hpp"
 #include "smo/momentum.hpp"
 #include "smo/shrink_schedule.hpp"
-#include "smo/subproblem.hpp"
 #include "smo/working_set.hpp"
 
 namespace gramian {

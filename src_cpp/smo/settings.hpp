@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "gram/savings.hpp"
+#include "cache/savings.hpp"
 
 namespace gramian {
 

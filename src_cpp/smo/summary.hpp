@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "gram/savings.hpp"
-#include "smo/programme.hpp"
+#include "cache/savings.hpp"
+#include "qp/programme.hpp"
 
 namespace gramian {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "cache/savings.hpp"
 #include "gram/gram.hpp"
-#include "gram/savings.hpp"
 
 namespace gramian {
 

@@ -17,7 +17,7 @@ compile() {
 
 compile_engine() {
   echo "Compiling for $*"
-  for part in src_cpp/{runtime,linalg,kernels,gram,smo,gp,io}; do
+  for part in src_cpp/{runtime,linalg,kernels,points,spatial,gram,cache,qp,smo,gp,io}; do
     compile "$part" "$@"
   done
 }

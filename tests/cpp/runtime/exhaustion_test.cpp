@@ -7,8 +7,8 @@
 #include "gp/gram_factor.hpp"
 #include "gram/evaluate.hpp"
 #include "gram/kernel_gram.hpp"
-#include "gram/neighbour_index.hpp"
 #include "smo/one_against_one.hpp"
+#include "spatial/neighbour_index.hpp"
 
 namespace gramian::test {
 namespace {
