@@ -1,4 +1,4 @@
-// The search for nearest neighbours.
+// The index of nearest neighbours.
 #include <pybind11/stl.h>
 
 #include <cmath>

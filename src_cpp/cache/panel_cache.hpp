@@ -1,4 +1,4 @@
-// Rows of a narrow kernel's Gram matrix, each kept only in the panels of columns that are in reach.
+// Rows of a narrow kernel's Gram matrix, each kept only in the panels within its cut-off radius.
 //
 // Such a row is a few percent of the whole, so those of all free variables often fit. Nothing is
 // evicted singly: a cache that is full, and has come to miss more often than it hits, starts
@@ -25,7 +25,7 @@ class PanelCache {
   // first. Those are the candidates.
   Expansion<T> read(const Expansion<T>& recurring, const Expansion<T>& passing, Index groups);
 
-  // Admits all of the candidates, or none. `near` lists the absent rows in reach of each group, and
+  // Admits all of the candidates, or none. `near` lists the absent rows near each group, and
   // loses those that are admitted.
   void admit(const Expansion<T>& absent, std::vector<std::vector<NearRow>>& near);
 

@@ -25,7 +25,7 @@ ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns
     return;
   }
   pack();
-  if (skipping_.sketch != nullptr) {
+  if (skipping_.spatial_index != nullptr) {
     measure_skipping();
     if (savings.skipping == Switch::kAuto && share_computed_ > kMaxShareComputedToSkip) {
       skipping_ = {};
@@ -33,7 +33,7 @@ ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns
       boxes_.clear();
     }
   }
-  if (skipping_.sketch != nullptr && savings.cache != Switch::kOff &&
+  if (skipping_.spatial_index != nullptr && savings.cache != Switch::kOff &&
       share_computed_ < kMaxShareForPanels) {
     panel_cache_.emplace(std::ssize(columns_), savings.cache_bytes);
   } else if (savings.cache == Switch::kOn ||
@@ -56,7 +56,7 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
     return add_through_panels(*panel_cache_, recurring, passing, sums);
   }
   const RoundPlan<T> plan = plan_round(recurring, passing, cache_ ? &*cache_ : nullptr);
-  const std::optional<Reach> reach = skipping_.reach_of(plan.direct, pool_);
+  const std::optional<Cutoff> cutoff = skipping_.cutoff_of(plan.direct, pool_);
   const Index count = std::ssize(columns_);
   const Index rows = recurring.size() + passing.size();
   std::atomic<Index> direct_entries = 0;
@@ -65,8 +65,8 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
     const Index g = piece.begin / group_width_;
     const ColumnGroup<T>& group = groups_[g];
     direct_entries +=
-        reach ? group.accumulate(plan.direct, boxes_[g].near(*reach), slice(sums, piece), pool_)
-              : group.accumulate(plan.direct, slice(sums, piece), pool_);
+        cutoff ? group.accumulate(plan.direct, boxes_[g].near(*cutoff), slice(sums, piece), pool_)
+               : group.accumulate(plan.direct, slice(sums, piece), pool_);
     group.fill(plan.rows_to_store, plan.stores, piece.begin, pool_);
     add_weighted_rows<T>(plan.cached, plan.cached_weights, piece.begin, slice(sums, piece));
     require_finite(slice(sums, piece));
@@ -82,10 +82,10 @@ Traffic ResidentColumns<T>::add_through_panels(PanelCache<T>& cache, const Expan
                                                std::span<double> sums) {
   const Index groups = std::ssize(groups_);
   const Expansion<T> absent = cache.read(recurring, passing, groups);
-  const Reach reach(*skipping_.sketch, absent.rows, skipping_.negligible(), pool_);
+  const Cutoff cutoff(*skipping_.spatial_index, absent.rows, skipping_.negligible(), pool_);
   std::vector<std::vector<NearRow>> near(groups);
   pool_.for_each(groups, 400 * static_cast<double>(absent.size() * groups),
-                 [&](Index g) { near[g] = boxes_[g].near(reach); });
+                 [&](Index g) { near[g] = boxes_[g].near(cutoff); });
   cache.admit(absent, near);
 
   const Index entries = (recurring.size() + passing.size()) * std::ssize(columns_);
@@ -123,12 +123,12 @@ void ResidentColumns<T>::pack() {
   group_width_ = group_width(gram_, count);
   groups_.clear();
   groups_.resize(ceil_div(count, group_width_));
-  boxes_.resize(skipping_.sketch != nullptr ? groups_.size() : 0);
+  boxes_.resize(skipping_.spatial_index != nullptr ? groups_.size() : 0);
   const double operations = gram_.operations(static_cast<double>(count * kPanel));
   pool_.for_each_piece(count, group_width_, operations, [&](Range piece) {
     groups_[piece.begin / group_width_] = {gram_, slice(columns_, piece)};
-    if (skipping_.sketch != nullptr) {
-      boxes_[piece.begin / group_width_] = {*skipping_.sketch, slice(columns_, piece)};
+    if (skipping_.spatial_index != nullptr) {
+      boxes_[piece.begin / group_width_] = {*skipping_.spatial_index, slice(columns_, piece)};
     }
   });
 }
@@ -136,10 +136,10 @@ void ResidentColumns<T>::pack() {
 template <class T>
 void ResidentColumns<T>::measure_skipping() {
   const std::vector<Index> rows = evenly_spaced(columns_, 16);
-  const Reach reach(*skipping_.sketch, rows, skipping_.negligible(), pool_);
+  const Cutoff cutoff(*skipping_.spatial_index, rows, skipping_.negligible(), pool_);
   Index panels = 0;
   for (const PanelBoxes& boxes : boxes_) {
-    for (const NearRow& row : boxes.near(reach)) {
+    for (const NearRow& row : boxes.near(cutoff)) {
       panels += std::popcount(row.panels);
     }
   }

@@ -33,7 +33,9 @@ class ResidentColumns {
   void narrow(Indices positions);
 
   // The most that skipping takes from a sum in one call.
-  double skipping_error() const { return skipping_.sketch != nullptr ? skipping_.tolerance : 0; }
+  double skipping_error() const {
+    return skipping_.spatial_index != nullptr ? skipping_.tolerance : 0;
+  }
 
   // The multiply-adds that computing an entry takes, on average over those that are skipped too.
   double cost_per_entry() const { return share_computed_ * gram_.costs().per_entry; }

@@ -6,7 +6,7 @@
 
 #include "gram/expansion.hpp"
 #include "gram/gram.hpp"
-#include "spatial/reach.hpp"
+#include "spatial/cutoff.hpp"
 
 namespace gramian {
 

@@ -75,13 +75,14 @@ Index add_values(const Gram& gram, const Expansion<T>& function, Indices columns
   if (function.size() == 0 || columns.empty()) {
     return 0;
   }
-  const std::optional<Reach> reach = skipping.reach_of(function, pool);
+  const std::optional<Cutoff> cutoff = skipping.cutoff_of(function, pool);
   std::atomic<Index> entries = 0;
   for_each_group(gram, function.size(), std::ssize(columns), pool, [&](Range piece) {
     const Indices own = slice(columns, piece);
-    if (!reach) {
+    if (!cutoff) {
       entries += ColumnGroup<T>(gram, own).accumulate(function, slice(sums, piece), pool);
-    } else if (const auto near = PanelBoxes(*skipping.sketch, own).near(*reach); !near.empty()) {
+    } else if (const auto near = PanelBoxes(*skipping.spatial_index, own).near(*cutoff);
+               !near.empty()) {
       entries += ColumnGroup<T>(gram, own).accumulate(function, near, slice(sums, piece), pool);
     }
   });

@@ -8,26 +8,26 @@
 
 #include "gram/expansion.hpp"
 #include "gram/gram.hpp"
-#include "spatial/reach.hpp"
+#include "spatial/cutoff.hpp"
 
 namespace gramian {
 
 // Leaves out tiles that together change no sum by more than `tolerance`.
 struct Skipping {
-  const Sketch* sketch = nullptr;
+  const SpatialIndex* spatial_index = nullptr;
   double tolerance = 0;
 
   // What is left out of entries whose weights are not yet known, but sum to at most this.
   static constexpr double kTypicalWeight = 1e4;
   double negligible() const { return tolerance / kTypicalWeight; }
 
-  // Nothing without a sketch.
+  // Nothing without a spatial index.
   template <class T>
-  std::optional<Reach> reach_of(const Expansion<T>& function, ThreadPool& pool) const {
-    if (sketch == nullptr) {
+  std::optional<Cutoff> cutoff_of(const Expansion<T>& function, ThreadPool& pool) const {
+    if (spatial_index == nullptr) {
       return std::nullopt;
     }
-    return Reach(*sketch, function.rows, tolerance / function.total_weight(), pool);
+    return Cutoff(*spatial_index, function.rows, tolerance / function.total_weight(), pool);
   }
 };
 

@@ -14,7 +14,7 @@
 #include "gram/primal.hpp"
 #include "linalg/weighted_rows.hpp"
 #include "runtime/thread_pool.hpp"
-#include "spatial/sketch.hpp"
+#include "spatial/spatial_index.hpp"
 
 namespace gramian {
 
@@ -116,7 +116,9 @@ class Gram {
   }
 
   // Where the points lie, for a Gram of points with themselves whose kernel decays with distance.
-  virtual std::unique_ptr<Sketch> sketch(ThreadPool& /*pool*/) const { return nullptr; }
+  virtual std::unique_ptr<SpatialIndex> spatial_index(ThreadPool& /*pool*/) const {
+    return nullptr;
+  }
 
  private:
   virtual std::unique_ptr<Block<double>> pack_float64(Indices columns) const = 0;

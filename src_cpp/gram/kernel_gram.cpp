@@ -117,12 +117,12 @@ std::vector<Index> KernelGram::originals(ThreadPool& pool) const {
   return first_copies(features_, rows(), pool);
 }
 
-std::unique_ptr<Sketch> KernelGram::sketch(ThreadPool& pool) const {
-  if (profile_.metric() == Metric::kDotProduct || points_.dimension() > Sketch::kMaxDimension ||
-      !fits_float32_) {
+std::unique_ptr<SpatialIndex> KernelGram::spatial_index(ThreadPool& pool) const {
+  if (profile_.metric() == Metric::kDotProduct ||
+      points_.dimension() > SpatialIndex::kMaxDimension || !fits_float32_) {
     return nullptr;
   }
-  return std::make_unique<Sketch>(points_, profile_, encoding_, pool);
+  return std::make_unique<SpatialIndex>(points_, profile_, encoding_, pool);
 }
 
 std::unique_ptr<Block<double>> KernelGram::pack_float64(Indices columns) const {

@@ -27,7 +27,7 @@ class KernelGram final : public Gram, public std::enable_shared_from_this<Kernel
   void prepare_float32(ThreadPool& pool) const override;
   std::optional<PrimalForm> primal() const override { return primal_against(features_); }
   std::vector<Index> originals(ThreadPool& pool) const override;
-  std::unique_ptr<Sketch> sketch(ThreadPool& pool) const override;
+  std::unique_ptr<SpatialIndex> spatial_index(ThreadPool& pool) const override;
 
  private:
   class Against;

@@ -50,22 +50,22 @@ void add_row_products(std::span<double* const> rows, std::span<const double> wei
 }  // namespace
 
 template <class T>
-void fill_square(const Gram& gram, Indices points, const Sketch* sketch, double negligible,
-                 std::span<T* const> out, ThreadPool& pool) {
+void fill_square(const Gram& gram, Indices points, const SpatialIndex* spatial_index,
+                 double negligible, std::span<T* const> out, ThreadPool& pool) {
   const Range all{0, std::ssize(points)};
   const Index width = gram.costs().block_width;
   const Index blocks = ceil_div(all.end, width);
   const double operations = gram.operations(static_cast<double>(all.end * all.end) / 2);
-  std::optional<Reach> reach;
-  if (sketch != nullptr) {
-    reach.emplace(*sketch, points, negligible, pool);
+  std::optional<Cutoff> cutoff;
+  if (spatial_index != nullptr) {
+    cutoff.emplace(*spatial_index, points, negligible, pool);
   }
   pool.for_each(blocks, operations, [&](Index task) {
     const Range columns = all.piece((blocks - 1 - task) * width, width);  // the longest first
     const std::vector<Index> near =
-        reach ? reach->places_near(sketch->box_around(slice(points, columns)), columns.end)
-              : indices_of({0, columns.end});
-    for (Index r = 0; reach && r < columns.end; ++r) {
+        cutoff ? cutoff->places_near(spatial_index->box_around(slice(points, columns)), columns.end)
+               : indices_of({0, columns.end});
+    for (Index r = 0; cutoff && r < columns.end; ++r) {
       std::fill_n(out[r] + columns.begin, columns.size(), T{0});
     }
     ColumnGroup<T>(gram, slice(points, columns))
@@ -74,10 +74,10 @@ void fill_square(const Gram& gram, Indices points, const Sketch* sketch, double 
   });
 }
 
-template void fill_square(const Gram&, Indices, const Sketch*, double, std::span<float* const>,
-                          ThreadPool&);
-template void fill_square(const Gram&, Indices, const Sketch*, double, std::span<double* const>,
-                          ThreadPool&);
+template void fill_square(const Gram&, Indices, const SpatialIndex*, double,
+                          std::span<float* const>, ThreadPool&);
+template void fill_square(const Gram&, Indices, const SpatialIndex*, double,
+                          std::span<double* const>, ThreadPool&);
 
 std::vector<double> own_values(const Gram& gram, const Expansion<double>& function,
                                ThreadPool& pool) {

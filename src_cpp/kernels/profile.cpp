@@ -193,7 +193,7 @@ double Profile::max_slope(double limit) const {
   }
 }
 
-double Profile::squared_reach(double negligible) const {
+double Profile::squared_cutoff_radius(double negligible) const {
   const double decay = std::max(std::log(std::abs(amplitude) / negligible), 0.0);
   const auto square = [](double x) { return x * x; };
   switch (family) {

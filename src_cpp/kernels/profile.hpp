@@ -64,7 +64,7 @@ struct Profile {
   double max_slope(double limit) const;
 
   // For a distance metric: a squared Euclidean distance beyond which |k| ≤ negligible.
-  double squared_reach(double negligible) const;
+  double squared_cutoff_radius(double negligible) const;
 };
 
 }  // namespace gramian

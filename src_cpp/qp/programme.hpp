@@ -57,12 +57,12 @@ struct Extremes {
 
   double gap() const { return max_falling - min_rising; }
 
-  void include(const Variable& variable, double gradient, double doubt = 0) {
+  void include(const Variable& variable, double gradient, double error = 0) {
     if (variable.can_rise()) {
-      min_rising = std::min(min_rising, gradient + doubt);
+      min_rising = std::min(min_rising, gradient + error);
     }
     if (variable.can_fall()) {
-      max_falling = std::max(max_falling, gradient - doubt);
+      max_falling = std::max(max_falling, gradient - error);
     }
   }
 };

@@ -1,7 +1,7 @@
 #include "qp/subproblem.hpp"
 
 #include "linalg/weighted_rows.hpp"
-#include "qp/face_descent.hpp"
+#include "qp/conjugate_gradients.hpp"
 #include "qp/pair_updates.hpp"
 
 namespace gramian {
@@ -44,7 +44,8 @@ Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block,
       return updates;
     }
     refresh_gradients(variables, block, known_values);
-    descend_face<T>(variables, block, target, 8 * static_cast<double>(run * (size + 128)), pool);
+    minimise_on_face<T>(variables, block, target, 8 * static_cast<double>(run * (size + 128)),
+                        pool);
     refresh_gradients(variables, block, known_values);
   }
 }

@@ -6,7 +6,7 @@ ActiveSet::ActiveSet(Iterate& iterate, Indices variables)
     : iterate_(iterate),
       members_(variables.size()),
       points_(indices_of({0, iterate.points()})),
-      field_(iterate.field) {
+      kernel_sums_(iterate.kernel_sums) {
   for (Index i = 0; i < size(); ++i) {
     members_[i].variable = static_cast<std::int32_t>(variables[i]);
     members_[i].column = static_cast<std::int32_t>(variable(i).point);
@@ -24,10 +24,10 @@ void ActiveSet::set_value(Index member, double value) {
   update_terms(members_[member]);
 }
 
-void ActiveSet::add_to_field(std::span<const double> changes) {
-  const std::vector<double> before = field_;
+void ActiveSet::add_to_kernel_sums(std::span<const double> changes) {
+  const std::vector<double> before = kernel_sums_;
   for (Index member = 0; member < size(); ++member) {
-    field_[column(member)] = before[column(member)] + changes[member];
+    kernel_sums_[column(member)] = before[column(member)] + changes[member];
   }
 }
 
@@ -37,8 +37,8 @@ void ActiveSet::update_terms(Member& member) const {
   member.falling_term = variable.can_fall() ? variable.linear : -kInfinity;
 }
 
-std::vector<Index> ActiveSet::contenders(const PerGroup<Extremes>& extremes,
-                                         ThreadPool& pool) const {
+std::vector<Index> ActiveSet::members_to_keep(const PerGroup<Extremes>& extremes,
+                                              ThreadPool& pool) const {
   return pool.indices_where(size(), [&](Index member) {
     const Extremes& ends = extremes[member < split_ ? 0 : 1];
     return rising_gradient(member) <= ends.max_falling ||
@@ -66,14 +66,14 @@ std::vector<Index> ActiveSet::drop_unused_columns() {
       positions.push_back(column);
     } else {
       dropped.points.push_back(points_[column]);
-      iterate_.field[points_[column]] = field_[column];
+      iterate_.kernel_sums[points_[column]] = kernel_sums_[column];
     }
   }
   for (Member& member : members_) {
     member.column = new_columns[member.column];
   }
   points_ = gather(points_, positions);
-  field_ = gather(field_, positions);
+  kernel_sums_ = gather(kernel_sums_, positions);
   dropped.movers = points_;
   dropped.weights_then = gather(iterate_.weights, points_);
   stale_.push_back(std::move(dropped));
@@ -82,7 +82,7 @@ std::vector<Index> ActiveSet::drop_unused_columns() {
 
 std::vector<StalePoints> ActiveSet::end() {
   for (std::size_t column = 0; column < points_.size(); ++column) {
-    iterate_.field[points_[column]] = field_[column];
+    iterate_.kernel_sums[points_[column]] = kernel_sums_[column];
   }
   return std::move(stale_);
 }

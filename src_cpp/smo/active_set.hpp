@@ -1,4 +1,4 @@
-// The variables that the search still looks at, and the field at their points, stored compactly.
+// The variables that the descent still looks at, and Kβ at their points, stored compactly.
 //
 // Shrinking drops a variable that sits at a bound with a gradient that pushes it outwards. That is
 // a guess, which the solver checks when it restores the dropped points.
@@ -29,7 +29,7 @@ class ActiveSet {
     double falling_term;
   };
 
-  // Starts with these variables, given in order. The iterate's field must be current at their
+  // Starts with these variables, given in order. The iterate's Kβ must be current at their
   // points, and is not again until `end`.
   ActiveSet(Iterate& iterate, Indices variables);
 
@@ -40,30 +40,30 @@ class ActiveSet {
     return iterate_.variables[members_[member].variable];
   }
   Index column(Index member) const { return members_[member].column; }
-  double field_at(Index member) const { return field_[column(member)]; }
+  double kernel_sum(Index member) const { return kernel_sums_[column(member)]; }
   double rising_gradient(Index member) const {
-    return field_at(member) + members_[member].rising_term;
+    return kernel_sum(member) + members_[member].rising_term;
   }
   double falling_gradient(Index member) const {
-    return field_at(member) + members_[member].falling_term;
+    return kernel_sum(member) + members_[member].falling_term;
   }
 
-  // The Gram matrix's column for each entry of the field.
+  // The Gram matrix's column for each of the kernel sums.
   std::vector<Index> columns() const { return gather(iterate_.rows, points_); }
-  std::span<double> field() { return field_; }
+  std::span<double> kernel_sums() { return kernel_sums_; }
 
   void set_value(Index member, double value);
 
   // Takes a change for each member, which is the same for those that share a point.
-  void add_to_field(std::span<const double> changes);
+  void add_to_kernel_sums(std::span<const double> changes);
 
   // The members that shrinking would keep.
-  std::vector<Index> contenders(const PerGroup<Extremes>& extremes, ThreadPool& pool) const;
+  std::vector<Index> members_to_keep(const PerGroup<Extremes>& extremes, ThreadPool& pool) const;
 
   // Keeps these members, given in order, and returns the old positions of the columns that remain.
   std::vector<Index> shrink_to(Indices kept);
 
-  // Writes the field back to the iterate, and returns the points where it is stale.
+  // Writes Kβ back to the iterate, and returns the points where it is stale.
   std::vector<StalePoints> end();
 
  private:
@@ -74,7 +74,7 @@ class ActiveSet {
   std::vector<Member> members_;
   Index split_ = 0;
   std::vector<Index> points_;
-  std::vector<double> field_;
+  std::vector<double> kernel_sums_;
   std::vector<StalePoints> stale_;
 };
 

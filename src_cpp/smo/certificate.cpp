@@ -12,15 +12,16 @@ constexpr double kCertificateSkipping = 1e-6;
 
 template <class T>
 void add_at(Context& context, const Expansion<T>& function, Indices points, double skipping_share,
-            std::vector<double>& field) {
-  std::vector<double> values = gather(field, points);
+            std::vector<double>& kernel_sums) {
+  std::vector<double> values = gather(kernel_sums, points);
   const Index entries = add_values(context.set.gram, function, gather(context.iterate.rows, points),
                                    context.skipping(skipping_share), values, context.pool);
   require_finite(values);
-  const Index skipped = context.set.sketch ? function.size() * std::ssize(points) - entries : 0;
+  const Index skipped =
+      context.set.spatial_index ? function.size() * std::ssize(points) - entries : 0;
   context.counters.traffic += {entries, skipped, 0};
   for (std::size_t i = 0; i < points.size(); ++i) {
-    field[points[i]] = values[i];
+    kernel_sums[points[i]] = values[i];
   }
 }
 
@@ -30,9 +31,10 @@ template <class T>
 void restore(Context& context, const std::vector<StalePoints>& stale) {
   Iterate& iterate = context.iterate;
   for (const StalePoints& batch : stale) {
-    add_at(context, iterate.change_since<T>(batch), batch.points, kSearchSkipping, iterate.field);
+    add_at(context, iterate.change_since<T>(batch), batch.points, kDescentSkipping,
+           iterate.kernel_sums);
   }
-  iterate.skipped_error += context.set.sketch ? kSearchSkipping * context.settings.tol : 0;
+  iterate.skipped_error += context.set.spatial_index ? kDescentSkipping * context.settings.tol : 0;
 }
 
 Certificate::Certificate(Context& context)
@@ -40,62 +42,64 @@ Certificate::Certificate(Context& context)
       iterate_(context.iterate),
       errors_(iterate_.points()),
       is_exact_(iterate_.points()),
-      exact_field_(iterate_.points()),
+      exact_kernel_sums_(iterate_.points()),
       exact_weights_(iterate_.points()) {}
 
 template <class T>
-Verdict Certificate::certify(SearchResult searched) {
+Verdict Certificate::certify(DescentResult descent) {
   was_exact_ = std::exchange(is_exact_, std::vector<bool>(iterate_.points()));
   is_stale_.assign(iterate_.points(), false);
-  search_error_ = 0;
+  descent_error_ = 0;
   bound_failed_ = false;
-  std::vector<bool> is_dormant(iterate_.points());
-  for (const StalePoints& batch : searched.stale) {
+  std::vector<bool> starts_shrunk(iterate_.points());
+  for (const StalePoints& batch : descent.stale) {
     for (const Index point : batch.points) {
       is_stale_[point] = true;
-      is_dormant[point] = batch.are_dormant;
+      starts_shrunk[point] = batch.started_shrunk;
     }
   }
   const bool is_fast = std::is_same_v<T, float> && !context_.settings.full_certificate;
-  may_use_symmetry_ = is_fast && !context_.set.sketch && !context_.set.gram.primal();
+  may_use_symmetry_ = is_fast && !context_.set.spatial_index && !context_.set.gram.primal();
   if (is_fast) {
     add_float32_errors();
   } else {
     std::ranges::fill(errors_, kInfinity);
   }
 
-  // A stale field is a good guess at which points will be in doubt. Those need no restoring.
-  std::vector<Index> guessed = doubtful_points(searched.extremes);
+  // A stale Kβ is a good guess at which points will be uncertain. Those need no restoring.
+  std::vector<Index> guessed = uncertain_points(descent.extremes);
   std::erase_if(guessed, [&](Index point) {
-    return is_dormant[point] && iterate_.weights[point] == 0 && errors_[point] < kInfinity;
+    return starts_shrunk[point] && iterate_.weights[point] == 0 && errors_[point] < kInfinity;
   });
   recompute(guessed);
-  for (StalePoints& batch : searched.stale) {
+  for (StalePoints& batch : descent.stale) {
     std::erase_if(batch.points, [this](Index point) { return is_exact_[point]; });
   }
-  restore<T>(context_, searched.stale);
+  restore<T>(context_, descent.stale);
   is_stale_.assign(iterate_.points(), false);
-  recompute(doubtful_points(certain_extremes()));
+  recompute(uncertain_points(certain_extremes()));
   if (bound_failed_) {
     for (Index p = 0; p < iterate_.points(); ++p) {
       errors_[p] = is_exact_[p] ? 0 : kInfinity;
     }
-    recompute(doubtful_points(searched.extremes));
+    recompute(uncertain_points(descent.extremes));
   }
 
   exact_weights_ = iterate_.weights;
-  std::ranges::fill(iterate_.travel, 0.0);
+  std::ranges::fill(iterate_.path_lengths, 0.0);
   iterate_.skipped_error = 0;
   ++context_.counters.certificates;
   ++issued_;
-  const double skipped = context_.set.sketch ? kCertificateSkipping * context_.settings.tol : 0;
+  const double skipped =
+      context_.set.spatial_index ? kCertificateSkipping * context_.settings.tol : 0;
   return {certain_extremes(), 2 * (iterate_.rounding() + static_cast<double>(issued_) * skipped),
-          search_error_};
+          descent_error_};
 }
 
-double Certificate::total_travel() const {
-  const std::vector<double>& travel = iterate_.travel;
-  return std::sqrt(std::transform_reduce(travel.begin(), travel.end(), travel.begin(), 0.0));
+double Certificate::path_norm() const {
+  const std::vector<double>& path_lengths = iterate_.path_lengths;
+  return std::sqrt(
+      std::transform_reduce(path_lengths.begin(), path_lengths.end(), path_lengths.begin(), 0.0));
 }
 
 double Certificate::typical_error() const {
@@ -104,28 +108,28 @@ double Certificate::typical_error() const {
   for (const Index row : sample) {
     error += context_.set.gram.bounds(row).float32_error / static_cast<double>(sample.size());
   }
-  return error * total_travel();
+  return error * path_norm();
 }
 
 void Certificate::add_float32_errors() {
-  const double travel = total_travel();
+  const double path = path_norm();
   double net_change = 0;
   for (Index p = 0; p < iterate_.points(); ++p) {
     net_change += std::abs(iterate_.weights[p] - exact_weights_[p]);
   }
-  const double skipped = iterate_.skipped_error + kSearchSkipping * context_.settings.tol;
+  const double skipped = iterate_.skipped_error + kDescentSkipping * context_.settings.tol;
   context_.pool.scan(iterate_.points(), [&](Range piece) {
     for (Index p = piece.begin; p < piece.end; ++p) {
       const ColumnBounds bounds = iterate_.bounds[p];
-      errors_[p] += 6 * bounds.float32_error * travel +
+      errors_[p] += 6 * bounds.float32_error * path +
                     std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
     }
   });
 }
 
-// The support vectors and the points that might reach these extremes, unless already exact.
-std::vector<Index> Certificate::doubtful_points(const PerGroup<Extremes>& extremes) const {
-  const std::vector<Index> doubtful =
+// The support vectors and the points that might attain these extremes, unless already exact.
+std::vector<Index> Certificate::uncertain_points(const PerGroup<Extremes>& extremes) const {
+  const std::vector<Index> uncertain =
       context_.pool.indices_where(std::ssize(iterate_.variables), [&](Index i) {
         const Variable& variable = iterate_.variables[i];
         const Extremes& ends = extremes[variable.group];
@@ -136,12 +140,12 @@ std::vector<Index> Certificate::doubtful_points(const PerGroup<Extremes>& extrem
                 (variable.can_rise() && gradient - error <= ends.min_rising) ||
                 (variable.can_fall() && gradient + error >= ends.max_falling));
       });
-  std::vector<bool> is_doubtful(iterate_.points());
-  for (const Index i : doubtful) {
-    is_doubtful[iterate_.variables[i].point] = true;
+  std::vector<bool> is_uncertain(iterate_.points());
+  for (const Index i : uncertain) {
+    is_uncertain[iterate_.variables[i].point] = true;
   }
   return context_.pool.indices_where(iterate_.points(),
-                                     [&](Index point) -> bool { return is_doubtful[point]; });
+                                     [&](Index point) -> bool { return is_uncertain[point]; });
 }
 
 // The true extremes are at least this far apart.
@@ -171,31 +175,31 @@ void Certificate::recompute(Indices points) {
       from_last.push_back(point);
     } else {
       from_nothing.push_back(point);
-      exact_field_[point] = 0;
+      exact_kernel_sums_[point] = 0;
     }
   }
-  add_at(context_, change, from_last, kCertificateSkipping, exact_field_);
+  add_at(context_, change, from_last, kCertificateSkipping, exact_kernel_sums_);
   // The first certificate's main work is the support vectors' own square.
   const auto is_support = [this](Index point) { return iterate_.weights[point] != 0; };
   if (may_use_symmetry_ && std::ranges::count_if(from_nothing, is_support) == whole.size()) {
     const std::vector<double> values = own_values(context_.set.gram, whole, context_.pool);
     require_finite(values);
     for (auto value = values.begin(); const Index point : from_nothing) {
-      exact_field_[point] = is_support(point) ? *value++ : 0;
+      exact_kernel_sums_[point] = is_support(point) ? *value++ : 0;
     }
     std::erase_if(from_nothing, is_support);
     context_.counters.traffic.computed += whole.size() * whole.size() / 2;
   }
-  add_at(context_, whole, from_nothing, kCertificateSkipping, exact_field_);
+  add_at(context_, whole, from_nothing, kCertificateSkipping, exact_kernel_sums_);
 
   for (const Index point : points) {
     const double error =
-        is_stale_[point] ? 0 : std::abs(iterate_.field[point] - exact_field_[point]);
-    if (issued_ == 0 || was_exact_[point]) {  // elsewhere, it is an earlier search's
-      search_error_ = std::max(search_error_, error);
+        is_stale_[point] ? 0 : std::abs(iterate_.kernel_sums[point] - exact_kernel_sums_[point]);
+    if (issued_ == 0 || was_exact_[point]) {  // elsewhere, it is an earlier descent's
+      descent_error_ = std::max(descent_error_, error);
     }
     bound_failed_ = bound_failed_ || error > errors_[point] / 2;
-    iterate_.field[point] = exact_field_[point];
+    iterate_.kernel_sums[point] = exact_kernel_sums_[point];
     errors_[point] = 0;
     is_exact_[point] = true;
   }
@@ -204,7 +208,7 @@ void Certificate::recompute(Indices points) {
 
 template void restore<float>(Context&, const std::vector<StalePoints>&);
 template void restore<double>(Context&, const std::vector<StalePoints>&);
-template Verdict Certificate::certify<float>(SearchResult);
-template Verdict Certificate::certify<double>(SearchResult);
+template Verdict Certificate::certify<float>(DescentResult);
+template Verdict Certificate::certify<double>(DescentResult);
 
 }  // namespace gramian

@@ -17,10 +17,10 @@ struct Context {
   Counters counters;
 
   // Skipping that costs at most this share of `tol`.
-  Skipping skipping(double share) const { return {set.sketch.get(), share * settings.tol}; }
+  Skipping skipping(double share) const { return {set.spatial_index.get(), share * settings.tol}; }
 };
 
-// The share of `tol` that each of the search's updates may lose to skipped tiles.
-inline constexpr double kSearchSkipping = 1e-3;
+// The share of `tol` that each of the descent's updates may lose to skipped tiles.
+inline constexpr double kDescentSkipping = 1e-3;
 
 }  // namespace gramian

@@ -21,8 +21,8 @@ Iterate::Iterate(const TrainingSet& set, std::vector<Variable> start, ThreadPool
   }
 
   weights.resize(rows.size());
-  field.resize(rows.size());
-  travel.resize(rows.size());
+  kernel_sums.resize(rows.size());
+  path_lengths.resize(rows.size());
   bounds.resize(rows.size());
   noise_.resize(rows.size());
   pool.scan(points(), [&](Range piece) {
@@ -49,7 +49,7 @@ void Iterate::set_value(Index variable, double value) {
   free_variables_ += variables[variable].is_free() ? 1 : 0;
   // In this order the sum is exact while the point's other variables are 0.
   const double old_weight = std::exchange(weights[point], (weights[point] - old_value) + value);
-  travel[point] += std::abs(value - old_value);
+  path_lengths[point] += std::abs(value - old_value);
   squared_terms_ += noise_[point] * (weights[point] - old_weight) * (weights[point] + old_weight);
 }
 
@@ -58,12 +58,12 @@ void Iterate::snap_to_bounds(double negligible) {
   for (const Variable& variable : variables) {
     largest = std::max(largest, std::abs(variable.value));
   }
-  const double hair =
+  const double tolerance =
       std::min(256 * std::numeric_limits<double>::epsilon() * largest, negligible / max_diagonal_);
   for (Index i = 0; i < std::ssize(variables); ++i) {
     const double above = variables[i].value - variables[i].low;
     const double below = variables[i].high - variables[i].value;
-    if (std::min(above, below) <= hair) {
+    if (std::min(above, below) <= tolerance) {
       set_value(i, above < below ? variables[i].low : variables[i].high);
     }
   }

@@ -9,33 +9,33 @@
 
 namespace gramian {
 
-// Points that the search has stopped updating, with the weights that their field last reflected.
+// Points that the descent has stopped updating, with the weights that their Kβ last reflected.
 struct StalePoints {
   std::vector<Index> points;
   std::vector<Index> movers;  // the points whose weights could still change
   std::vector<double> weights_then;
-  bool are_dormant = false;  // so that their field is still 0, which says nothing about them
+  bool started_shrunk = false;  // so that their Kβ is still 0, which says nothing about them
 };
 
 class Iterate {
  public:
   // The variables must be in the set's order. It renumbers their points 0, 1, ..., and sorts them
-  // by group. The field starts at 0, which is stale unless β is 0.
+  // by group. Kβ starts at 0, which is stale unless β is 0.
   Iterate(const TrainingSet& set, std::vector<Variable> start, ThreadPool& pool);
 
   Index points() const { return std::ssize(rows); }
   Index free_variables() const { return free_variables_; }
   double gradient(const Variable& variable) const {
-    return field[variable.point] + variable.linear;
+    return kernel_sums[variable.point] + variable.linear;
   }
 
   void set_value(Index variable, double value);
 
-  // Moves to its bound each variable that only rounding keeps off it, where that changes the field
+  // Moves to its bound each variable that only rounding keeps off it, where that changes Kβ
   // by at most `negligible`. It would count as free, and so pin the multiplier to its gradient.
   void snap_to_bounds(double negligible);
 
-  // The function that brings these points' field up to date.
+  // The function that brings these points' Kβ up to date.
   template <class T>
   Expansion<T> change_since(const StalePoints& stale) const {
     Expansion<T> change;
@@ -58,10 +58,10 @@ class Iterate {
   std::vector<Index> rows;           // of the Gram matrix
   std::vector<ColumnBounds> bounds;  // of that matrix's entries
   std::vector<double> weights;       // the sum of the point's variables
-  std::vector<double> field;         // Σ_q weights[q] K(q, point)
-  std::vector<double> travel;  // its moves since the last certificate, leaps' repeats included
+  std::vector<double> kernel_sums;   // Σ_q weights[q] K(q, point)
+  std::vector<double> path_lengths;  // since the last certificate, momentum steps included
 
-  // A bound on the field's error from tiles skipped since the last certificate.
+  // A bound on the error of Kβ from tiles skipped since the last certificate.
   double skipped_error = 0;
 
  private:

@@ -30,9 +30,9 @@ std::vector<Index> in_order_of_rank(const TrainingSet& set, const std::vector<Va
   return order;
 }
 
-// The place of the variable's twin among the last of these, or else their number. A regression may
-// have a different target on each copy, so the search is kept short.
-Index twin_among(const std::vector<Variable>& merged, const Variable& variable) {
+// The place of the variable's duplicate among the last of these, or else their number. A regression
+// may have a different target on each copy, so only a few are tried.
+Index duplicate_among(const std::vector<Variable>& merged, const Variable& variable) {
   constexpr Index kMostTried = 8;
   const Index first = std::max<Index>(std::ssize(merged) - kMostTried, 0);
   for (Index m = std::ssize(merged) - 1; m >= first && merged[m].point == variable.point; --m) {
@@ -60,7 +60,7 @@ Merger::Merger(const TrainingSet& set, Programme& programme, ThreadPool& pool)
   variables.clear();
   for (Index place = 0; place < sorted.size(); ++place) {
     const Variable& variable = sorted[place];
-    const Index owner = twin_among(variables, variable);
+    const Index owner = duplicate_among(variables, variable);
     if (owner == std::ssize(variables)) {
       variables.push_back(variable);
     } else {

@@ -5,7 +5,7 @@
 namespace gramian {
 namespace {
 
-constexpr double kLongestLeap = 0.9;
+constexpr double kLongestMomentumStep = 0.9;
 constexpr double kMovesPerFreeVariable = 0.4;
 constexpr Index kLeastFreePerPlace = 2;
 constexpr Index kMostToShareASum = 128;
@@ -15,8 +15,8 @@ constexpr Index kMostToShareASum = 128;
 Momentum::Momentum(ActiveSet& active, Iterate& iterate)
     : active_(active),
       iterate_(iterate),
-      strides_(active.size()),
-      field_then_(active.field().begin(), active.field().end()),
+      displacements_(active.size()),
+      kernel_sums_then_(active.kernel_sums().begin(), active.kernel_sums().end()),
       skipped_error_then_(iterate.skipped_error) {}
 
 bool Momentum::pays(const Iterate& iterate, Index working_set_size) {
@@ -24,8 +24,8 @@ bool Momentum::pays(const Iterate& iterate, Index working_set_size) {
 }
 
 void Momentum::record(Index member, double step) {
-  strides_[member].net += step;
-  strides_[member].length += std::abs(step);
+  displacements_[member].net += step;
+  displacements_[member].length += std::abs(step);
   ++moves_;
 }
 
@@ -34,29 +34,29 @@ bool Momentum::is_due() const {
          kMovesPerFreeVariable * static_cast<double>(iterate_.free_variables());
 }
 
-std::optional<std::vector<Move>> Momentum::leap(ThreadPool& pool) {
+std::optional<std::vector<Move>> Momentum::take_step(ThreadPool& pool) {
   const std::vector<Index> movers = pool.indices_where(
-      active_.size(), [this](Index member) { return strides_[member].length > 0; });
+      active_.size(), [this](Index member) { return displacements_[member].length > 0; });
   const double length = best_length(movers);
   const std::vector<double> values = feasible_values(movers, length);
   moves_ = 0;
   if (values.empty()) {
-    extend_field(0, pool);
+    extend_kernel_sums(0, pool);
     for (const Index member : movers) {
-      strides_[member] = {};
+      displacements_[member] = {};
     }
     return std::nullopt;
   }
 
   objective_change_ = 0;
-  extend_field(length, pool);
+  extend_kernel_sums(length, pool);
   std::vector<Move> corrections;
   for (std::size_t i = 0; i < movers.size(); ++i) {
     const Variable& variable = active_.variable(movers[i]);
-    Stride& stride = strides_[movers[i]];
-    const double correction = values[i] - (variable.value + length * stride.net);
-    stride = {values[i] - variable.value, length * stride.length + std::abs(correction)};
-    iterate_.travel[variable.point] += stride.length;
+    Displacement& moved = displacements_[movers[i]];
+    const double correction = values[i] - (variable.value + length * moved.net);
+    moved = {values[i] - variable.value, length * moved.length + std::abs(correction)};
+    iterate_.path_lengths[variable.point] += moved.length;
     active_.set_value(movers[i], values[i]);
     if (correction != 0) {
       corrections.push_back({variable.point, correction, false});
@@ -66,33 +66,33 @@ std::optional<std::vector<Move>> Momentum::leap(ThreadPool& pool) {
 }
 
 // Repeats this share of the stretch's change, and starts the next stretch from before it.
-void Momentum::extend_field(double length, ThreadPool& pool) {
+void Momentum::extend_kernel_sums(double length, ThreadPool& pool) {
   const auto extend = [length](double& now, double& then) {
     const double change = now - then;
     then = now;
     now += length * change;
   };
-  const std::span<double> field = active_.field();
-  pool.scan(std::ssize(field), [&](Range piece) {
+  const std::span<double> kernel_sums = active_.kernel_sums();
+  pool.scan(std::ssize(kernel_sums), [&](Range piece) {
     for (Index column = piece.begin; column < piece.end; ++column) {
-      extend(field[column], field_then_[column]);
+      extend(kernel_sums[column], kernel_sums_then_[column]);
     }
   });
   extend(iterate_.skipped_error, skipped_error_then_);
 }
 
-// 0 if no leap is to be made.
+// 0 if no momentum step is to be taken.
 double Momentum::best_length(Indices movers) {
   double slope = 0;
   double curvature = 0;
   for (const Index member : movers) {
-    const double field = active_.field_at(member);
-    slope += strides_[member].net * (field + active_.variable(member).linear);
-    curvature += strides_[member].net * (field - field_then_[active_.column(member)]);
+    const double sum = active_.kernel_sum(member);
+    slope += displacements_[member].net * (sum + active_.variable(member).linear);
+    curvature += displacements_[member].net * (sum - kernel_sums_then_[active_.column(member)]);
   }
   objective_change_ += slope - curvature / 2;
   const bool gains = slope < 0 && curvature > 0 && objective_change_ < 0;
-  return gains ? std::min(-slope / curvature, kLongestLeap) : 0;
+  return gains ? std::min(-slope / curvature, kLongestMomentumStep) : 0;
 }
 
 // None if the length is 0, or if too few variables have room to keep the sums.
@@ -104,7 +104,7 @@ std::vector<double> Momentum::feasible_values(Indices movers, double length) con
   PerGroup<double> missing{};
   for (const Index member : movers) {
     const Variable& variable = active_.variable(member);
-    const double wanted = variable.value + length * strides_[member].net;
+    const double wanted = variable.value + length * displacements_[member].net;
     values.push_back(variable.is_free() ? std::clamp(wanted, variable.low, variable.high)
                                         : variable.value);
     missing[variable.group] += variable.value - values.back();

@@ -1,4 +1,4 @@
-// When to shrink the active set, and when to restore it before the search has ended.
+// When to shrink the active set, and when to restore it before the descent has ended.
 //
 // Shrinking doesn't save the first computation of a support vector's row, which the restoring has
 // to make up. It saves the later ones, and costs one more for each variable that is free, since
@@ -16,15 +16,15 @@ class ShrinkSchedule {
  public:
   void record_round(double gap, Index free_variables, double work, Index columns,
                     double entry_cost) {
-    widest_gap_ = has_leapt_ ? widest_gap_ : std::max(widest_gap_, gap);
+    widest_gap_ = has_momentum_ ? widest_gap_ : std::max(widest_gap_, gap);
     free_variables_ = free_variables;
     work_ += work;
     work_per_column_ += work / static_cast<double>(columns);
     entry_cost_ = entry_cost;
   }
 
-  // A leap may throw the gap open for a few rounds, which doesn't age the guesses.
-  void record_leap() { has_leapt_ = true; }
+  // A momentum step may throw the gap open for a few rounds, which doesn't age the guesses.
+  void record_momentum_step() { has_momentum_ = true; }
 
   bool is_shrink_due() const { return work_per_column_ >= price_per_column(); }
 
@@ -44,7 +44,7 @@ class ShrinkSchedule {
   }
 
   Index free_variables_ = 0;
-  bool has_leapt_ = false;
+  bool has_momentum_ = false;
   double widest_gap_ = 0;
   double work_ = 0;
   double work_per_column_ = 0;  // since the last shrink

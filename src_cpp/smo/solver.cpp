@@ -4,18 +4,18 @@
 #include <utility>
 
 #include "smo/certificate.hpp"
-#include "smo/forecast.hpp"
+#include "smo/coarse_start.hpp"
 #include "smo/merging.hpp"
 
 namespace gramian {
 namespace {
 
-// The search aims below `tol`, so that its own error seldom costs another certificate.
+// The descent aims below `tol`, so that its own error seldom costs another certificate.
 constexpr double kAim = 0.9;
-// A search whose result is bound to be revised aims at this multiple of `tol`.
+// A descent whose result is bound to be revised aims at this multiple of `tol`.
 constexpr double kRoughness = 30;
-constexpr Index kLeastToForecast = 16000;
-// Near the gradients' rounding error a search wanders, and may pass its best point unseen. So it
+constexpr Index kLeastForCoarseStart = 16000;
+// Near the gradients' rounding error a descent wanders, and may pass its best point unseen. So it
 // stops for a certificate at these multiples of that error, and at each halving between them.
 constexpr double kFirstRoundings = 32;
 constexpr double kLastRoundings = 1;
@@ -26,9 +26,9 @@ bool is_float32_safe(const Context& context) {
   double magnitude = 0;
   for (const Variable& variable : context.iterate.variables) {
     const ColumnBounds bounds = context.iterate.bounds[variable.point];
-    const double reach = std::max(std::abs(variable.low), std::abs(variable.high));
-    error += bounds.float32_error * reach;
-    magnitude = std::max({magnitude, bounds.magnitude, reach});
+    const double bound = std::max(std::abs(variable.low), std::abs(variable.high));
+    error += bounds.float32_error * bound;
+    magnitude = std::max({magnitude, bounds.magnitude, bound});
   }
   const auto count = static_cast<double>(context.iterate.variables.size());
   return magnitude < 1e15 && context.settings.tol > 1e-15 &&
@@ -58,25 +58,25 @@ double multiplier(const Iterate& iterate, int group, const Extremes& ends) {
 
 class Solver {
  public:
-  Solver(Context& context, const std::vector<bool>& is_dormant)
+  Solver(Context& context, const std::vector<bool>& starts_shrunk)
       : context_(context), certificate_(context) {
     const Iterate& iterate = context_.iterate;
-    std::vector<bool> is_awake(iterate.points());
+    std::vector<bool> is_active(iterate.points());
     for (Index i = 0; i < std::ssize(iterate.variables); ++i) {
-      if (is_dormant.empty() || !is_dormant[iterate.origins[i]]) {
-        searched_variables_.push_back(i);
-        is_awake[iterate.variables[i].point] = true;
+      if (starts_shrunk.empty() || !starts_shrunk[iterate.origins[i]]) {
+        active_variables_.push_back(i);
+        is_active[iterate.variables[i].point] = true;
       }
     }
     const std::vector<Index> all = indices_of({0, iterate.points()});
-    StalePoints awake{{}, all, std::vector<double>(all.size())};
-    StalePoints dormant{{}, all, awake.weights_then, true};
+    StalePoints active{{}, all, std::vector<double>(all.size())};
+    StalePoints shrunk{{}, all, active.weights_then, true};
     for (const Index point : all) {
-      (is_awake[point] ? awake : dormant).points.push_back(point);
+      (is_active[point] ? active : shrunk).points.push_back(point);
     }
-    stale_.push_back(std::move(awake));
-    if (!is_dormant.empty()) {
-      dormant_ = std::move(dormant);
+    stale_.push_back(std::move(active));
+    if (!starts_shrunk.empty()) {
+      shrunk_at_start_ = std::move(shrunk);
     }
   }
 
@@ -106,15 +106,15 @@ class Solver {
     while (true) {
       restore<T>(context_, std::exchange(stale_, {}));
       context_.monitor.record_restore();
-      SearchResult searched = search<T>(context_, searched_variables_, {target_gap(), roundings});
-      if (!searched.stop && !searched.reached_target && !is_correction_due<T>()) {
-        stale_ = std::move(searched.stale);
+      DescentResult descent = descend<T>(context_, active_variables_, {target_gap(), roundings});
+      if (!descent.stop && !descent.reached_target && !is_correction_due<T>()) {
+        stale_ = std::move(descent.stale);
         continue;
       }
-      wake_dormant(searched.stale);
-      const std::optional<Stop> stop = searched.stop;
+      unshrink(descent.stale);
+      const std::optional<Stop> stop = descent.stop;
       context_.iterate.snap_to_bounds(tol / 100);
-      verdict_ = certificate_.certify<T>(std::move(searched));
+      verdict_ = certificate_.certify<T>(std::move(descent));
       const double gap = largest_gap(verdict_.extremes);
       const bool has_converged = stop != Stop::kUnbounded && gap + verdict_.gap_error <= tol;
       if (has_converged || best_.values.empty() || gap < best_.summary.gap) {
@@ -126,12 +126,12 @@ class Solver {
       if (stop && stop != Stop::kPrecision) {
         return stop;
       }
-      const bool is_noisy = verdict_.search_error > std::max(last_error / 2, tol / 20);
+      const bool is_noisy = verdict_.descent_error > std::max(last_error / 2, tol / 20);
       setbacks += is_noisy || stop || gap <= 4 * verdict_.gap_error ? 1 : 0;
       if (setbacks >= (std::is_same_v<T, float> ? 1 : 4)) {
         return std::nullopt;
       }
-      last_error = verdict_.search_error;
+      last_error = verdict_.descent_error;
       roundings = std::max(roundings / 2, kLastRoundings);
       if (const auto limit = context_.monitor.limit_reached()) {
         return limit;
@@ -141,21 +141,21 @@ class Solver {
 
   double target_gap() const {
     const double tol = context_.settings.tol;
-    return dormant_ ? kRoughness * tol : kAim * tol - verdict_.gap_error;
+    return shrunk_at_start_ ? kRoughness * tol : kAim * tol - verdict_.gap_error;
   }
 
-  // Past this much rounding, the rest of the first search would chase digits that are wrong.
+  // Past this much rounding, the rest of the first descent would chase digits that are wrong.
   template <class T>
   bool is_correction_due() const {
-    return std::is_same_v<T, float> && !dormant_ && !certificate_.has_been_issued() &&
+    return std::is_same_v<T, float> && !shrunk_at_start_ && !certificate_.has_been_issued() &&
            certificate_.typical_error() > kRoughness * context_.settings.tol;
   }
 
-  void wake_dormant(std::vector<StalePoints>& stale) {
-    if (dormant_) {
-      stale.push_back(std::move(*dormant_));
-      dormant_.reset();
-      searched_variables_ = indices_of({0, std::ssize(context_.iterate.variables)});
+  void unshrink(std::vector<StalePoints>& stale) {
+    if (shrunk_at_start_) {
+      stale.push_back(std::move(*shrunk_at_start_));
+      shrunk_at_start_.reset();
+      active_variables_ = indices_of({0, std::ssize(context_.iterate.variables)});
     }
   }
 
@@ -163,8 +163,9 @@ class Solver {
     const Iterate& iterate = context_.iterate;
     Summary summary{.gap = largest_gap(verdict_.extremes), .gap_error = verdict_.gap_error};
     for (const Variable& variable : iterate.variables) {
-      summary.squared_norm += variable.value * iterate.field[variable.point];
-      summary.objective += variable.value * (iterate.field[variable.point] / 2 + variable.linear);
+      summary.squared_norm += variable.value * iterate.kernel_sums[variable.point];
+      summary.objective +=
+          variable.value * (iterate.kernel_sums[variable.point] / 2 + variable.linear);
     }
     for (int g = 0; g < kMaxGroups; ++g) {
       summary.multipliers[g] = multiplier(iterate, g, verdict_.extremes[g]);
@@ -176,17 +177,17 @@ class Solver {
   Certificate certificate_;
   Verdict verdict_;
   Solution best_;  // of the points that were certified
-  std::vector<Index> searched_variables_;
+  std::vector<Index> active_variables_;
   std::vector<StalePoints> stale_;
-  std::optional<StalePoints> dormant_;  // until the first certificate
+  std::optional<StalePoints> shrunk_at_start_;  // until the first certificate
 };
 
 // A coarse copy pays on a large cold start. A limit would risk ending on its unrefined guess.
-bool wants_forecast(const Programme& programme, const Settings& settings) {
+bool wants_coarse_start(const Programme& programme, const Settings& settings) {
   const auto is_cold = [](const Variable& variable) {
     return variable.value == 0 && std::isfinite(variable.high - variable.low);
   };
-  return std::ssize(programme.variables) >= kLeastToForecast && settings.shrinking &&
+  return std::ssize(programme.variables) >= kLeastForCoarseStart && settings.shrinking &&
          !settings.max_updates && !settings.deadline &&
          std::ranges::all_of(programme.variables, is_cold);
 }
@@ -197,14 +198,14 @@ bool wants_forecast(const Programme& programme, const Settings& settings) {
 Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
                ThreadPool& pool, ProgressReport report) {
   const Merger merger(set, programme, pool);
-  std::vector<bool> is_dormant;
-  Solution rough;
-  if (wants_forecast(programme, settings)) {
+  std::vector<bool> starts_shrunk;
+  Solution coarse_solution;
+  if (wants_coarse_start(programme, settings)) {
     const Programme coarse = coarse_copy(programme);
     Settings lenient = settings;
     lenient.tol *= kRoughness;
-    rough = solve(set, coarse, lenient, pool);
-    is_dormant = start_from_coarse(set, programme, coarse, rough, lenient.tol, pool);
+    coarse_solution = solve(set, coarse, lenient, pool);
+    starts_shrunk = start_from_coarse(set, programme, coarse, coarse_solution, lenient.tol, pool);
   }
   make_feasible(programme);
   Monitor monitor(settings, std::ssize(programme.variables), std::move(report));
@@ -214,10 +215,10 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
                   .min_margin = programme.min_margin,
                   .iterate = Iterate(set, std::move(programme.variables), pool),
                   .monitor = std::move(monitor),
-                  .counters = rough.counters};
-  Solution solution = Solver(context, is_dormant).run();
+                  .counters = coarse_solution.counters};
+  Solution solution = Solver(context, starts_shrunk).run();
   solution.values = merger.spread(solution.values);
-  solution.summary.updates += rough.summary.updates;
+  solution.summary.updates += coarse_solution.summary.updates;
   return solution;
 }
 

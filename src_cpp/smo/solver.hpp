@@ -1,9 +1,9 @@
 // The working-set SMO solver for the programme of programme.hpp.
 //
-// Copies of a point are merged first, and a large programme gets a head start from a coarse copy.
-// Then it alternates two stages. A search, in float32 where that is safe, closes the gap on a
+// Copies of a point are merged first, and a large programme starts from a coarse copy's solution.
+// Then it alternates two stages. A descent, in float32 where that is safe, closes the gap on a
 // shrinking active set. A certificate then finds the true gap in float64, and its corrections are
-// the next search's start, as in iterative refinement. If they stop paying, the search goes on in
+// the next descent's start, as in iterative refinement. If they stop paying, the descent goes on in
 // float64.
 //
 // The result is feasible whatever the reason for stopping, and has the same bits for any number of

@@ -19,18 +19,18 @@ TrainingSet::TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool)
       originals(gram.originals(pool)),
       ranks(indices_of({0, gram.rows()})) {
   if (gram.rows() >= kMinPointsToOrder || skipping == Switch::kOn) {
-    sketch = gram.sketch(pool);
+    spatial_index = gram.spatial_index(pool);
   }
-  if (!sketch) {
+  if (!spatial_index) {
     return;
   }
   std::vector<Index> distinct = ranks;
   std::erase_if(distinct, [this](Index point) { return originals[point] != point; });
-  ranks = sketch->ranks(std::move(distinct), pool);
+  ranks = spatial_index->ranks(std::move(distinct), pool);
   if (skipping == Switch::kOff ||
       (skipping == Switch::kAuto &&
-       sketch->share_negligible(kTypicalNegligible) < kMinShareNegligible)) {
-    sketch.reset();
+       spatial_index->share_negligible(kTypicalNegligible) < kMinShareNegligible)) {
+    spatial_index.reset();
   }
 }
 

@@ -18,9 +18,9 @@ struct TrainingSet {
 
   const Gram& gram;
   std::vector<double> diagonal;
-  std::vector<Index> originals;          // of which each point is a copy, if only itself
-  std::vector<Index> ranks;              // the originals' order: spatial, where that is known
-  std::unique_ptr<const Sketch> sketch;  // null unless tiles are likely to be skipped
+  std::vector<Index> originals;  // of which each point is a copy, if only itself
+  std::vector<Index> ranks;      // the originals' order: spatial, where that is known
+  std::unique_ptr<const SpatialIndex> spatial_index;  // null unless tiles are likely to be skipped
 };
 
 }  // namespace gramian

@@ -6,52 +6,53 @@ namespace {
 constexpr Index kRunsPerPlace = 2;
 
 // A lower key is a worse violation: the gradient at the rising end, and its negative at the other.
-struct Nominee {
+struct Violator {
   double key = kInfinity;
   Index member = 0;
 
-  void challenge(double other_key, Index other_member) {
+  void offer(double other_key, Index other_member) {
     member = other_key < key ? other_member : member;
     key = std::min(key, other_key);
   }
-  friend bool operator<(const Nominee& a, const Nominee& b) {
+  friend bool operator<(const Violator& a, const Violator& b) {
     return a.key != b.key ? a.key < b.key : a.member < b.member;
   }
 };
 
-struct Nominees {
-  std::vector<Nominee> rising;
-  std::vector<Nominee> falling;
+struct Violators {
+  std::vector<Violator> rising;
+  std::vector<Violator> falling;
 };
 
-Nominees nominate(const ActiveSet& active, Range group, Index run_length, ThreadPool& pool) {
+Violators worst_of_each_run(const ActiveSet& active, Range group, Index run_length,
+                            ThreadPool& pool) {
   const Index runs = ceil_div(group.size(), run_length);
-  Nominees nominees{std::vector<Nominee>(runs), std::vector<Nominee>(runs)};
+  Violators violators{std::vector<Violator>(runs), std::vector<Violator>(runs)};
   pool.for_each_piece(runs, 128, 50 * static_cast<double>(group.size()), [&](Range piece) {
     for (Index r = piece.begin; r < piece.end; ++r) {
       const Range run = group.piece(group.begin + r * run_length, run_length);
-      Nominee rising;
-      Nominee falling;
+      Violator rising;
+      Violator falling;
       for (Index member = run.begin; member < run.end; ++member) {
-        rising.challenge(active.rising_gradient(member), member);
-        falling.challenge(-active.falling_gradient(member), member);
+        rising.offer(active.rising_gradient(member), member);
+        falling.offer(-active.falling_gradient(member), member);
       }
-      nominees.rising[r] = rising;
-      nominees.falling[r] = falling;
+      violators.rising[r] = rising;
+      violators.falling[r] = falling;
     }
   });
-  return nominees;
+  return violators;
 }
 
 // Leaves the worst `count` violators, in order, and returns the worst one's key.
-double keep_worst(std::vector<Nominee>& nominees, Index count) {
-  std::erase_if(nominees, [](const Nominee& nominee) { return nominee.key == kInfinity; });
-  if (std::ssize(nominees) > count) {
-    std::nth_element(nominees.begin(), nominees.begin() + count, nominees.end());
-    nominees.resize(count);
+double keep_worst(std::vector<Violator>& violators, Index count) {
+  std::erase_if(violators, [](const Violator& violator) { return violator.key == kInfinity; });
+  if (std::ssize(violators) > count) {
+    std::nth_element(violators.begin(), violators.begin() + count, violators.end());
+    violators.resize(count);
   }
-  std::sort(nominees.begin(), nominees.end());
-  return nominees.empty() ? kInfinity : nominees.front().key;
+  std::sort(violators.begin(), violators.end());
+  return violators.empty() ? kInfinity : violators.front().key;
 }
 
 }  // namespace
@@ -59,12 +60,12 @@ double keep_worst(std::vector<Nominee>& nominees, Index count) {
 WorkingSet select_working_set(const ActiveSet& active, Indices previous, Index size,
                               ThreadPool& pool) {
   WorkingSet chosen;
-  std::vector<std::vector<Nominee>> queues;
+  std::vector<std::vector<Violator>> queues;
   const bool is_whole = active.size() <= size;
   const Index run_length =
       is_whole ? size : std::max<Index>(active.size() / (kRunsPerPlace * size), 1);
   for (int g = 0; g < kMaxGroups; ++g) {
-    auto [rising, falling] = nominate(active, active.group(g), run_length, pool);
+    auto [rising, falling] = worst_of_each_run(active, active.group(g), run_length, pool);
     chosen.extremes[g] = {keep_worst(rising, size / 2), -keep_worst(falling, size / 2)};
     queues.push_back(std::move(rising));
     queues.push_back(std::move(falling));

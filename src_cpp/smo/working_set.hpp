@@ -3,7 +3,7 @@
 // The worst violators overall tend to be neighbours, of which moving one satisfies the rest. So the
 // active set, which is in spatial order, is cut into runs, each run names its worst violator at
 // either end of the gap, and the worst of those are taken. The maximal pair is always among them.
-// Up to half the places go to the last set's free variables, which keeps the search from
+// Up to half the places go to the last set's free variables, which keeps the descent from
 // zigzagging.
 #pragma once
 

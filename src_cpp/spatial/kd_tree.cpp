@@ -93,7 +93,7 @@ void KdTree::build(Table points, Range places, ThreadPool& pool) {
   build(points, {places.begin + lower, places.end}, pool);
 }
 
-void KdTree::search(const double* query, Candidates& candidates) const {
+void KdTree::find_nearest(const double* query, Candidates& candidates) const {
   visit(0, query, candidates);
 }
 

@@ -1,6 +1,6 @@
 // Exact nearest neighbours in the Euclidean distance, from a k-d tree with tight boxes.
 //
-// Each cell is cut at the median of its widest side. A search takes the nearer child first, and
+// Each cell is cut at the median of its widest side. A query takes the nearer child first, and
 // passes over any box that is no nearer than its worst candidate, so repeated points cost nothing
 // extra. It takes O(log n) in few dimensions, and tends to a vectorised scan in many.
 #pragma once
@@ -13,10 +13,10 @@
 
 namespace gramian {
 
-// The best candidates of one search. Only rows below `limit` and outside `taken` may enter.
+// The best candidates of one query. Only rows below `limit` and outside `taken` may enter.
 class Candidates {
  public:
-  // `count` must be positive. `taken` must outlive the search.
+  // `count` must be positive. `taken` must outlive the query.
   void reset(Index count, Index limit, Indices taken);
 
   // The squared distance that a candidate must beat.
@@ -48,7 +48,7 @@ class KdTree {
   const std::vector<Index>& order() const { return order_; }
 
   // `query` must hold `padded(dimension)` coordinates, of which the last are 0.
-  void search(const double* query, Candidates& candidates) const;
+  void find_nearest(const double* query, Candidates& candidates) const;
   static Index padded(Index dimension);
 
  private:

@@ -9,14 +9,14 @@ constexpr double kOperationsPerNeighbour = 500;
 
 }  // namespace
 
-// One task's search, for one query at a time.
-class NeighbourIndex::Search {
+// One task's state, for one query at a time.
+class NeighbourIndex::Query {
  public:
-  explicit Search(const NeighbourIndex& index)
-      : index_(index), query_(KdTree::padded(index.dimension_)) {}
+  explicit Query(const NeighbourIndex& index)
+      : index_(index), point_(KdTree::padded(index.dimension_)) {}
 
-  void start(const double* query, Index excluded) {
-    std::copy_n(query, index_.dimension_, query_.begin());
+  void start(const double* point, Index excluded) {
+    std::copy_n(point, index_.dimension_, point_.begin());
     taken_.assign(1, excluded);
   }
 
@@ -29,7 +29,7 @@ class NeighbourIndex::Search {
       ++tree;
     }
     candidates_.reset(quota.count, quota.limit, taken_);
-    tree->search(query_.data(), candidates_);
+    tree->find_nearest(point_.data(), candidates_);
     candidates_.append_to(taken_);
   }
 
@@ -40,7 +40,7 @@ class NeighbourIndex::Search {
 
  private:
   const NeighbourIndex& index_;
-  std::vector<double> query_;
+  std::vector<double> point_;
   std::vector<Index> taken_;  // after the excluded row
   Candidates candidates_;
 };
@@ -59,12 +59,12 @@ void NeighbourIndex::predecessors(Table queries, Indices limits, Index count, st
                                   ThreadPool& pool) const {
   const double operations = kOperationsPerNeighbour * static_cast<double>(out.size());
   pool.for_each_piece(queries.rows, kQueriesPerTask, operations, [&](Range piece) {
-    Search search(*this);
+    Query query(*this);
     for (Index q = piece.begin; q < piece.end; ++q) {
       pool.checkpoint();
-      search.start(queries[q], -1);
-      search.take({limits[q], count});
-      search.finish(out.subspan(q * count, count));
+      query.start(queries[q], -1);
+      query.take({limits[q], count});
+      query.finish(out.subspan(q * count, count));
     }
   });
 }
@@ -74,14 +74,14 @@ void NeighbourIndex::around(Table queries, std::span<const Quota> quotas, Indice
   const double operations = kOperationsPerNeighbour * static_cast<double>(out.size());
   pool.for_each_piece(queries.rows, kQueriesPerTask, operations, [&](Range piece) {
     const Index count = std::ssize(out) / queries.rows;
-    Search search(*this);
+    Query query(*this);
     for (Index q = piece.begin; q < piece.end; ++q) {
       pool.checkpoint();
-      search.start(queries[q], excluded[q]);
+      query.start(queries[q], excluded[q]);
       for (const Quota quota : quotas) {
-        search.take(quota);
+        query.take(quota);
       }
-      search.finish(out.subspan(q * count, count));
+      query.finish(out.subspan(q * count, count));
     }
   });
 }

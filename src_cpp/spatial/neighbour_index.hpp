@@ -1,6 +1,6 @@
 // Nearest neighbours among the leading rows of a table, for any number of leading rows.
 //
-// There is a k-d tree over all rows, one over the first half, and so on. A search uses the smallest
+// There is a k-d tree over all rows, one over the first half, and so on. A query uses the smallest
 // that holds its rows, so at least half of the points that it meets are eligible.
 #pragma once
 
@@ -38,7 +38,7 @@ class NeighbourIndex {
               ThreadPool& pool) const;
 
  private:
-  class Search;
+  class Query;
 
   Index dimension_;
   std::vector<KdTree> trees_;

@@ -64,13 +64,13 @@ void solver_finds_known_minima() {
 void solver_is_certified_on_a_narrow_kernel() {
   const Counters counters = solve_chequerboard(1500, 10);
   check(counters.traffic.skipped > 0 && counters.float32_rounds > 0,
-        "the search skipped tiles, in float32");
+        "the descent skipped tiles, in float32");
 }
 
-void solver_is_certified_after_leaps() {
+void solver_is_certified_after_momentum_steps() {
   const Counters counters = solve_chequerboard(3000, 20);
   check(counters.momentum_steps > 0 && counters.traffic.cached > 0,
-        "the search leapt, on cached panels");
+        "the descent took momentum steps, on cached panels");
 }
 
 }  // namespace gramian::test

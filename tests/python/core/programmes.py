@@ -81,7 +81,7 @@ class Programme:
         group = np.zeros(len(self.linear)) if self.group is None else self.group
         return [group == g for g in range(len(self.sums))]
 
-    def field(self, K, beta):
+    def kernel_sums(self, K, beta):
         """Return Kβ, for the Gram matrix K of the points."""
         point = np.arange(len(beta)) if self.point is None else self.point
         return (K @ np.bincount(point, beta, len(K)))[point]
@@ -90,8 +90,8 @@ class Programme:
         """Check feasibility and every reported figure, for gradients good to `atol`."""
         beta = solved.coefficients
         assert np.all((self.low <= beta) & (beta <= self.high))
-        field = self.field(K, beta)
-        gradient, weight = field + self.linear, np.abs(beta).sum()
+        kernel_sums = self.kernel_sums(K, beta)
+        gradient, weight = kernel_sums + self.linear, np.abs(beta).sum()
         gap = 0.0
         for g, members in enumerate(self.groups()):
             assert abs(beta[members].sum() - self.sums[g]) <= 1e-12 * weight
@@ -104,8 +104,8 @@ class Programme:
             levels = gradient[is_free] if is_free.any() else ends[np.isfinite(ends)]
             assert_allclose(solved.multipliers[0, g], levels.mean(), rtol=0, atol=atol)
         assert_allclose(solved.gap, gap, rtol=0, atol=2 * atol)
-        assert_allclose(solved.squared_norm, beta @ field, rtol=0, atol=atol * weight)
-        objective = beta @ (field / 2 + self.linear)
+        assert_allclose(solved.squared_norm, beta @ kernel_sums, rtol=0, atol=atol * weight)
+        objective = beta @ (kernel_sums / 2 + self.linear)
         assert_allclose(solved.objective, objective, rtol=0, atol=atol * weight)
         return gap
 

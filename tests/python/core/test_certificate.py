@@ -87,10 +87,10 @@ def test_thousands_of_copies_of_a_few_points(family):
 
 
 @pytest.mark.parametrize(("error", "needs_float64"), [(1e-3, False), (1e-1, True)])
-def test_a_search_that_breaks_the_fast_bound_is_caught(error, needs_float64):
+def test_a_descent_that_breaks_the_fast_bound_is_caught(error, needs_float64):
     X, y = waves(ROWS)
     programme, gram, K = classification(y), gram_of(X, "rbf", 4), matrix_of(X, "rbf", 4)
-    # The float32 copy of the points is made on first need, so this misleads the search alone.
+    # The float32 copy of the points is made on first need, so this misleads the descent alone.
     X += np.random.default_rng(1).normal(scale=error, size=X.shape)
     solved = programme.solve(gram)
     programme.check_optimal(solved, K)

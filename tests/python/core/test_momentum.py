@@ -1,4 +1,4 @@
-"""Leaps among many free variables keep the iterate feasible and its field true."""
+"""Momentum steps among many free variables keep the iterate feasible and its Kβ true."""
 
 import numpy as np
 import pytest
@@ -34,7 +34,7 @@ def programme(request, noise):
     }[request.param]
 
 
-def test_a_search_with_leaps_is_certified_and_repeatable(programme, noise):
+def test_a_descent_with_momentum_is_certified_and_repeatable(programme, noise):
     X, _, K = noise
     solved, alone = (programme.solve(gram_of(X, "rbf", SCALE), threads=n) for n in (2, 1))
     assert solved.counters["momentum_steps"] > 0
@@ -42,7 +42,7 @@ def test_a_search_with_leaps_is_certified_and_repeatable(programme, noise):
     assert_array_equal(solved.coefficients, alone.coefficients)
 
 
-def test_the_field_follows_the_leaps_so_that_one_certificate_suffices(programme, noise):
+def test_the_gradient_follows_the_steps_so_that_one_certificate_suffices(programme, noise):
     X, _, K = noise
     solved = programme.solve(gram_of(X, "rbf", SCALE), tol=1e-7, **PLAIN)
     assert solved.counters["momentum_steps"] > 5
@@ -50,7 +50,7 @@ def test_the_field_follows_the_leaps_so_that_one_certificate_suffices(programme,
     programme.check_optimal(solved, K, tol=1e-7)
 
 
-def test_a_limit_between_leaps_leaves_a_feasible_point(programme, noise):
+def test_a_limit_between_momentum_steps_leaves_a_feasible_point(programme, noise):
     X, _, K = noise
     gram = gram_of(X, "rbf", SCALE)
     updates = programme.solve(gram).iterations[0]
@@ -61,10 +61,10 @@ def test_a_limit_between_leaps_leaves_a_feasible_point(programme, noise):
         programme.check_report(solved, K, atol=1e-8)
 
 
-def test_a_limit_never_ends_the_search_on_a_leap(noise):
+def test_a_limit_never_ends_the_descent_on_a_momentum_step(noise):
     X, target, _ = noise
     programme, gram = classification(target > 0, C=100.0), gram_of(X, "rbf", 0.8)
     solutions = [programme.solve(gram, max_iter=limit) for limit in range(8000, 13000, 250)]
     assert solutions[-1].counters["momentum_steps"] > solutions[0].counters["momentum_steps"]
-    # The gap stays under 10 without leaps, and a leap throws it open to as much as 80.
+    # The gap stays under 10 without momentum, and one such step throws it open to as much as 80.
     assert max(solved.gap[0] for solved in solutions) < 15

@@ -113,7 +113,7 @@ def test_a_small_cache_serves_two_free_variables_of_one_point(seed):
     assert solved.counters["cached_entries"] > 0
     assert solved.counters["shrinks"] > 0
     programme.check_optimal(solved, matrix_of(X, "rbf", 8))
-    # A wrong row in the cache would fail the float32 search, and float64 would hide the fault.
+    # A wrong row in the cache would fail the float32 descent, and float64 would hide the fault.
     assert solved.counters["float32_rounds"] == solved.counters["rounds"]
 
 

@@ -87,7 +87,7 @@ def large_programme(formulation, X, y):
 @pytest.mark.parametrize(
     "formulation", ["classes", "rare class", "weights", "one class", "regression"]
 )
-def test_a_head_start_reaches_the_same_optimum(formulation):
+def test_a_coarse_start_reaches_the_same_optimum(formulation):
     X, y = waves(17_000)
     programme, gram = large_programme(formulation, X, y), gram_of(X, "rbf", 4)
     solved = programme.solve(gram, threads=2)
@@ -108,7 +108,7 @@ def test_a_misleading_head_start_is_put_right(settings):
     programme.check_optimal(solved, LargeMatrix(X, "rbf", 25))
 
 
-def test_a_head_start_never_begins_at_bounds_far_beyond_the_solution():
+def test_a_coarse_start_never_begins_at_bounds_far_beyond_the_solution():
     X = waves(18_000)[0]
     y = X[:, 0] > np.median(X[:, 0])
     X[:, 0] += y

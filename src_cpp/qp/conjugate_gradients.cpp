@@ -1,4 +1,4 @@
-#include "qp/face_descent.hpp"
+#include "qp/conjugate_gradients.hpp"
 
 #include <Eigen/Core>
 #include <cmath>
@@ -106,8 +106,8 @@ void minimise(std::vector<Variable>& face, const Tile<T>& matrix, double least_c
 }  // namespace
 
 template <class T>
-void descend_face(std::span<Variable> variables, std::span<T* const> block, double target,
-                  double budget, ThreadPool& pool) {
+void minimise_on_face(std::span<Variable> variables, std::span<T* const> block, double target,
+                      double budget, ThreadPool& pool) {
   std::vector<Index> members = indices_of({0, std::ssize(variables)});
   std::erase_if(members, [&](Index i) { return !variables[i].is_free(); });
   const Index size = std::ssize(members);
@@ -131,9 +131,9 @@ void descend_face(std::span<Variable> variables, std::span<T* const> block, doub
   }
 }
 
-template void descend_face(std::span<Variable>, std::span<float* const>, double, double,
-                           ThreadPool&);
-template void descend_face(std::span<Variable>, std::span<double* const>, double, double,
-                           ThreadPool&);
+template void minimise_on_face(std::span<Variable>, std::span<float* const>, double, double,
+                               ThreadPool&);
+template void minimise_on_face(std::span<Variable>, std::span<double* const>, double, double,
+                               ThreadPool&);
 
 }  // namespace gramian

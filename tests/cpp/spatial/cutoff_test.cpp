@@ -1,4 +1,4 @@
-#include "spatial/reach.hpp"
+#include "spatial/cutoff.hpp"
 
 #include <cmath>
 
@@ -8,7 +8,7 @@
 namespace gramian::test {
 
 // Points along a line, with an indicator of each stretch of it, and the kernel exp(-‖x - y‖² / 2).
-void reach_lists_exactly_the_panels_that_a_row_comes_near() {
+void cutoff_lists_exactly_the_panels_that_a_row_comes_near() {
   constexpr Index kCount = 3000;
   constexpr double kSpacing = 0.0371;
   constexpr double kNegligible = 1e-6;
@@ -18,14 +18,14 @@ void reach_lists_exactly_the_panels_that_a_row_comes_near() {
   }
   ThreadPool pool(2);
   const Points points(MatrixView{values.data(), kCount, 2, 2, 1});
-  const auto sketch =
-      KernelGram(points, {}, choose_encoding(points, {}, {1}, pool), pool).sketch(pool);
+  const auto spatial_index =
+      KernelGram(points, {}, choose_encoding(points, {}, {1}, pool), pool).spatial_index(pool);
   const std::vector<Index> rows = indices_of({0, kCount});
-  const Reach reach(*sketch, rows, kNegligible, pool);
+  const Cutoff cutoff(*spatial_index, rows, kNegligible, pool);
 
   for (const Range columns : {Range{0, 1024}, Range{512, 1400}, Range{1024, 1025}}) {
     std::vector<std::uint32_t> listed(kCount);
-    for (const NearRow& row : PanelBoxes(*sketch, slice(rows, columns)).near(reach)) {
+    for (const NearRow& row : PanelBoxes(*spatial_index, slice(rows, columns)).near(cutoff)) {
       listed[row.place] = row.panels;
     }
     for (Index i = 0; i < kCount; ++i) {
@@ -40,7 +40,7 @@ void reach_lists_exactly_the_panels_that_a_row_comes_near() {
         allowed |= entry > kNegligible / 2 ? bit : 0;
       }
       check((needed & ~listed[i]) == 0, "no entry that counts is left out");
-      check((listed[i] & ~allowed) == 0, "no panel out of reach is listed");
+      check((listed[i] & ~allowed) == 0, "no panel beyond the radius is listed");
     }
   }
 }

@@ -1,4 +1,4 @@
-// Keeps the active set's field current as weights move, with the Gram matrix in precision T.
+// Keeps Kβ current on the active set as weights move, with the Gram matrix in precision T.
 //
 // Each update adds what skipped tiles may have taken from it to the iterate's bound.
 #pragma once
@@ -13,9 +13,9 @@
 namespace gramian {
 
 template <class T>
-class FieldUpdates {
+class KernelSumUpdates {
  public:
-  FieldUpdates(Context& context, ActiveSet& active) : context_(context), active_(active) {}
+  KernelSumUpdates(Context& context, ActiveSet& active) : context_(context), active_(active) {}
 
   // Returns the multiply-adds that it took.
   double add(const std::vector<Move>& moves);

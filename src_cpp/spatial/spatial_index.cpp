@@ -1,4 +1,4 @@
-#include "spatial/sketch.hpp"
+#include "spatial/spatial_index.hpp"
 
 #include <array>
 #include <cmath>
@@ -13,14 +13,14 @@ constexpr Index kSampleSize = 64;
 
 }  // namespace
 
-void Sketch::Box::include(const Box& other) {
+void SpatialIndex::Box::include(const Box& other) {
   for (std::size_t k = 0; k < low.size(); ++k) {
     low[k] = std::min(low[k], other.low[k]);
     high[k] = std::max(high[k], other.high[k]);
   }
 }
 
-float Sketch::Box::squared_distance(const Box& other) const {
+float SpatialIndex::Box::squared_distance(const Box& other) const {
   const Packet<float> zero = broadcast(0.0F);
   Packet<float> sum = zero;
   for (std::size_t k = 0; k < low.size(); k += kLanes<float>) {
@@ -32,8 +32,8 @@ float Sketch::Box::squared_distance(const Box& other) const {
   return predux(sum);
 }
 
-Sketch::Sketch(const Points& points, const Profile& profile, const Encoding& encoding,
-               ThreadPool& pool)
+SpatialIndex::SpatialIndex(const Points& points, const Profile& profile, const Encoding& encoding,
+                           ThreadPool& pool)
     : profile_(profile),
       size_(points.size()),
       stride_(round_up(std::max<Index>(points.dimension(), 1), kLanes<float>)),
@@ -53,7 +53,7 @@ Sketch::Sketch(const Points& points, const Profile& profile, const Encoding& enc
   });
 }
 
-std::vector<Index> Sketch::ranks(std::vector<Index> order, ThreadPool& pool) const {
+std::vector<Index> SpatialIndex::ranks(std::vector<Index> order, ThreadPool& pool) const {
   for (std::vector<Range> cells{{0, std::ssize(order)}}; !cells.empty();) {
     std::vector<Range> halves(2 * cells.size());
     const auto operations = static_cast<double>(cells.size()) * 1e4;
@@ -77,7 +77,7 @@ std::vector<Index> Sketch::ranks(std::vector<Index> order, ThreadPool& pool) con
 
 // Cuts the widest side of a sample's box in the middle, which keeps discrete values together as a
 // median would not, and returns the size of the lower part.
-Index Sketch::split(std::span<Index> cell) const {
+Index SpatialIndex::split(std::span<Index> cell) const {
   const Box box = box_around(evenly_spaced(cell, kSampleSize));
   Index widest = 0;
   for (Index k = 1; k < stride_; ++k) {
@@ -98,7 +98,7 @@ Index Sketch::split(std::span<Index> cell) const {
   return lower;
 }
 
-Sketch::Box Sketch::box_around(Indices points) const {
+SpatialIndex::Box SpatialIndex::box_around(Indices points) const {
   constexpr float kFar = std::numeric_limits<float>::infinity();
   Box box{std::vector(stride_, kFar), std::vector(stride_, -kFar)};
   for (const Index point : points) {
@@ -111,12 +111,13 @@ Sketch::Box Sketch::box_around(Indices points) const {
   return box;
 }
 
-float Sketch::squared_reach(double negligible) const {
-  const double reach = (std::sqrt(profile_.squared_reach(negligible)) + rounding_) * (1 + 1e-4);
-  return static_cast<float>(std::min<double>(reach * reach, std::numeric_limits<float>::max()));
+float SpatialIndex::squared_cutoff_radius(double negligible) const {
+  const double radius =
+      (std::sqrt(profile_.squared_cutoff_radius(negligible)) + rounding_) * (1 + 1e-4);
+  return static_cast<float>(std::min<double>(radius * radius, std::numeric_limits<float>::max()));
 }
 
-void Sketch::squared_distances(Indices points, const Box& box, std::span<float> out) const {
+void SpatialIndex::squared_distances(Indices points, const Box& box, std::span<float> out) const {
   constexpr Index kBatch = 4;  // independent sums, which share the loads of the box
   const Index count = std::ssize(points);
   for (Index first = 0; first < count; first += kBatch) {
@@ -142,14 +143,15 @@ void Sketch::squared_distances(Indices points, const Box& box, std::span<float> 
   }
 }
 
-double Sketch::share_negligible(double negligible) const {
+double SpatialIndex::share_negligible(double negligible) const {
   const std::vector<Index> sample = evenly_spaced(indices_of({0, size_}), kSampleSize);
-  const float reach = squared_reach(negligible);
+  const float squared_radius = squared_cutoff_radius(negligible);
   std::vector<float> distances(sample.size());
   Index far = 0;
   for (const Index column : sample) {
     squared_distances(sample, box_around(std::span(&column, 1)), distances);
-    far += std::ranges::count_if(distances, [=](float distance) { return distance > reach; });
+    far +=
+        std::ranges::count_if(distances, [=](float distance) { return distance > squared_radius; });
   }
   return static_cast<double>(far) / static_cast<double>(sample.size() * sample.size());
 }

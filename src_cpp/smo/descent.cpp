@@ -1,10 +1,10 @@
-#include "smo/search.hpp"
+#include "smo/descent.hpp"
 
 #include <cmath>
 
 #include "gram/symmetric.hpp"
 #include "qp/subproblem.hpp"
-#include "smo/field_updates.hpp"
+#include "smo/kernel_sum_updates.hpp"
 #include "smo/momentum.hpp"
 #include "smo/shrink_schedule.hpp"
 #include "smo/working_set.hpp"
@@ -16,7 +16,7 @@ constexpr double kMaxShareKept = 0.8;
 constexpr Index kMinSizeToShrink = 32;
 constexpr Index kMaxUpdatesPerRound = 50000;
 
-// A larger set moves further per round, but its block must stay cheap beside the field's update,
+// A larger set moves further per round, but its block must stay cheap beside the update of Kβ,
 // which the cache makes harder for very costly entries.
 // Among many free variables, small sets zigzag for hundreds of rounds where one whole set suffices.
 Index working_set_size(Index active, Index free, double entry_cost) {
@@ -39,19 +39,19 @@ std::vector<Index> places_among(Indices members, Indices kept) {
 }
 
 template <class T>
-class Search {
+class Descent {
  public:
-  Search(Context& context, Indices variables, Target target)
+  Descent(Context& context, Indices variables, Target target)
       : context_(context),
         iterate_(context.iterate),
         gram_(context.set.gram),
         target_(target),
         active_(iterate_, variables),
-        field_updates_(context, active_),
-        columns_at_start_(std::ssize(active_.field())) {}
+        kernel_sum_updates_(context, active_),
+        columns_at_start_(std::ssize(active_.kernel_sums())) {}
 
-  SearchResult run() {
-    SearchResult result;
+  DescentResult run() {
+    DescentResult result;
     while (!result.stop) {
       context_.pool.checkpoint();
       working_set_ = select_working_set(
@@ -65,7 +65,8 @@ class Search {
         result.stop = Stop::kUnbounded;
       } else if (result.reached_target || schedule_.is_restore_due(gap, stale_columns())) {
         break;
-      } else if (const auto limit = context_.monitor.limit_reached(); limit && !has_just_leapt_) {
+      } else if (const auto limit = context_.monitor.limit_reached();
+                 limit && !follows_momentum_step_) {
         result.stop = limit;
       } else if (!try_shrinking() && !improve_working_set(gap)) {
         result.stop = Stop::kPrecision;
@@ -81,7 +82,7 @@ class Search {
     return std::max(target_.gap, target_.roundings * iterate_.rounding());
   }
 
-  Index stale_columns() { return columns_at_start_ - std::ssize(active_.field()); }
+  Index stale_columns() { return columns_at_start_ - std::ssize(active_.kernel_sums()); }
 
   // False if no variable could move.
   bool improve_working_set(double gap) {
@@ -91,7 +92,7 @@ class Search {
     std::ranges::sort(members);  // into spatial order, so that the block has tiles to skip
     for (const Index member : members) {
       variables.push_back(active_.variable(member));
-      variables.back().linear += active_.field_at(member);
+      variables.back().linear += active_.kernel_sum(member);
       rows.push_back(iterate_.rows[variables.back().point]);
     }
     const Index size = std::ssize(rows);
@@ -99,8 +100,8 @@ class Search {
       block_ = Tile<T>(size, size);
     }
     const auto block = block_.rows().first(size);
-    const Skipping skipping = context_.skipping(kSearchSkipping);
-    fill_square(gram_, rows, skipping.sketch, skipping.negligible(), block, context_.pool);
+    const Skipping skipping = context_.skipping(kDescentSkipping);
+    fill_square(gram_, rows, skipping.spatial_index, skipping.negligible(), block, context_.pool);
 
     // With nothing outside the working set, only rounding is a reason to stop early.
     const bool is_whole = size == active_.size();
@@ -135,23 +136,23 @@ class Search {
     }
     const double work =
         static_cast<double>(solved.size() * solved.size()) * gram_.costs().per_entry +
-        field_updates_.add(moves, places, block_.rows().first(solved.size()));
-    schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.field()),
-                           field_updates_.cost_per_entry());
-    has_just_leapt_ = try_leaping(std::ssize(members));
+        kernel_sum_updates_.add(moves, places, block_.rows().first(solved.size()));
+    schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.kernel_sums()),
+                           kernel_sum_updates_.cost_per_entry());
+    follows_momentum_step_ = try_momentum_step(std::ssize(members));
     return !moves.empty();
   }
 
-  // A leap needs a whole round after it to settle, which no limit may cut short.
-  bool try_leaping(Index working_set_size) {
+  // A momentum step needs a whole round after it to settle, which no limit may cut short.
+  bool try_momentum_step(Index working_set_size) {
     if (!momentum_ || !momentum_->is_due() || context_.monitor.limit_reached() ||
         context_.monitor.updates_left() <= 2 * working_set_size) {
       return false;
     }
-    const std::optional<std::vector<Move>> corrections = momentum_->leap(context_.pool);
+    const std::optional<std::vector<Move>> corrections = momentum_->take_step(context_.pool);
     if (corrections) {
-      field_updates_.add(*corrections);
-      schedule_.record_leap();
+      kernel_sum_updates_.add(*corrections);
+      schedule_.record_momentum_step();
       ++context_.counters.momentum_steps;
     }
     return corrections.has_value();
@@ -162,12 +163,12 @@ class Search {
         !schedule_.is_shrink_due()) {
       return false;
     }
-    const std::vector<Index> kept = active_.contenders(working_set_.extremes, context_.pool);
+    const std::vector<Index> kept = active_.members_to_keep(working_set_.extremes, context_.pool);
     const bool is_worthwhile =
         static_cast<double>(kept.size()) <= kMaxShareKept * static_cast<double>(active_.size());
     schedule_.record_look(is_worthwhile);
     if (is_worthwhile) {
-      field_updates_.narrow(active_.shrink_to(kept));
+      kernel_sum_updates_.narrow(active_.shrink_to(kept));
       working_set_.members = places_among(working_set_.members, kept);
       momentum_.reset();
       ++context_.counters.shrinks;
@@ -184,7 +185,7 @@ class Search {
     double linear = 0;
     for (Index member = 0; member < active_.size(); ++member) {
       const Variable& variable = active_.variable(member);
-      quadratic += variable.value * active_.field_at(member);
+      quadratic += variable.value * active_.kernel_sum(member);
       linear += variable.value * variable.linear;
     }
     return linear < 0 && std::sqrt(std::max(quadratic, 0.0)) <= -linear * *context_.min_margin;
@@ -195,23 +196,23 @@ class Search {
   const Gram& gram_;
   Target target_;
   ActiveSet active_;
-  FieldUpdates<T> field_updates_;
+  KernelSumUpdates<T> kernel_sum_updates_;
   Index columns_at_start_;
   ShrinkSchedule schedule_;
   WorkingSet working_set_;
   std::optional<Momentum> momentum_;
-  bool has_just_leapt_ = false;
+  bool follows_momentum_step_ = false;
   Tile<T> block_{0, 0};
 };
 
 }  // namespace
 
 template <class T>
-SearchResult search(Context& context, Indices variables, Target target) {
-  return Search<T>(context, variables, target).run();
+DescentResult descend(Context& context, Indices variables, Target target) {
+  return Descent<T>(context, variables, target).run();
 }
 
-template SearchResult search<float>(Context&, Indices, Target);
-template SearchResult search<double>(Context&, Indices, Target);
+template DescentResult descend<float>(Context&, Indices, Target);
+template DescentResult descend<double>(Context&, Indices, Target);
 
 }  // namespace gramian

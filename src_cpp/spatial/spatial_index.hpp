@@ -1,7 +1,7 @@
 // Where points lie, in float32, for proving that whole tiles of a decaying kernel are negligible.
 //
 // In a k-d order, consecutive points are close together and have a small bounding box. A row that
-// is farther from the box than the kernel's reach is negligible against every point in it.
+// is farther from the box than the kernel's cut-off radius is negligible against every point in it.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@
 
 namespace gramian {
 
-class Sketch {
+class SpatialIndex {
  public:
   // In more dimensions than this, boxes prove too little to be worth their memory.
   static constexpr Index kMaxDimension = 128;
@@ -25,7 +25,8 @@ class Sketch {
   };
 
   // The profile must be of a distance.
-  Sketch(const Points& points, const Profile& profile, const Encoding& encoding, ThreadPool& pool);
+  SpatialIndex(const Points& points, const Profile& profile, const Encoding& encoding,
+               ThreadPool& pool);
 
   // Each of these points' place in their k-d order, by its number. Other points get 0.
   std::vector<Index> ranks(std::vector<Index> order, ThreadPool& pool) const;
@@ -33,8 +34,8 @@ class Sketch {
   const float* coordinates(Index point) const { return coordinates_.data() + point * stride_; }
   Box box_around(Indices points) const;
 
-  // A squared distance beyond which |k| ≤ negligible, with room for the sketch's own rounding.
-  float squared_reach(double negligible) const;
+  // A squared distance beyond which |k| ≤ negligible, with room for the index's own rounding.
+  float squared_cutoff_radius(double negligible) const;
 
   // From each point to the box, and so 0 for a point inside.
   void squared_distances(Indices points, const Box& box, std::span<float> out) const;

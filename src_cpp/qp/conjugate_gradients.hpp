@@ -15,7 +15,7 @@ namespace gramian {
 // Stops when the free variables' gap is well below `target`, or after about `budget` multiply-adds.
 // The arguments are as for update_pairs.
 template <class T>
-void descend_face(std::span<Variable> variables, std::span<T* const> block, double target,
-                  double budget, ThreadPool& pool);
+void minimise_on_face(std::span<Variable> variables, std::span<T* const> block, double target,
+                      double budget, ThreadPool& pool);
 
 }  // namespace gramian

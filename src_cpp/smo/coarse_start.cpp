@@ -1,4 +1,4 @@
-#include "smo/forecast.hpp"
+#include "smo/coarse_start.hpp"
 
 #include <array>
 #include <cmath>
@@ -9,12 +9,12 @@ namespace gramian {
 namespace {
 
 constexpr Index kRunLength = 8;
-// On each side of the margin, so many variables stay awake for each that the copy leaves free, and
+// On each side of the margin, so many variables stay active for each that the copy leaves free, and
 // for each that it leaves at a bound other than 0.
-constexpr double kAwakePerFree = 1.5;
-constexpr double kAwakePerBound = 0.25;
-constexpr double kLeastAwake = 256;
-constexpr double kMostAwake = 0.75;
+constexpr double kActivePerFree = 1.5;
+constexpr double kActivePerBound = 0.25;
+constexpr double kLeastActive = 256;
+constexpr double kMostActive = 0.75;
 constexpr double kMostWeight = 2;  // of the start, beside that of the copy's solution
 
 // Variables of one group that move from 0 in one direction.
@@ -37,20 +37,21 @@ Variable joined(const std::vector<Variable>& run) {
 }
 
 // The gradient's height above the multiplier, which is positive where a variable wants to fall.
-std::vector<double> pressures(const Programme& programme, const std::vector<double>& field,
-                              const PerGroup<double>& multipliers) {
-  std::vector<double> result(field.size());
-  for (std::size_t i = 0; i < field.size(); ++i) {
+std::vector<double> reduced_gradients(const Programme& programme,
+                                      const std::vector<double>& kernel_sums,
+                                      const PerGroup<double>& multipliers) {
+  std::vector<double> result(kernel_sums.size());
+  for (std::size_t i = 0; i < kernel_sums.size(); ++i) {
     const Variable& variable = programme.variables[i];
-    result[i] = field[i] + variable.linear - multipliers[variable.group];
+    result[i] = kernel_sums[i] + variable.linear - multipliers[variable.group];
   }
   return result;
 }
 
 // The coarse function at each variable's point.
-std::vector<double> coarse_field(const TrainingSet& set, const Programme& programme,
-                                 const Programme& coarse, const Solution& solution, double tol,
-                                 ThreadPool& pool) {
+std::vector<double> coarse_kernel_sums(const TrainingSet& set, const Programme& programme,
+                                       const Programme& coarse, const Solution& solution,
+                                       double tol, ThreadPool& pool) {
   std::vector<Index> points;
   for (const Variable& variable : programme.variables) {
     if (points.empty() || points.back() != variable.point) {
@@ -62,20 +63,20 @@ std::vector<double> coarse_field(const TrainingSet& set, const Programme& progra
     for (std::size_t i = 0; i < coarse.variables.size(); ++i) {
       function.add(coarse.variables[i].point, solution.values[i]);
     }
-    add_values(set.gram, function, points, {set.sketch.get(), tol}, at_points, pool);
+    add_values(set.gram, function, points, {set.spatial_index.get(), tol}, at_points, pool);
   };
   solution.counters.float32_rounds > 0 ? evaluate(Expansion<float>())
                                        : evaluate(Expansion<double>());
-  std::vector<double> field;
+  std::vector<double> kernel_sums;
   for (std::size_t p = 0; const Variable& variable : programme.variables) {
     p += points[p] != variable.point ? 1 : 0;
-    field.push_back(at_points[p]);
+    kernel_sums.push_back(at_points[p]);
   }
-  return field;
+  return kernel_sums;
 }
 
-// How many variables may stay awake on each side of the margin, and about how many then will.
-std::pair<double, double> awake_counts(const Programme& coarse, const Solution& solution) {
+// How many variables may stay active on each side of the margin, and about how many then will.
+std::pair<double, double> active_counts(const Programme& coarse, const Solution& solution) {
   double free = 0;
   double bound = 0;
   for (std::size_t i = 0; i < coarse.variables.size(); ++i) {
@@ -83,13 +84,13 @@ std::pair<double, double> awake_counts(const Programme& coarse, const Solution& 
     variable.value = solution.values[i];
     (variable.is_free() ? free : bound) += variable.value != 0 ? kRunLength : 0.0;
   }
-  const double each_side = kAwakePerFree * free + kAwakePerBound * bound + kLeastAwake;
+  const double each_side = kActivePerFree * free + kActivePerBound * bound + kLeastActive;
   return {each_side, each_side + std::min(each_side, free + bound)};
 }
 
-// So many of the variables at 0, and as many of the others, in order of their signed pressure.
-std::vector<Index> least_pressed(const std::vector<Variable>& variables,
-                                 const std::vector<double>& pressure, Index count) {
+// So many of the variables at 0, and as many of the others, in order of their reduced gradients.
+std::vector<Index> nearest_the_margin(const std::vector<Variable>& variables,
+                                      const std::vector<double>& reduced, Index count) {
   std::array<std::vector<Index>, 2> sides;
   for (Index i = 0; i < std::ssize(variables); ++i) {
     sides[variables[i].value != 0 ? 1 : 0].push_back(i);
@@ -98,10 +99,10 @@ std::vector<Index> least_pressed(const std::vector<Variable>& variables,
   for (std::vector<Index>& side : sides) {
     const auto end = side.begin() + std::min(count, std::ssize(side));
     std::ranges::nth_element(side, end, {},
-                             [&](Index i) { return std::pair(std::abs(pressure[i]), i); });
+                             [&](Index i) { return std::pair(std::abs(reduced[i]), i); });
     chosen.insert(chosen.end(), side.begin(), end);
   }
-  std::ranges::sort(chosen, {}, [&](Index i) { return std::pair(pressure[i], i); });
+  std::ranges::sort(chosen, {}, [&](Index i) { return std::pair(reduced[i], i); });
   return chosen;
 }
 
@@ -160,32 +161,33 @@ Programme coarse_copy(const Programme& programme) {
 std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme,
                                     const Programme& coarse, const Solution& solution, double tol,
                                     ThreadPool& pool) {
-  const auto [each_side, awake_count] = awake_counts(coarse, solution);
+  const auto [each_side, active_count] = active_counts(coarse, solution);
   if (solution.summary.stop != Stop::kConverged ||
-      awake_count > kMostAwake * static_cast<double>(programme.variables.size())) {
+      active_count > kMostActive * static_cast<double>(programme.variables.size())) {
     return {};
   }
-  const std::vector<double> pressure =
-      pressures(programme, coarse_field(set, programme, coarse, solution, tol, pool),
-                solution.summary.multipliers);
-  if (!std::ranges::all_of(pressure, [](double value) { return std::isfinite(value); })) {
+  const std::vector<double> reduced =
+      reduced_gradients(programme, coarse_kernel_sums(set, programme, coarse, solution, tol, pool),
+                        solution.summary.multipliers);
+  if (!std::ranges::all_of(reduced, [](double value) { return std::isfinite(value); })) {
     return {};
   }
   std::vector<Variable> start = programme.variables;
   for (std::size_t i = 0; i < start.size(); ++i) {
-    start[i].value = pressure[i] > 0 ? start[i].low : start[i].high;
+    start[i].value = reduced[i] > 0 ? start[i].low : start[i].high;
   }
-  const std::vector<Index> awake = least_pressed(start, pressure, static_cast<Index>(each_side));
-  std::vector<bool> is_dormant(start.size(), true);
-  for (const Index i : awake) {
+  const std::vector<Index> active =
+      nearest_the_margin(start, reduced, static_cast<Index>(each_side));
+  std::vector<bool> starts_shrunk(start.size(), true);
+  for (const Index i : active) {
     start[i].value = std::clamp(0.0, start[i].low, start[i].high);
-    is_dormant[i] = false;
+    starts_shrunk[i] = false;
   }
-  if (!meet_sums(start, programme.sums, awake) || outweighs(start, solution)) {
+  if (!meet_sums(start, programme.sums, active) || outweighs(start, solution)) {
     return {};
   }
   programme.variables = std::move(start);
-  return is_dormant;
+  return starts_shrunk;
 }
 
 }  // namespace gramian

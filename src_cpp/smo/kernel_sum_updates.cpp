@@ -1,4 +1,4 @@
-#include "smo/field_updates.hpp"
+#include "smo/kernel_sum_updates.hpp"
 
 namespace gramian {
 namespace {
@@ -22,7 +22,7 @@ std::vector<Move> merged_by_point(std::vector<Move> moves) {
 }  // namespace
 
 template <class T>
-double FieldUpdates<T>::add(const std::vector<Move>& moves) {
+double KernelSumUpdates<T>::add(const std::vector<Move>& moves) {
   Expansion<T> recurring;
   Expansion<T> passing;
   for (const Move& move : merged_by_point(moves)) {
@@ -30,10 +30,10 @@ double FieldUpdates<T>::add(const std::vector<Move>& moves) {
   }
   const Gram& gram = context_.set.gram;
   if (!columns_) {
-    columns_.emplace(gram, active_.columns(), context_.skipping(kSearchSkipping),
+    columns_.emplace(gram, active_.columns(), context_.skipping(kDescentSkipping),
                      context_.settings.savings, context_.pool);
   }
-  const Traffic traffic = columns_->add_values(recurring, passing, active_.field());
+  const Traffic traffic = columns_->add_values(recurring, passing, active_.kernel_sums());
   context_.iterate.skipped_error += columns_->skipping_error();
   context_.counters.traffic += traffic;
   return static_cast<double>(traffic.computed) * gram.costs().per_entry +
@@ -41,14 +41,14 @@ double FieldUpdates<T>::add(const std::vector<Move>& moves) {
 }
 
 template <class T>
-double FieldUpdates<T>::add(const std::vector<Move>& moves, Indices places,
-                            std::span<T* const> block) {
+double KernelSumUpdates<T>::add(const std::vector<Move>& moves, Indices places,
+                                std::span<T* const> block) {
   Expansion<T> steps;
   for (std::size_t i = 0; i < moves.size(); ++i) {
     steps.add(places[i], moves[i].step);
   }
-  const Skipping skipping = context_.skipping(kSearchSkipping);
-  const bool has_holes = skipping.sketch != nullptr;
+  const Skipping skipping = context_.skipping(kDescentSkipping);
+  const bool has_holes = skipping.spatial_index != nullptr;
   // Half of the block is mirrored, and only a Gram with a float32 form is sure to be symmetric.
   if (!std::is_same_v<T, float> || std::ssize(block) < active_.size() ||
       (has_holes && steps.total_weight() > Skipping::kTypicalWeight)) {
@@ -60,25 +60,25 @@ double FieldUpdates<T>::add(const std::vector<Move>& moves, Indices places,
   context_.pool.for_each_piece(active_.size(), 4 * kPanel, work, [&](Range piece) {
     add_weighted_rows<T>(rows, steps.weights, piece.begin, slice(changes, piece));
   });
-  active_.add_to_field(changes);
-  require_finite(active_.field());
+  active_.add_to_kernel_sums(changes);
+  require_finite(active_.kernel_sums());
   context_.iterate.skipped_error += has_holes ? skipping.tolerance : 0;
   return work;
 }
 
 template <class T>
-void FieldUpdates<T>::narrow(Indices positions) {
+void KernelSumUpdates<T>::narrow(Indices positions) {
   if (columns_) {
     columns_->narrow(positions);
   }
 }
 
 template <class T>
-double FieldUpdates<T>::cost_per_entry() const {
+double KernelSumUpdates<T>::cost_per_entry() const {
   return columns_ ? columns_->cost_per_entry() : context_.set.gram.costs().per_entry;
 }
 
-template class FieldUpdates<float>;
-template class FieldUpdates<double>;
+template class KernelSumUpdates<float>;
+template class KernelSumUpdates<double>;
 
 }  // namespace gramian
