@@ -3,41 +3,32 @@
 #include <bit>
 
 #include "cache/round_plan.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
-namespace {
-
-// Storing an entry in memory that is touched for the first time costs about this much.
-constexpr double kMinCostToCache = 100;
-constexpr double kMaxShareComputedToSkip = 0.8;
-constexpr double kMaxShareForPanels = 0.3;
-// With a primal form, a whole round of some hundred rows costs one entry a column.
-constexpr double kPrimalShare = 0.01;
-
-}  // namespace
 
 template <class T>
 ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns, Skipping skipping,
                                     Savings savings, ThreadPool& pool)
     : gram_(gram), columns_(std::move(columns)), skipping_(skipping), pool_(pool) {
   if (gram.primal()) {
-    share_computed_ = kPrimalShare;
+    share_computed_ = tuning::kPrimalShare;
     return;
   }
   pack();
   if (skipping_.spatial_index != nullptr) {
     measure_skipping();
-    if (savings.skipping == Switch::kAuto && share_computed_ > kMaxShareComputedToSkip) {
+    if (savings.skipping == Switch::kAuto && share_computed_ > tuning::kMaxShareComputedToSkip) {
       skipping_ = {};
       share_computed_ = 1;
       boxes_.clear();
     }
   }
   if (skipping_.spatial_index != nullptr && savings.cache != Switch::kOff &&
-      share_computed_ < kMaxShareForPanels) {
+      share_computed_ < tuning::kMaxShareForPanels) {
     panel_cache_.emplace(std::ssize(columns_), savings.cache_bytes);
   } else if (savings.cache == Switch::kOn ||
-             (savings.cache == Switch::kAuto && cost_per_entry() >= kMinCostToCache)) {
+             (savings.cache == Switch::kAuto && cost_per_entry() >= tuning::kMinCostToCache)) {
     cache_.emplace(std::ssize(columns_), savings.cache_bytes);
   }
 }
@@ -51,8 +42,7 @@ Traffic ResidentColumns<T>::add_values(const Expansion<T>& recurring, const Expa
     require_finite(sums);
     return {.computed = entries};
   }
-  if (panel_cache_ &&
-      recurring.total_weight() + passing.total_weight() <= Skipping::kTypicalWeight) {
+  if (panel_cache_ && recurring.total_weight() + passing.total_weight() <= tuning::kTypicalWeight) {
     return add_through_panels(*panel_cache_, recurring, passing, sums);
   }
   const RoundPlan<T> plan = plan_round(recurring, passing, cache_ ? &*cache_ : nullptr);

@@ -58,7 +58,4 @@ class ResidentColumns {
   std::optional<PanelCache<T>> panel_cache_;
 };
 
-// The multiply-adds that fit in the time of reading an entry from the cache.
-inline constexpr double kCachedEntryCost = 12;
-
 }  // namespace gramian

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
 
 Index group_width(const Gram& gram, Index columns) {
@@ -12,9 +14,10 @@ Index group_width(const Gram& gram, Index columns) {
 
 template <class T>
 ColumnGroup<T>::ColumnGroup(const Gram& gram, Indices columns)
-    // Rows enough to repay a block's set-up, yet few enough to stay in cache and to heed Ctrl-C.
-    : rows_at_once_(round_up(
-          static_cast<Index>(std::clamp(2e5 / gram.costs().per_entry, 1.0, 720.0)), kRowChunk)) {
+    : rows_at_once_(
+          round_up(static_cast<Index>(std::clamp(tuning::kWorkAtOnce / gram.costs().per_entry, 1.0,
+                                                 tuning::kMaxRowsAtOnce)),
+                   kRowChunk)) {
   const Range all{0, std::ssize(columns)};
   for (Index left = 0; left < all.end; left += gram.costs().block_width) {
     blocks_.push_back(gram.pack<T>(slice(columns, all.piece(left, gram.costs().block_width))));

@@ -8,6 +8,7 @@
 
 #include "gram/expansion.hpp"
 #include "gram/gram.hpp"
+#include "runtime/tuning.hpp"
 #include "spatial/cutoff.hpp"
 
 namespace gramian {
@@ -17,9 +18,8 @@ struct Skipping {
   const SpatialIndex* spatial_index = nullptr;
   double tolerance = 0;
 
-  // What is left out of entries whose weights are not yet known, but sum to at most this.
-  static constexpr double kTypicalWeight = 1e4;
-  double negligible() const { return tolerance / kTypicalWeight; }
+  // What is left out of entries whose weights are not yet known, but are taken to be typical.
+  double negligible() const { return tolerance / tuning::kTypicalWeight; }
 
   // Nothing without a spatial index.
   template <class T>

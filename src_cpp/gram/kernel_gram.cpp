@@ -5,6 +5,7 @@
 
 #include "gram/kernel_block.hpp"
 #include "points/copies.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
@@ -119,7 +120,7 @@ std::vector<Index> KernelGram::originals(ThreadPool& pool) const {
 
 std::unique_ptr<SpatialIndex> KernelGram::spatial_index(ThreadPool& pool) const {
   if (profile_.metric() == Metric::kDotProduct ||
-      points_.dimension() > SpatialIndex::kMaxDimension || !fits_float32_) {
+      points_.dimension() > tuning::kMaxIndexedDimension || !fits_float32_) {
     return nullptr;
   }
   return std::make_unique<SpatialIndex>(points_, profile_, encoding_, pool);

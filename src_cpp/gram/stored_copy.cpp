@@ -2,6 +2,7 @@
 
 #include "gram/supplied_gram.hpp"
 #include "gram/symmetric.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 class StoredCopy final : public Gram {
  public:
   StoredCopy(const Gram& gram, ThreadPool& pool)
-      : Gram(gram.rows(), gram.rows(), {.per_entry = kLookupCost}),
+      : Gram(gram.rows(), gram.rows(), {.per_entry = tuning::kLookupCost}),
         original_(gram),
         values_(rows(), rows()),
         stored_(stored_gram({values_[0], rows(), rows(), Tile<double>::stride(rows()), 1})) {

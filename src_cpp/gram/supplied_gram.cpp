@@ -1,5 +1,7 @@
 #include "gram/supplied_gram.hpp"
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
 namespace {
 
@@ -36,7 +38,7 @@ class SuppliedGram final : public Gram {
 
 GramPtr lookup_gram(EntrySource source, Index rows, Index columns) {
   return std::make_shared<SuppliedGram>(std::move(source), rows, columns,
-                                        Costs{.per_entry = kLookupCost});
+                                        Costs{.per_entry = tuning::kLookupCost});
 }
 
 GramPtr stored_gram(MatrixView matrix) {

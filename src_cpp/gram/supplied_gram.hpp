@@ -8,9 +8,6 @@
 
 namespace gramian {
 
-// The multiply-adds that fit in the time of looking an entry up.
-inline constexpr double kLookupCost = 20;
-
 // out[r][first + c] = K(rows[r], columns[c])
 using EntrySource =
     std::function<void(Indices rows, Indices columns, std::span<double* const> out, Index first)>;

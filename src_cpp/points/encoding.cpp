@@ -3,6 +3,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
 namespace {
 
@@ -10,10 +12,9 @@ namespace {
 constexpr double kMaxMeanNormToExpand = 512;
 constexpr double kMaxNormToExpand = 32768;
 
-constexpr double kProfileCost = 12;
-
-// A nonzero costs about three dense features: it shares no loads, and its loop is irregular.
-double sparse_cost(double nonzeros) { return 3 * nonzeros + 4; }
+double sparse_cost(double nonzeros) {
+  return tuning::kNonzeroCost * nonzeros + tuning::kSparseSetUpCost;
+}
 
 std::vector<double> sample_median(const Points& points) {
   const Index count = std::min<Index>(points.size(), 63);
@@ -89,10 +90,11 @@ Formula choose_formula(const Profile& profile, const Encoding& encoding) {
 }  // namespace
 
 double Encoding::cost_per_entry() const {
-  if (takes_differences(formula)) {  // sparse rows are merged one pair at a time, without SIMD
-    return (sparse ? 100 : 3) * features_per_entry + kProfileCost;
+  if (takes_differences(formula)) {
+    const double per_feature = sparse ? tuning::kMergedNonzeroCost : tuning::kDifferenceCost;
+    return per_feature * features_per_entry + tuning::kProfileCost;
   }
-  return (sparse ? sparse_cost(features_per_entry) : features_per_entry) + kProfileCost;
+  return (sparse ? sparse_cost(features_per_entry) : features_per_entry) + tuning::kProfileCost;
 }
 
 Encoding choose_encoding(const Points& points, const Profile& profile, std::vector<double> scale,

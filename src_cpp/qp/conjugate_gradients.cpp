@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gram/gram.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
@@ -123,7 +124,7 @@ void minimise_on_face(std::span<Variable> variables, std::span<T* const> block, 
       std::ranges::transform(members, matrix[r], [&](Index c) { return block[members[r]][c]; });
     }
   });
-  const auto step_cost = static_cast<double>((size + 1) * (size + 100));
+  const auto step_cost = static_cast<double>((size + 1) * (size + tuning::kConjugateStepOverhead));
   minimise(face, matrix, std::numeric_limits<T>::epsilon() * largest, target,
            static_cast<Index>(budget / step_cost), pool);
   for (Index r = 0; r < size; ++r) {

@@ -3,6 +3,7 @@
 #include "linalg/weighted_rows.hpp"
 #include "qp/conjugate_gradients.hpp"
 #include "qp/pair_updates.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
@@ -36,7 +37,7 @@ Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block,
   std::vector<double> known_values(size);
   std::ranges::transform(variables, known_values.begin(), &Variable::value);
   Index updates = 0;
-  for (Index run = 3 * size + 100;; run *= 2) {
+  for (Index run = tuning::kFirstRunPerPlace * size + tuning::kFirstRunExtra;; run *= 2) {
     const Index allowed = std::min(run, max_updates - updates);
     const Index made = update_pairs<T>(variables, block, target, allowed);
     updates += made;
@@ -44,8 +45,8 @@ Index solve_subproblem(std::span<Variable> variables, std::span<T* const> block,
       return updates;
     }
     refresh_gradients(variables, block, known_values);
-    minimise_on_face<T>(variables, block, target, 8 * static_cast<double>(run * (size + 128)),
-                        pool);
+    const auto scanned = static_cast<double>(run * (size + tuning::kPairUpdateOverhead));
+    minimise_on_face<T>(variables, block, target, tuning::kPairUpdateCost * scanned, pool);
     refresh_gradients(variables, block, known_values);
   }
 }

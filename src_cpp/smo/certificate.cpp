@@ -4,11 +4,10 @@
 #include <utility>
 
 #include "gram/symmetric.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
-
-constexpr double kCertificateSkipping = 1e-6;
 
 template <class T>
 void add_at(Context& context, const Expansion<T>& function, Indices points, double skipping_share,
@@ -31,10 +30,11 @@ template <class T>
 void restore(Context& context, const std::vector<StalePoints>& stale) {
   Iterate& iterate = context.iterate;
   for (const StalePoints& batch : stale) {
-    add_at(context, iterate.change_since<T>(batch), batch.points, kDescentSkipping,
+    add_at(context, iterate.change_since<T>(batch), batch.points, tuning::kDescentSkipping,
            iterate.kernel_sums);
   }
-  iterate.skipped_error += context.set.spatial_index ? kDescentSkipping * context.settings.tol : 0;
+  iterate.skipped_error +=
+      context.set.spatial_index ? tuning::kDescentSkipping * context.settings.tol : 0;
 }
 
 Certificate::Certificate(Context& context)
@@ -91,7 +91,7 @@ Verdict Certificate::certify(DescentResult descent) {
   ++context_.counters.certificates;
   ++issued_;
   const double skipped =
-      context_.set.spatial_index ? kCertificateSkipping * context_.settings.tol : 0;
+      context_.set.spatial_index ? tuning::kCertificateSkipping * context_.settings.tol : 0;
   return {certain_extremes(), 2 * (iterate_.rounding() + static_cast<double>(issued_) * skipped),
           descent_error_};
 }
@@ -117,7 +117,7 @@ void Certificate::add_float32_errors() {
   for (Index p = 0; p < iterate_.points(); ++p) {
     net_change += std::abs(iterate_.weights[p] - exact_weights_[p]);
   }
-  const double skipped = iterate_.skipped_error + kDescentSkipping * context_.settings.tol;
+  const double skipped = iterate_.skipped_error + tuning::kDescentSkipping * context_.settings.tol;
   context_.pool.scan(iterate_.points(), [&](Range piece) {
     for (Index p = piece.begin; p < piece.end; ++p) {
       const ColumnBounds bounds = iterate_.bounds[p];
@@ -178,7 +178,7 @@ void Certificate::recompute(Indices points) {
       exact_kernel_sums_[point] = 0;
     }
   }
-  add_at(context_, change, from_last, kCertificateSkipping, exact_kernel_sums_);
+  add_at(context_, change, from_last, tuning::kCertificateSkipping, exact_kernel_sums_);
   // The first certificate's main work is the support vectors' own square.
   const auto is_support = [this](Index point) { return iterate_.weights[point] != 0; };
   if (may_use_symmetry_ && std::ranges::count_if(from_nothing, is_support) == whole.size()) {
@@ -190,7 +190,7 @@ void Certificate::recompute(Indices points) {
     std::erase_if(from_nothing, is_support);
     context_.counters.traffic.computed += whole.size() * whole.size() / 2;
   }
-  add_at(context_, whole, from_nothing, kCertificateSkipping, exact_kernel_sums_);
+  add_at(context_, whole, from_nothing, tuning::kCertificateSkipping, exact_kernel_sums_);
 
   for (const Index point : points) {
     const double error =

@@ -4,18 +4,10 @@
 #include <cmath>
 
 #include "gram/evaluate.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
-
-constexpr Index kRunLength = 8;
-// On each side of the margin, so many variables stay active for each that the copy leaves free, and
-// for each that it leaves at a bound other than 0.
-constexpr double kActivePerFree = 1.5;
-constexpr double kActivePerBound = 0.25;
-constexpr double kLeastActive = 256;
-constexpr double kMostActive = 0.75;
-constexpr double kMostWeight = 2;  // of the start, beside that of the copy's solution
 
 // Variables of one group that move from 0 in one direction.
 int kind_of(const Variable& variable) { return 2 * variable.group + (variable.high > 0 ? 1 : 0); }
@@ -82,9 +74,10 @@ std::pair<double, double> active_counts(const Programme& coarse, const Solution&
   for (std::size_t i = 0; i < coarse.variables.size(); ++i) {
     Variable variable = coarse.variables[i];
     variable.value = solution.values[i];
-    (variable.is_free() ? free : bound) += variable.value != 0 ? kRunLength : 0.0;
+    (variable.is_free() ? free : bound) += variable.value != 0 ? tuning::kCoarsening : 0.0;
   }
-  const double each_side = kActivePerFree * free + kActivePerBound * bound + kLeastActive;
+  const double each_side =
+      tuning::kActivePerFree * free + tuning::kActivePerBound * bound + tuning::kMinActive;
   return {each_side, each_side + std::min(each_side, free + bound)};
 }
 
@@ -132,7 +125,7 @@ bool outweighs(const std::vector<Variable>& start, const Solution& solution) {
     excess += std::abs(variable.value);
   }
   for (const double value : solution.values) {
-    excess -= kMostWeight * std::abs(value);
+    excess -= tuning::kMaxStartWeight * std::abs(value);
   }
   return excess > 0;
 }
@@ -145,7 +138,7 @@ Programme coarse_copy(const Programme& programme) {
   for (const Variable& variable : programme.variables) {
     std::vector<Variable>& run = runs[kind_of(variable)];
     run.push_back(variable);
-    if (std::ssize(run) == kRunLength) {
+    if (std::ssize(run) == tuning::kCoarsening) {
       coarse.variables.push_back(joined(run));
       run.clear();
     }
@@ -163,7 +156,7 @@ std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme
                                     ThreadPool& pool) {
   const auto [each_side, active_count] = active_counts(coarse, solution);
   if (solution.summary.stop != Stop::kConverged ||
-      active_count > kMostActive * static_cast<double>(programme.variables.size())) {
+      active_count > tuning::kMaxShareActive * static_cast<double>(programme.variables.size())) {
     return {};
   }
   const std::vector<double> reduced =

@@ -20,7 +20,4 @@ struct Context {
   Skipping skipping(double share) const { return {set.spatial_index.get(), share * settings.tol}; }
 };
 
-// The share of `tol` that each of the descent's updates may lose to skipped tiles.
-inline constexpr double kDescentSkipping = 1e-3;
-
 }  // namespace gramian

@@ -4,6 +4,7 @@
 
 #include "gram/symmetric.hpp"
 #include "qp/subproblem.hpp"
+#include "runtime/tuning.hpp"
 #include "smo/kernel_sum_updates.hpp"
 #include "smo/momentum.hpp"
 #include "smo/shrink_schedule.hpp"
@@ -12,18 +13,13 @@
 namespace gramian {
 namespace {
 
-constexpr double kMaxShareKept = 0.8;
-constexpr Index kMinSizeToShrink = 32;
-constexpr Index kMaxUpdatesPerRound = 50000;
-
-// A larger set moves further per round, but its block must stay cheap beside the update of Kβ,
-// which the cache makes harder for very costly entries.
-// Among many free variables, small sets zigzag for hundreds of rounds where one whole set suffices.
 Index working_set_size(Index active, Index free, double entry_cost) {
-  constexpr Index kLargestWhole = 2560;
-  const bool is_whole = active <= std::min(kLargestWhole, 20 * free);
-  const Index share = active / (entry_cost < 400 ? 12 : 24);
-  return round_up(is_whole ? active + 1 : std::clamp<Index>(share, 256, 1024), kPanel);
+  const bool is_whole = active <= std::min(tuning::kMaxWholeSet, tuning::kMaxActivePerFree * free);
+  const Index per_place =
+      entry_cost < tuning::kCostlyEntry ? tuning::kActivePerPlace : tuning::kActivePerCostlyPlace;
+  const Index share =
+      std::clamp(active / per_place, tuning::kMinWorkingSet, tuning::kMaxWorkingSet);
+  return round_up(is_whole ? active + 1 : share, kPanel);
 }
 
 // Where each of `members` stands among `kept`, which is sorted, if it does.
@@ -100,14 +96,15 @@ class Descent {
       block_ = Tile<T>(size, size);
     }
     const auto block = block_.rows().first(size);
-    const Skipping skipping = context_.skipping(kDescentSkipping);
+    const Skipping skipping = context_.skipping(tuning::kDescentSkipping);
     fill_square(gram_, rows, skipping.spatial_index, skipping.negligible(), block, context_.pool);
 
-    // With nothing outside the working set, only rounding is a reason to stop early.
     const bool is_whole = size == active_.size();
-    const double target = std::max(gap * (is_whole ? 1e-4 : 0.1), 0.9 * target_gap());
+    const double reduction = is_whole ? tuning::kWholeGapReduction : tuning::kGapReduction;
+    const double target = std::max(gap * reduction, tuning::kSubproblemAim * target_gap());
     const Index limit =
-        std::min(is_whole ? kMaxUpdatesPerRound : 20 * size, context_.monitor.updates_left());
+        std::min(is_whole ? tuning::kMaxUpdatesOfWholeSet : tuning::kMaxUpdatesPerPlace * size,
+                 context_.monitor.updates_left());
     context_.monitor.record_round(
         solve_subproblem<T>(variables, block, target, limit, context_.pool), size);
     ++context_.counters.rounds;
@@ -159,13 +156,13 @@ class Descent {
   }
 
   bool try_shrinking() {
-    if (!context_.settings.shrinking || active_.size() <= kMinSizeToShrink ||
+    if (!context_.settings.shrinking || active_.size() <= tuning::kMinSizeToShrink ||
         !schedule_.is_shrink_due()) {
       return false;
     }
     const std::vector<Index> kept = active_.members_to_keep(working_set_.extremes, context_.pool);
-    const bool is_worthwhile =
-        static_cast<double>(kept.size()) <= kMaxShareKept * static_cast<double>(active_.size());
+    const bool is_worthwhile = static_cast<double>(kept.size()) <=
+                               tuning::kMaxShareKept * static_cast<double>(active_.size());
     schedule_.record_look(is_worthwhile);
     if (is_worthwhile) {
       kernel_sum_updates_.narrow(active_.shrink_to(kept));

@@ -1,5 +1,7 @@
 #include "smo/kernel_sum_updates.hpp"
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
 namespace {
 
@@ -30,14 +32,14 @@ double KernelSumUpdates<T>::add(const std::vector<Move>& moves) {
   }
   const Gram& gram = context_.set.gram;
   if (!columns_) {
-    columns_.emplace(gram, active_.columns(), context_.skipping(kDescentSkipping),
+    columns_.emplace(gram, active_.columns(), context_.skipping(tuning::kDescentSkipping),
                      context_.settings.savings, context_.pool);
   }
   const Traffic traffic = columns_->add_values(recurring, passing, active_.kernel_sums());
   context_.iterate.skipped_error += columns_->skipping_error();
   context_.counters.traffic += traffic;
   return static_cast<double>(traffic.computed) * gram.costs().per_entry +
-         static_cast<double>(traffic.cached) * kCachedEntryCost;
+         static_cast<double>(traffic.cached) * tuning::kCachedEntryCost;
 }
 
 template <class T>
@@ -47,15 +49,15 @@ double KernelSumUpdates<T>::add(const std::vector<Move>& moves, Indices places,
   for (std::size_t i = 0; i < moves.size(); ++i) {
     steps.add(places[i], moves[i].step);
   }
-  const Skipping skipping = context_.skipping(kDescentSkipping);
+  const Skipping skipping = context_.skipping(tuning::kDescentSkipping);
   const bool has_holes = skipping.spatial_index != nullptr;
   // Half of the block is mirrored, and only a Gram with a float32 form is sure to be symmetric.
   if (!std::is_same_v<T, float> || std::ssize(block) < active_.size() ||
-      (has_holes && steps.total_weight() > Skipping::kTypicalWeight)) {
+      (has_holes && steps.total_weight() > tuning::kTypicalWeight)) {
     return add(moves);
   }
   const std::vector<T*> rows = gather(block, steps.rows);
-  const double work = static_cast<double>(steps.size() * active_.size()) * kCachedEntryCost;
+  const double work = static_cast<double>(steps.size() * active_.size()) * tuning::kCachedEntryCost;
   std::vector<double> changes(active_.size());
   context_.pool.for_each_piece(active_.size(), 4 * kPanel, work, [&](Range piece) {
     add_weighted_rows<T>(rows, steps.weights, piece.begin, slice(changes, piece));

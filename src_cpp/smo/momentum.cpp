@@ -2,15 +2,9 @@
 
 #include <cmath>
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
-namespace {
-
-constexpr double kLongestMomentumStep = 0.9;
-constexpr double kMovesPerFreeVariable = 0.4;
-constexpr Index kLeastFreePerPlace = 2;
-constexpr Index kMostToShareASum = 128;
-
-}  // namespace
 
 Momentum::Momentum(ActiveSet& active, Iterate& iterate)
     : active_(active),
@@ -20,7 +14,7 @@ Momentum::Momentum(ActiveSet& active, Iterate& iterate)
       skipped_error_then_(iterate.skipped_error) {}
 
 bool Momentum::pays(const Iterate& iterate, Index working_set_size) {
-  return iterate.free_variables() >= kLeastFreePerPlace * working_set_size;
+  return iterate.free_variables() >= tuning::kMinFreePerPlace * working_set_size;
 }
 
 void Momentum::record(Index member, double step) {
@@ -31,7 +25,7 @@ void Momentum::record(Index member, double step) {
 
 bool Momentum::is_due() const {
   return static_cast<double>(moves_) >=
-         kMovesPerFreeVariable * static_cast<double>(iterate_.free_variables());
+         tuning::kMovesPerFreeVariable * static_cast<double>(iterate_.free_variables());
 }
 
 std::optional<std::vector<Move>> Momentum::take_step(ThreadPool& pool) {
@@ -92,7 +86,7 @@ double Momentum::best_length(Indices movers) {
   }
   objective_change_ += slope - curvature / 2;
   const bool gains = slope < 0 && curvature > 0 && objective_change_ < 0;
-  return gains ? std::min(-slope / curvature, kLongestMomentumStep) : 0;
+  return gains ? std::min(-slope / curvature, tuning::kMaxMomentum) : 0;
 }
 
 // None if the length is 0, or if too few variables have room to keep the sums.
@@ -110,7 +104,7 @@ std::vector<double> Momentum::feasible_values(Indices movers, double length) con
     missing[variable.group] += variable.value - values.back();
   }
   for (int g = 0; g < kMaxGroups; ++g) {
-    const double share = missing[g] / kMostToShareASum;
+    const double share = missing[g] / tuning::kVariablesToShareASum;
     std::vector<Index> roomy;
     for (Index i = 0; share != 0 && i < std::ssize(movers); ++i) {
       const Variable& variable = active_.variable(movers[i]);
@@ -119,10 +113,10 @@ std::vector<double> Momentum::feasible_values(Indices movers, double length) con
         roomy.push_back(i);
       }
     }
-    if (share != 0 && std::ssize(roomy) < kMostToShareASum) {
+    if (share != 0 && std::ssize(roomy) < tuning::kVariablesToShareASum) {
       return {};
     }
-    for (const Index i : evenly_spaced(roomy, kMostToShareASum)) {
+    for (const Index i : evenly_spaced(roomy, tuning::kVariablesToShareASum)) {
       values[i] += share;
     }
   }

@@ -2,22 +2,15 @@
 
 #include <cmath>
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
-namespace {
-
-// Effort is counted in variables scanned. The least budget lasts a few seconds.
-constexpr double kLeastPatience = 4e9;
-constexpr double kPatiencePerVariable = 1e6;
-constexpr double kEffortPerRound = 2e5;
-constexpr double kEffortPerUpdate = 128;
-constexpr Index kRestoresThatRenewPatience = 30;
-
-}  // namespace
 
 Monitor::Monitor(const Settings& settings, Index variables, ProgressReport report)
     : settings_(settings),
       report_(std::move(report)),
-      patience_(kLeastPatience + kPatiencePerVariable * static_cast<double>(variables)) {}
+      patience_(tuning::kMinPatience +
+                tuning::kPatiencePerVariable * static_cast<double>(variables)) {}
 
 Index Monitor::updates_left() const {
   return settings_.max_updates.value_or(std::numeric_limits<Index>::max()) - updates_;
@@ -26,8 +19,8 @@ Index Monitor::updates_left() const {
 void Monitor::record_round(Index updates, Index working_set_size) {
   const auto size = static_cast<double>(working_set_size);
   updates_ += updates;
-  effort_ +=
-      kEffortPerRound + 2 * size * size + static_cast<double>(updates) * (size + kEffortPerUpdate);
+  effort_ += tuning::kEffortPerRound + 2 * size * size +
+             static_cast<double>(updates) * (size + tuning::kPairUpdateOverhead);
 }
 
 void Monitor::record_gap(double gap) {
@@ -44,7 +37,7 @@ void Monitor::record_gap(double gap) {
 
 void Monitor::record_restore() {
   record_round(0, 0);
-  if (++restores_ <= kRestoresThatRenewPatience) {
+  if (++restores_ <= tuning::kRestoresThatRenewPatience) {
     halved_gap_ = kInfinity;
   }
 }

@@ -6,6 +6,7 @@
 #include "gram/pair_decisions.hpp"
 #include "gram/stored_copy.hpp"
 #include "gram/supplied_gram.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 namespace {
@@ -134,12 +135,11 @@ class PairSolver {
 
 PairSolutions solve_pairs(const Gram& gram, const Classification& task, const Settings& settings,
                           std::span<double> coefficients, ThreadPool& pool, Progress& progress) {
-  // Each pair of small classes computes its whole matrix, and so each class's own many times over.
-  constexpr Index kSmallClass = 128;
   const Index n = gram.rows();
   const bool is_worth_storing =
-      task.classes > 3 && n > 0 && n <= kSmallClass * task.classes &&
-      gram.costs().per_entry > 5 * kLookupCost && settings.savings.cache != Switch::kOff &&
+      task.classes >= tuning::kMinClassesToStore && n > 0 &&
+      n <= tuning::kSmallClass * task.classes && gram.costs().per_entry > tuning::kMinCostToStore &&
+      settings.savings.cache != Switch::kOff &&
       n * Tile<double>::stride(n) <= settings.savings.cache_bytes / Index{sizeof(double)};
   const GramPtr stored = is_worth_storing ? stored_copy(gram, pool) : nullptr;
   const TrainingSet set(stored ? *stored : gram, settings.savings.skipping, pool);

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "runtime/index.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 
@@ -29,18 +30,20 @@ class ShrinkSchedule {
   bool is_shrink_due() const { return work_per_column_ >= price_per_column(); }
 
   // A look that found too few variables to drop is repeated sooner.
-  void record_look(bool has_shrunk) { work_per_column_ *= has_shrunk ? 0 : 0.75; }
+  void record_look(bool has_shrunk) {
+    work_per_column_ *= has_shrunk ? 0 : tuning::kWorkKeptAfterLook;
+  }
 
   // The guesses date from a much wider gap, and checking them is cheap beside the work since.
   bool is_restore_due(double gap, Index stale_columns) const {
-    return stale_columns > 0 && 100 * gap < widest_gap_ &&
-           work_ > 4 * price_per_column() * static_cast<double>(stale_columns);
+    return stale_columns > 0 && tuning::kGapFallToRestore * gap < widest_gap_ &&
+           work_ >
+               tuning::kWorkPerRestore * price_per_column() * static_cast<double>(stale_columns);
   }
 
  private:
-  // Repacking a column costs about as much as computing 64 of its entries.
   double price_per_column() const {
-    return static_cast<double>(free_variables_ + 64) * entry_cost_;
+    return static_cast<double>(free_variables_ + tuning::kRepackingEntries) * entry_cost_;
   }
 
   Index free_variables_ = 0;

@@ -3,22 +3,13 @@
 #include <cmath>
 #include <utility>
 
+#include "runtime/tuning.hpp"
 #include "smo/certificate.hpp"
 #include "smo/coarse_start.hpp"
 #include "smo/merging.hpp"
 
 namespace gramian {
 namespace {
-
-// The descent aims below `tol`, so that its own error seldom costs another certificate.
-constexpr double kAim = 0.9;
-// A descent whose result is bound to be revised aims at this multiple of `tol`.
-constexpr double kRoughness = 30;
-constexpr Index kLeastForCoarseStart = 16000;
-// Near the gradients' rounding error a descent wanders, and may pass its best point unseen. So it
-// stops for a certificate at these multiples of that error, and at each halving between them.
-constexpr double kFirstRoundings = 32;
-constexpr double kLastRoundings = 1;
 
 // Float32 serves if the error that one variable can bring is not far above `tol`.
 bool is_float32_safe(const Context& context) {
@@ -32,7 +23,7 @@ bool is_float32_safe(const Context& context) {
   }
   const auto count = static_cast<double>(context.iterate.variables.size());
   return magnitude < 1e15 && context.settings.tol > 1e-15 &&
-         error <= 10 * context.settings.tol * count;
+         error <= tuning::kMaxFloat32Error * context.settings.tol * count;
 }
 
 double multiplier(const Iterate& iterate, int group, const Extremes& ends) {
@@ -102,7 +93,7 @@ class Solver {
     const double tol = context_.settings.tol;
     double last_error = kInfinity;
     int setbacks = 0;
-    double roundings = kFirstRoundings;
+    double roundings = tuning::kFirstRoundings;
     while (true) {
       restore<T>(context_, std::exchange(stale_, {}));
       context_.monitor.record_restore();
@@ -126,13 +117,14 @@ class Solver {
       if (stop && stop != Stop::kPrecision) {
         return stop;
       }
-      const bool is_noisy = verdict_.descent_error > std::max(last_error / 2, tol / 20);
-      setbacks += is_noisy || stop || gap <= 4 * verdict_.gap_error ? 1 : 0;
-      if (setbacks >= (std::is_same_v<T, float> ? 1 : 4)) {
+      const bool is_noisy =
+          verdict_.descent_error > std::max(last_error / 2, tol / tuning::kTolOverHarmlessError);
+      setbacks += is_noisy || stop || gap <= tuning::kMinGapOverError * verdict_.gap_error ? 1 : 0;
+      if (setbacks >= (std::is_same_v<T, float> ? 1 : tuning::kFloat64Setbacks)) {
         return std::nullopt;
       }
       last_error = verdict_.descent_error;
-      roundings = std::max(roundings / 2, kLastRoundings);
+      roundings = std::max(roundings / 2, tuning::kLastRoundings);
       if (const auto limit = context_.monitor.limit_reached()) {
         return limit;
       }
@@ -141,14 +133,14 @@ class Solver {
 
   double target_gap() const {
     const double tol = context_.settings.tol;
-    return shrunk_at_start_ ? kRoughness * tol : kAim * tol - verdict_.gap_error;
+    return shrunk_at_start_ ? tuning::kRoughAim * tol : tuning::kAim * tol - verdict_.gap_error;
   }
 
   // Past this much rounding, the rest of the first descent would chase digits that are wrong.
   template <class T>
   bool is_correction_due() const {
     return std::is_same_v<T, float> && !shrunk_at_start_ && !certificate_.has_been_issued() &&
-           certificate_.typical_error() > kRoughness * context_.settings.tol;
+           certificate_.typical_error() > tuning::kRoughAim * context_.settings.tol;
   }
 
   void unshrink(std::vector<StalePoints>& stale) {
@@ -187,7 +179,7 @@ bool wants_coarse_start(const Programme& programme, const Settings& settings) {
   const auto is_cold = [](const Variable& variable) {
     return variable.value == 0 && std::isfinite(variable.high - variable.low);
   };
-  return std::ssize(programme.variables) >= kLeastForCoarseStart && settings.shrinking &&
+  return std::ssize(programme.variables) >= tuning::kMinSizeForCoarseStart && settings.shrinking &&
          !settings.max_updates && !settings.deadline &&
          std::ranges::all_of(programme.variables, is_cold);
 }
@@ -203,7 +195,7 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
   if (wants_coarse_start(programme, settings)) {
     const Programme coarse = coarse_copy(programme);
     Settings lenient = settings;
-    lenient.tol *= kRoughness;
+    lenient.tol *= tuning::kRoughAim;
     coarse_solution = solve(set, coarse, lenient, pool);
     starts_shrunk = start_from_coarse(set, programme, coarse, coarse_solution, lenient.tol, pool);
   }

@@ -3,22 +3,16 @@
 #include <cmath>
 
 #include "gram/evaluate.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
-namespace {
-
-constexpr Index kMinPointsToOrder = 4096;
-constexpr double kTypicalNegligible = 1e-9;
-constexpr double kMinShareNegligible = 0.3;
-
-}  // namespace
 
 TrainingSet::TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool)
     : gram(matrix),
       diagonal(diagonal_of(gram, pool)),
       originals(gram.originals(pool)),
       ranks(indices_of({0, gram.rows()})) {
-  if (gram.rows() >= kMinPointsToOrder || skipping == Switch::kOn) {
+  if (gram.rows() >= tuning::kMinPointsToOrder || skipping == Switch::kOn) {
     spatial_index = gram.spatial_index(pool);
   }
   if (!spatial_index) {
@@ -29,7 +23,7 @@ TrainingSet::TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool)
   ranks = spatial_index->ranks(std::move(distinct), pool);
   if (skipping == Switch::kOff ||
       (skipping == Switch::kAuto &&
-       spatial_index->share_negligible(kTypicalNegligible) < kMinShareNegligible)) {
+       spatial_index->share_negligible(tuning::kTypicalNegligible) < tuning::kMinShareNegligible)) {
     spatial_index.reset();
   }
 }

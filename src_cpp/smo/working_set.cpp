@@ -1,9 +1,9 @@
 #include "smo/working_set.hpp"
 
+#include "runtime/tuning.hpp"
+
 namespace gramian {
 namespace {
-
-constexpr Index kRunsPerPlace = 2;
 
 // A lower key is a worse violation: the gradient at the rising end, and its negative at the other.
 struct Violator {
@@ -63,7 +63,7 @@ WorkingSet select_working_set(const ActiveSet& active, Indices previous, Index s
   std::vector<std::vector<Violator>> queues;
   const bool is_whole = active.size() <= size;
   const Index run_length =
-      is_whole ? size : std::max<Index>(active.size() / (kRunsPerPlace * size), 1);
+      is_whole ? size : std::max<Index>(active.size() / (tuning::kRunsPerPlace * size), 1);
   for (int g = 0; g < kMaxGroups; ++g) {
     auto [rising, falling] = worst_of_each_run(active, active.group(g), run_length, pool);
     chosen.extremes[g] = {keep_worst(rising, size / 2), -keep_worst(falling, size / 2)};

@@ -13,9 +13,6 @@ namespace gramian {
 
 class SpatialIndex {
  public:
-  // In more dimensions than this, boxes prove too little to be worth their memory.
-  static constexpr Index kMaxDimension = 128;
-
   struct Box {
     std::vector<float> low;
     std::vector<float> high;

@@ -1,4 +1,4 @@
-"""Merged copies, the coarse head start, the primal form and the panel cache keep the optimum."""
+"""Merged copies, the coarse start, the primal form and the panel cache keep the optimum."""
 
 import numpy as np
 import pytest
@@ -93,13 +93,13 @@ def test_a_coarse_start_reaches_the_same_optimum(formulation):
     solved = programme.solve(gram, threads=2)
     programme.check_optimal(solved, LargeMatrix(X, "rbf", 4))
     assert_array_equal(solved.coefficients, programme.solve(gram, threads=1).coefficients)
-    cold = programme.solve(gram, max_iter=10**9)  # a limit rules the head start out
+    cold = programme.solve(gram, max_iter=10**9)  # a limit rules the coarse start out
     assert solved.counters["computed_entries"] < cold.counters["computed_entries"]
     assert_allclose(solved.objective, cold.objective, rtol=1e-5)
 
 
 @pytest.mark.parametrize("settings", [{"float32_descent": False}, {"full_certificate": True}])
-def test_a_misleading_head_start_is_put_right(settings):
+def test_a_misleading_coarse_start_is_put_right(settings):
     X, y = waves(17_000)
     # Islands of a few points, which a copy with an eighth of the points mostly misses.
     islands = np.linalg.norm(X % 0.2 - 0.1, axis=1) < 0.006

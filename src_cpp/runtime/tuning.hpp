@@ -1,0 +1,180 @@
+// The tuned numbers of the solver and its caches, each with its reason.
+//
+// They change the path and the time of a solve, and when it gives up, but never what it certifies.
+// To retune for a processor, measure the costs first, since the solver plans its work by them, and
+// then the sizes. The rest depends more on the problems than on the machine.
+//
+// Bounds on errors are not tuned, and stay beside their algebra. The register tiles, which follow
+// from the instruction set, are in linalg/micro_kernel.hpp.
+#pragma once
+
+#include "runtime/index.hpp"
+
+namespace gramian::tuning {
+
+// Costs, as the multiply-adds of the dense micro-kernel that fit in the same time -----------------
+
+// Turning a metric into a kernel value: an exponential, mostly.
+inline constexpr double kProfileCost = 12;
+// A feature whose difference is taken: it is subtracted, scaled and added.
+inline constexpr double kDifferenceCost = 3;
+// A nonzero of a sparse product shares no loads, and its loop is irregular and takes a set-up.
+inline constexpr double kNonzeroCost = 3;
+inline constexpr double kSparseSetUpCost = 4;
+// A nonzero of a sparse difference: the rows are merged one pair at a time, without SIMD.
+inline constexpr double kMergedNonzeroCost = 100;
+// Reading an entry from the cache, in order.
+inline constexpr double kCachedEntryCost = 12;
+// Gathering an entry from a stored matrix.
+inline constexpr double kLookupCost = 20;
+// Storing an entry in memory that is touched for the first time. A cheaper entry is not cached.
+inline constexpr double kMinCostToCache = 100;
+
+// Costs in other units ----------------------------------------------------------------------------
+
+// Packing a column again after shrinking costs as much as computing this many of its entries.
+inline constexpr Index kRepackingEntries = 64;
+// With a primal form, a whole round of some hundred rows costs one entry a column.
+inline constexpr double kPrimalShare = 0.01;
+// A pair update scans the working set, and has a fixed cost of about this many more variables.
+inline constexpr Index kPairUpdateOverhead = 128;
+// The same for each row of a step of conjugate gradients, whose vector operations are not in SIMD.
+inline constexpr Index kConjugateStepOverhead = 100;
+// The multiply-adds of conjugate gradients that take as long as a pair update takes a variable.
+inline constexpr double kPairUpdateCost = 8;
+
+// Sizes of blocks of rows -------------------------------------------------------------------------
+
+// Rows enough to repay a block's set-up, yet few enough to stay in cache and to heed Ctrl-C: so
+// many multiply-adds a column, and at most so many rows.
+inline constexpr double kWorkAtOnce = 2e5;
+inline constexpr double kMaxRowsAtOnce = 720;
+
+// The working set ---------------------------------------------------------------------------------
+
+// A larger set moves further per round, but its block must stay cheap beside the update of Kβ. So
+// it takes one in so many of the active variables, within these limits.
+inline constexpr Index kActivePerPlace = 12;
+inline constexpr Index kMinWorkingSet = 256;
+inline constexpr Index kMaxWorkingSet = 1024;
+// From this cost of an entry on, the cache serves the update but not the block, so sets are halved.
+inline constexpr double kCostlyEntry = 400;
+inline constexpr Index kActivePerCostlyPlace = 24;
+// Among many free variables, small sets zigzag for hundreds of rounds where one whole set suffices.
+// It is taken up to this size (26 MB in float32), if at least one in so many is free.
+inline constexpr Index kMaxWholeSet = 2560;
+inline constexpr Index kMaxActivePerFree = 20;
+// More runs for each place give worse violators, and fewer give violators that lie further apart.
+inline constexpr Index kRunsPerPlace = 2;
+
+// The sub-problem ---------------------------------------------------------------------------------
+
+// A set is solved to this share of the gap, since the variables outside it will disturb it again.
+// With none outside, only rounding is a reason to stop early.
+inline constexpr double kGapReduction = 0.1;
+inline constexpr double kWholeGapReduction = 1e-4;
+// Nor need it go further than just below the descent's own target.
+inline constexpr double kSubproblemAim = 0.9;
+// Limits on a round's pair updates, so that a hard set doesn't hold up the others, or Ctrl-C.
+inline constexpr Index kMaxUpdatesPerPlace = 20;
+inline constexpr Index kMaxUpdatesOfWholeSet = 50000;
+// A set that needs more updates than this is taken to zigzag, and gets conjugate gradients.
+inline constexpr Index kFirstRunPerPlace = 3;
+inline constexpr Index kFirstRunExtra = 100;
+
+// Momentum ----------------------------------------------------------------------------------------
+
+// Rounds repeat their step only if the free variables would fill several working sets.
+inline constexpr Index kMinFreePerPlace = 2;
+// A stretch must move enough of the free variables to show the way that they are going.
+inline constexpr double kMovesPerFreeVariable = 0.4;
+// As a share of the stretch's step. It must be below 1, which keeps the errors of Kβ bounded.
+inline constexpr double kMaxMomentum = 0.9;
+// So many variables make up a group's sum. More are each disturbed less, but each costs a row.
+inline constexpr Index kVariablesToShareASum = 128;
+
+// Shrinking ---------------------------------------------------------------------------------------
+
+// Packing the columns again doesn't pay on a tiny set, or if it keeps more than this share.
+inline constexpr Index kMinSizeToShrink = 32;
+inline constexpr double kMaxShareKept = 0.8;
+// A look that drops too few keeps this share of the work saved up, so the next comes sooner.
+inline constexpr double kWorkKeptAfterLook = 0.75;
+// Shrunk variables are restored once the gap has fallen so many times, which outdates the guesses,
+// and the work done is so many times the price of checking them.
+inline constexpr double kGapFallToRestore = 100;
+inline constexpr double kWorkPerRestore = 4;
+
+// The coarse start --------------------------------------------------------------------------------
+
+// On fewer variables, a solve is too short to repay a second one.
+inline constexpr Index kMinSizeForCoarseStart = 16000;
+// The copy joins so many variables into one. More make it cheaper, and its guess worse.
+inline constexpr Index kCoarsening = 8;
+// On each side of the margin, so many variables stay active for each that the copy leaves free, for
+// each that it leaves at a bound other than 0, and in any case. Too few cost another descent.
+inline constexpr double kActivePerFree = 1.5;
+inline constexpr double kActivePerBound = 0.25;
+inline constexpr double kMinActive = 256;
+// The guess is dropped if it leaves more than this share active, since it would save too little.
+inline constexpr double kMaxShareActive = 0.75;
+// It is also dropped if it outweighs the copy's solution so many times: the way back is too long.
+inline constexpr double kMaxStartWeight = 2;
+
+// Precision, in multiples of `tol` ----------------------------------------------------------------
+
+// The descent aims below `tol`, so that its own error seldom costs another certificate.
+inline constexpr double kAim = 0.9;
+// A descent whose result is bound to be revised aims no closer than this.
+inline constexpr double kRoughAim = 30;
+// Float32 serves if the error that one variable can bring is, on average, no more than this.
+inline constexpr double kMaxFloat32Error = 10;
+// A descent's error so many times below `tol` is harmless, even if it has stopped falling.
+inline constexpr double kTolOverHarmlessError = 20;
+// What each update of the descent, and each certificate, may lose to skipped tiles. Less widens the
+// cut-off radius, and more widens the gap's error.
+inline constexpr double kDescentSkipping = 1e-3;
+inline constexpr double kCertificateSkipping = 1e-6;
+
+// Giving up ---------------------------------------------------------------------------------------
+
+// Near the gradients' rounding error a descent wanders, and may pass its best point unseen. So it
+// stops for a certificate at these multiples of that error, and at each halving between them.
+inline constexpr double kFirstRoundings = 32;
+inline constexpr double kLastRoundings = 1;
+// A certificate is a setback if its gap is within this multiple of its own error. Float32 gives way
+// at the first, but float64 has nothing to give way to, and so tries longer.
+inline constexpr double kMinGapOverError = 4;
+inline constexpr int kFloat64Setbacks = 4;
+// The effort, in variables scanned, within which the gap must halve. The least lasts a few seconds.
+inline constexpr double kMinPatience = 4e9;
+inline constexpr double kPatiencePerVariable = 1e6;
+// A round's fixed effort, so that tiny rounds use up the patience too.
+inline constexpr double kEffortPerRound = 2e5;
+// Restoring reopens the gap, and closing it again is progress, but it must not be so for ever.
+inline constexpr Index kRestoresThatRenewPatience = 30;
+
+// Skipping and the caches -------------------------------------------------------------------------
+
+// On fewer points, a spatial order doesn't repay its making.
+inline constexpr Index kMinPointsToOrder = 4096;
+// In more dimensions than this, boxes prove too little to be worth their memory.
+inline constexpr Index kMaxIndexedDimension = 128;
+// Boxes prove less than pairs of points do, so skipping is tried only if this share of sampled
+// entries lies below this value.
+inline constexpr double kMinShareNegligible = 0.3;
+inline constexpr double kTypicalNegligible = 1e-9;
+// It is given up if it leaves more than this share of the tiles, since its tests cost the rest.
+inline constexpr double kMaxShareComputedToSkip = 0.8;
+// If it leaves less than this share, finding the tiles is most of the cost, and they are cached.
+inline constexpr double kMaxShareForPanels = 0.3;
+// Entries are left out of blocks and cached panels before their weights are known, on the guess
+// that those sum to at most this. A round that moves more computes its rows afresh.
+inline constexpr double kTypicalWeight = 1e4;
+// Each pair of small classes computes its whole matrix, and so each class's own many times over. So
+// they share a stored matrix, from so many classes on, if an entry costs several lookups.
+inline constexpr Index kSmallClass = 128;
+inline constexpr Index kMinClassesToStore = 4;
+inline constexpr double kMinCostToStore = 5 * kLookupCost;
+
+}  // namespace gramian::tuning
