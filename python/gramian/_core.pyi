@@ -51,7 +51,8 @@ class KernelGram(Gram):
 
     With s the dot product, r the Euclidean and l the L1 distance, the families are: linear s;
     polynomial (gamma s + coef0)^degree; sigmoid tanh(gamma s + coef0); rbf exp(-r²/2); laplacian
-    exp(-l); matern12, matern32 and matern52 of r; rational_quadratic (1 + r²/(2 alpha))^-alpha.
+    exp(-l); matern12, matern32 and matern52 of r; rational_quadratic (1 + r²/(2 alpha))^-alpha;
+    tanimoto s / (‖x‖² + ‖y‖² - s), which is 1 between two zero points.
     `scale` holds one non-negative number, or one per feature.
     """
 
@@ -73,7 +74,8 @@ class KernelGram(Gram):
     def differentiate(self, others: Points, weights: Gram, *, threads: int) -> Derivatives:
         """Differentiate F = Σᵢⱼ weights[i, j] K[i, j], where K is ``self.against(others)``.
 
-        Where a distance has a kink (at 0), its derivative is taken as 0.
+        Where a distance has a kink (at 0), its derivative is taken as 0. So is tanimoto's between
+        two zero points.
         """
 
 @final

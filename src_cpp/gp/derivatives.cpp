@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gram/evaluate.hpp"
+#include "kernels/tanimoto.hpp"
 #include "linalg/simd.hpp"
 
 namespace gramian {
@@ -28,6 +29,9 @@ class PanelSums {
     }
     for (Index k = 0; k < others.dimension(); ++k) {
       scale_.push_back(kernel.encoding().scale_of(k));
+      for (Index c = 0; c < kPanel && profile_.metric() == Metric::kTanimoto; ++c) {
+        y_norms_[c] += (y_[k][c] * scale_[k]) * (y_[k][c] * scale_[k]);
+      }
     }
   }
 
@@ -53,6 +57,8 @@ class PanelSums {
             [](P a, P b, P scale) {
               return psub(pand(pcmp_lt(a, b), scale), pand(pcmp_lt(b, a), scale));
             });
+      case Metric::kTanimoto:
+        return add_tanimoto_row(x, weights);
     }
   }
 
@@ -106,6 +112,38 @@ class PanelSums {
     });
   }
 
+  // With s = x·y / U, the derivative by y is ((1 + s) x - 2 s y) / U. It is taken as 0 where U is.
+  void add_tanimoto_row(std::span<const double> x, const double* row_weights) {
+    using P = Packet<double>;
+    double x_norm = 0;
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      x_norm += (x[k] * scale_[k]) * (x[k] * scale_[k]);
+    }
+    Lanes product{};
+    for_each_feature(x, [&](std::size_t /*k*/, Index c, P a, P b, P scale) {
+      store(&product[c], pmadd(pmul(a, scale), pmul(b, scale), load(&product[c])));
+    });
+    Lanes ratio{};
+    for (Index c = 0; c < kPanel; c += kLanes<double>) {
+      const P norms = padd(broadcast(x_norm), load(&y_norms_[c]));
+      store(&ratio[c], tanimoto<double>(load(&product[c]), norms));
+    }
+    Lanes along_x{};
+    Lanes along_y{};
+    for (Index c = 0; c < width_; ++c) {
+      const double weight = profile_.amplitude * row_weights[c];
+      const double size_of_union = x_norm + y_norms_[c] - product[c];
+      const double slope = size_of_union > 0 ? weight / size_of_union : 0;
+      values_[c] += weight * ratio[c];
+      along_x[c] = slope * (1 + ratio[c]);
+      along_y[c] = slope * -2 * ratio[c];
+    }
+    for_each_feature(x, [&](std::size_t k, Index c, P a, P b, P scale) {
+      const P change = pmadd(load(&along_x[c]), a, pmul(load(&along_y[c]), b));
+      store(&by_y_[k][c], pmadd(pmul(change, scale), scale, load(&by_y_[k][c])));
+    });
+  }
+
   // Calls visit(k, c, x_k, y_k, scale_k) with packets of the lanes from c on.
   template <class Visit>
   void for_each_feature(std::span<const double> x, Visit visit) const {
@@ -124,6 +162,7 @@ class PanelSums {
   std::vector<double> scale_;
   std::vector<Lanes> y_;  // by feature
   std::vector<Lanes> by_y_;
+  Lanes y_norms_{};  // scaled and squared, for Tanimoto's kernel alone
 
   // Weighted sums of k, of its slope, of the slope times s, and of k log(1 + s).
   Lanes values_{};

@@ -14,6 +14,9 @@ namespace {
 bool is_moderate(double x) { return x == 0 || (std::abs(x) > 1e-15 && std::abs(x) < 1e15); }
 
 bool fits_float32(const Profile& profile, const Encoding& encoding) {
+  if (encoding.formula == Formula::kTanimoto && !std::ranges::all_of(encoding.norms, is_moderate)) {
+    return false;  // in a ratio, the smallest points count as much as the largest
+  }
   return std::ranges::all_of(encoding.scale, is_moderate) && is_moderate(encoding.max_norm) &&
          is_moderate(profile.amplitude) && is_moderate(profile.gamma) &&
          is_moderate(profile.max_value(encoding.max_norm));
@@ -63,6 +66,9 @@ std::optional<double> KernelGram::constant_diagonal() const {
 }
 
 double KernelGram::cancellation(Index column) const {
+  if (encoding_.formula == Formula::kTanimoto) {
+    return 3;  // (‖x‖² + ‖y‖² + |x·y|) over the union, at most
+  }
   if (encoding_.formula != Formula::kExpandedSquare) {
     return 1;
   }
@@ -96,6 +102,11 @@ ColumnBounds KernelGram::bounds(Index column) const {
     case Formula::kAbsoluteDifferences:
       error += magnitude * (2 * kUnit * norm + sum_error);
       break;
+    // Over the union U, the slope by x·y is at most 2/U, and its terms sum to at most U in size.
+    // The slope by the norms is at most 1/U, and they are at most 2U, and off by 4u of that.
+    case Formula::kTanimoto:
+      error += magnitude * (2 * sum_error + 8 * kUnit);
+      break;
   }
   return {magnitude, error};
 }
@@ -119,8 +130,8 @@ std::vector<Index> KernelGram::originals(ThreadPool& pool) const {
 }
 
 std::unique_ptr<SpatialIndex> KernelGram::spatial_index(ThreadPool& pool) const {
-  if (profile_.metric() == Metric::kDotProduct ||
-      points_.dimension() > tuning::kMaxIndexedDimension || !fits_float32_) {
+  if (!is_distance(profile_.metric()) || points_.dimension() > tuning::kMaxIndexedDimension ||
+      !fits_float32_) {
     return nullptr;
   }
   return std::make_unique<SpatialIndex>(points_, profile_, encoding_, pool);

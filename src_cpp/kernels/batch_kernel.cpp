@@ -1,5 +1,7 @@
 #include "kernels/batch_kernel.hpp"
 
+#include "kernels/tanimoto.hpp"
+
 namespace gramian {
 namespace {
 
@@ -27,6 +29,16 @@ GRAMIAN_HOT_LOOP void add_symmetric_product(const Batch* u, Index size, Batch* o
       out[j] = pmadd(value, own, out[j]);
     }
     out[i] = pmadd(entry(i, i, t), own, sum);
+  }
+}
+
+// In a lower triangle, from its end, so that the norms on the diagonal last while they are needed.
+void products_to_tanimoto(Batch* products, Index size) {
+  for (Index i = size - 1; i >= 0; --i) {
+    Batch* row = products + triangle(i);
+    for (Index j = 0; j <= i; ++j) {
+      row[j] = tanimoto<double>(row[j], padd(row[i], products[triangle(j) + j]));
+    }
   }
 }
 
@@ -67,12 +79,13 @@ void BatchKernel::evaluate_factor(const KernelFactor& factor, FactorState& state
   for (Index k = 0; k < std::ssize(factor.columns); ++k) {
     const Batch* given = column(factor.columns[k]);
     // Distances are measured from the last point before scaling, so that timestamps lose nothing.
-    const Batch origin = metric == Metric::kDotProduct ? broadcast(0.0) : given[size_ - 1];
+    const Batch origin = is_distance(metric) ? given[size_ - 1] : broadcast(0.0);
     const Batch scale = broadcast(factor.scales[k] * factor.profile.unit());
     Batch* x = state.features.data() + k * size_;
     std::transform(given, given + size_, x, [&](Batch y) { return pmul(psub(y, origin), scale); });
     switch (metric) {
       case Metric::kDotProduct:
+      case Metric::kTanimoto:
         fold_pairs(x, size_, metrics, [](Batch s, Batch a, Batch b) { return pmadd(a, b, s); });
         break;
       case Metric::kSquaredDistance:
@@ -84,6 +97,9 @@ void BatchKernel::evaluate_factor(const KernelFactor& factor, FactorState& state
                    [](Batch s, Batch a, Batch b) { return padd(pabs(psub(a, b)), s); });
         break;
     }
+  }
+  if (metric == Metric::kTanimoto) {
+    products_to_tanimoto(metrics, size_);
   }
   std::copy_n(metrics, entries_, state.values.data());
   factor.profile.apply(lanes_of(state.values.data(), entries_));

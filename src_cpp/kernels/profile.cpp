@@ -49,9 +49,9 @@ Packet<T> matern(const Packet<T>& s, double linear, double quadratic) {
 }  // namespace
 
 Family family_named(std::string_view name) {
-  constexpr std::array kNames{"linear",   "polynomial", "sigmoid",
-                              "rbf",      "laplacian",  "matern12",
-                              "matern32", "matern52",   "rational_quadratic"};
+  constexpr std::array kNames{
+      "linear",   "polynomial",         "sigmoid", "rbf", "laplacian", "matern12", "matern32",
+      "matern52", "rational_quadratic", "tanimoto"};
   for (std::size_t i = 0; i < kNames.size(); ++i) {
     if (name == kNames[i]) {
       return static_cast<Family>(i);
@@ -68,6 +68,8 @@ Metric Profile::metric() const {
       return Metric::kDotProduct;
     case Family::kLaplacian:
       return Metric::kL1Distance;
+    case Family::kTanimoto:
+      return Metric::kTanimoto;
     default:
       return Metric::kSquaredDistance;
   }
@@ -103,6 +105,7 @@ void Profile::apply(std::span<T> values) const {
   };
   switch (family) {
     case Family::kLinear:
+    case Family::kTanimoto:
       return map([](const P& s) { return s; });
     case Family::kPolynomial:
       return map([&, exponent = degree](const P& s) { return power<T>(affine(s), exponent); });
@@ -138,6 +141,7 @@ void Profile::apply_slope(std::span<double> metrics, std::span<const double> val
   const auto affine = [this](const P& s) { return pmadd(broadcast(gamma), s, broadcast(coef0)); };
   switch (family) {
     case Family::kLinear:
+    case Family::kTanimoto:
       return map([&](P, P) { return broadcast(amplitude); });
     case Family::kPolynomial:
       return map([&](P s, P) {

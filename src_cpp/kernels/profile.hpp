@@ -13,6 +13,7 @@
 //     matern32             squared distance   (1 + t) e^-t
 //     matern52             squared distance   (1 + t + t²/3) e^-t
 //     rational_quadratic   squared distance   (1 + s)^-α
+//     tanimoto             of tanimoto.hpp    s
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,12 @@
 
 namespace gramian {
 
-enum class Metric : std::uint8_t { kDotProduct, kSquaredDistance, kL1Distance };
+enum class Metric : std::uint8_t { kDotProduct, kSquaredDistance, kL1Distance, kTanimoto };
+
+// These don't change when both points are shifted.
+constexpr bool is_distance(Metric metric) {
+  return metric == Metric::kSquaredDistance || metric == Metric::kL1Distance;
+}
 
 enum class Family : std::uint8_t {
   kLinear,
@@ -33,6 +39,7 @@ enum class Family : std::uint8_t {
   kMatern32,
   kMatern52,
   kRationalQuadratic,
+  kTanimoto,
 };
 
 // Takes the names in the table above.

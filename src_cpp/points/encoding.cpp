@@ -74,9 +74,15 @@ std::vector<std::int32_t> features_in_use(const CsrView& matrix, ThreadPool& poo
 }
 
 Formula choose_formula(const Profile& profile, const Encoding& encoding) {
-  if (profile.metric() != Metric::kSquaredDistance) {
-    return profile.metric() == Metric::kDotProduct ? Formula::kDotProduct
-                                                   : Formula::kAbsoluteDifferences;
+  switch (profile.metric()) {
+    case Metric::kDotProduct:
+      return Formula::kDotProduct;
+    case Metric::kL1Distance:
+      return Formula::kAbsoluteDifferences;
+    case Metric::kTanimoto:
+      return Formula::kTanimoto;
+    case Metric::kSquaredDistance:
+      break;
   }
   const auto& norms = encoding.norms;
   const double slope = profile.max_slope(0) / profile.max_value(0);
@@ -116,7 +122,7 @@ Encoding choose_encoding(const Points& points, const Profile& profile, std::vect
   const double stored =
       points.stored_values() / static_cast<double>(std::max<Index>(points.size(), 1));
   const bool must_stay_sparse = points.csr() != nullptr && sparse_cost(stored) < dimension;
-  if (profile.metric() != Metric::kDotProduct && !must_stay_sparse) {
+  if (is_distance(profile.metric()) && !must_stay_sparse) {
     encoding.centre = sample_median(points);
   }
   const double nonzeros = survey(points, profile.metric(), encoding, pool);

@@ -24,6 +24,7 @@ enum class Formula : std::uint8_t {
   kExpandedSquare,
   kSquaredDifferences,
   kAbsoluteDifferences,
+  kTanimoto,  // a dot product, which the squared norms then divide
 };
 
 // These formulas take differences first and scale them afterwards, which loses nothing.

@@ -1,9 +1,19 @@
 #include "points/features.hpp"
 
 #include <array>
+#include <stdexcept>
 #include <type_traits>
 
 namespace gramian {
+namespace {
+
+template <class T>
+double sum_of_squares(const T* values, Index count) {
+  return std::transform_reduce(values, values + count, 0.0, std::plus(),
+                               [](double x) { return x * x; });
+}
+
+}  // namespace
 
 // x ↦ (x - centre) · scale
 template <class T>
@@ -32,7 +42,8 @@ Features<T>::Features(const Points& points, const Encoding& encoding, ThreadPool
     : dimension_(encoding.vocabulary ? std::ssize(*encoding.vocabulary) + 1 : points.dimension()),
       formula_(encoding.formula),
       sparse_(encoding.sparse),
-      offsets_(points.size()) {
+      offsets_(points.size()),
+      squared_norms_(formula_ == Formula::kTanimoto ? points.size() : 0) {
   static constexpr std::array kUnscaled{1.0};
   Transform transform{encoding.centre, encoding.scale, encoding.vocabulary};
   if (takes_differences(encoding.formula)) {
@@ -64,7 +75,7 @@ void Features<T>::encode_dense(const Points& points, const Transform& transform,
     points.for_each_offset(i, transform.centre, scratch, [row, transform](Index k, double offset) {
       row[k] = transform.scaled(k, offset);
     });
-    set_offset(i, row, dimension_);
+    set_norm(i, row, dimension_);
   }
 }
 
@@ -89,17 +100,26 @@ void Features<T>::encode_sparse(const Points& points, const Transform& transform
     SparseRow<T>& row = sparse_rows_[i];
     row.features = stored.features.data() + start;
     row.values = stored.values.data() + start;
-    set_offset(i, row.values, row.size);
+    set_norm(i, row.values, row.size);
     start += row.size;
   }
 }
 
 // The norm is that of the rounded features, so that their rounding cancels in the expansion.
 template <class T>
-void Features<T>::set_offset(Index i, const T* values, Index count) {
+void Features<T>::set_norm(Index i, const T* values, Index count) {
   if (formula_ == Formula::kExpandedSquare) {
-    offsets_[i] = static_cast<T>(std::transform_reduce(values, values + count, 0.0, std::plus(),
-                                                       [](double x) { return x * x; }));
+    offsets_[i] = static_cast<T>(sum_of_squares(values, count));
+  } else if (formula_ == Formula::kTanimoto) {
+    const double norm = sum_of_squares(values, count);
+    // A ratio of numbers that have left float64's range would be wrong, and might not show it.
+    if (!(norm > 1e-290 && norm < 1e290) &&
+        std::any_of(values, values + count, [](T x) { return x != 0; })) {
+      throw std::range_error(
+          "A point is too large or too small for the Tanimoto kernel: its length must be 0, or "
+          "between 1e-145 and 1e145. Multiply all points by one factor, which changes no value.");
+    }
+    squared_norms_[i] = static_cast<T>(norm);
   }
 }
 

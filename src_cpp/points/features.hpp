@@ -25,6 +25,9 @@ class Features {
   // A point's share in where a tile starts: its squared norm in the expansion, and otherwise 0.
   T offset(Index i) const { return offsets_[i]; }
 
+  // For Tanimoto's formula alone.
+  T squared_norm(Index i) const { return squared_norms_[i]; }
+
   // The factor that a column's features take when packed.
   T column_factor() const { return formula_ == Formula::kExpandedSquare ? -2 : 1; }
 
@@ -41,7 +44,7 @@ class Features {
 
   void encode_dense(const Points& points, const Transform& transform, Range piece);
   void encode_sparse(const Points& points, const Transform& transform, Range piece);
-  void set_offset(Index i, const T* values, Index count);
+  void set_norm(Index i, const T* values, Index count);
 
   Index dimension_;
   Formula formula_;
@@ -50,6 +53,7 @@ class Features {
   std::vector<SparsePiece> sparse_pieces_;
   std::vector<SparseRow<T>> sparse_rows_;
   std::vector<T> offsets_;
+  std::vector<T> squared_norms_;
   std::vector<T> difference_weights_;
 };
 

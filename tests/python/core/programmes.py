@@ -11,7 +11,7 @@ from gramian import _core
 from tests.oracles import dense
 
 DISTANCE_FAMILIES = ("rbf", "laplacian", "matern12", "matern32", "matern52", "rational_quadratic")
-FAMILIES = ("linear", "polynomial", "sigmoid", *DISTANCE_FAMILIES)
+FAMILIES = ("linear", "polynomial", "sigmoid", "tanimoto", *DISTANCE_FAMILIES)
 GAMMA, COEF0, DEGREE, ALPHA = 0.5, 0.25, 3, 8.0
 
 PLAIN = {"cache": "off", "skipping": "off", "shrinking": False, "float32_descent": False}
@@ -45,10 +45,15 @@ def matrix_of(X, family="rbf", scale=1.0, *, against=None):
         t = root * cdist(X, Y)
         return factor(t) * np.exp(-t)
 
+    def tanimoto():
+        union = (X**2).sum(axis=1)[:, None] + (Y**2).sum(axis=1) - X @ Y.T
+        return np.divide(X @ Y.T, union, out=np.ones_like(union), where=union > 0)
+
     return {
         "linear": lambda: X @ Y.T,
         "polynomial": lambda: (GAMMA * X @ Y.T + COEF0) ** DEGREE,
         "sigmoid": lambda: np.tanh(GAMMA * X @ Y.T + COEF0),
+        "tanimoto": tanimoto,
         "rbf": lambda: np.exp(-cdist(X, Y, "sqeuclidean") / 2),
         "laplacian": lambda: np.exp(-cdist(X, Y, "cityblock")),
         "matern12": lambda: matern(1, lambda _: 1),
