@@ -127,6 +127,7 @@ def uses_of_numbers(values):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:X has feature names")
 @pytest.mark.parametrize("kind", NOT_NUMBERS)
 def test_what_is_no_number_is_refused_by_name(frame, series, kind):
     points = frame(size=X[:, 0], odd=NOT_NUMBERS[kind])
@@ -140,6 +141,7 @@ def test_what_is_no_number_is_refused_by_name(frame, series, kind):
         KernelRidge().fit(X, points)
 
 
+@pytest.mark.filterwarnings("ignore:X has feature names")
 @pytest.mark.parametrize("kind", WITH_A_NULL)
 def test_nulls_are_refused_by_name(frame, series, kind):
     for use in uses_of_points(frame(size=X[:, 0], odd=WITH_A_NULL[kind])):
