@@ -9,6 +9,7 @@
 #
 #   make sanitize, sanitize-threads            the tests under ASan and UBSan, or under TSan
 #   make test-clang, test-oldest               the tests with Clang, or the oldest dependencies
+#   make test-newest                           the tests on the newest Python and dependencies
 #   make test-nehalem, test-aarch64            some tests on an emulated processor
 #   make check-wheel, check-sdist, check-git   install outside the checkout, and train
 #   make check-cross, check-release            compile for macOS and Windows; check the packaging
@@ -17,6 +18,7 @@
 # OUT=build/other keeps a build apart, as another PYTHON or CXX needs.
 
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.15
 WERROR ?= OFF
 OUT = build
 
@@ -30,8 +32,8 @@ RELEASE = $(VENVS)/release/bin
 PYTEST = $(PYTEST_ENVIRONMENT) $(VENVS)/test/bin/pytest
 
 .PHONY: demo test docs bench lint lint-python lint-cpp sanitize sanitize-threads test-clang \
-	test-oldest test-nehalem test-aarch64 check-wheel check-sdist check-git check-cross \
-	check-release sdist clean
+	test-oldest test-newest test-nehalem test-aarch64 check-wheel check-sdist check-git \
+	check-cross check-release sdist clean
 .PRECIOUS: $(VENVS)/%/ready
 .NOTPARALLEL:
 
@@ -93,6 +95,12 @@ test-clang:
 
 test-oldest:
 	$(MAKE) test OUT=build/oldest OLDEST=ON
+
+# The newest releases of NumPy, SciPy and scikit-learn don't install on the oldest Python. The tests
+# run side by side, except the benchmark's, whose harness refuses to.
+test-newest: ARGS = --numprocesses=auto --ignore=tests/bench
+test-newest:
+	$(MAKE) test OUT=build/newest PYTHON=$(NEWEST_PYTHON) ARGS='$(ARGS)'
 
 # Nehalem has no AVX. A child process would run on the real processor, so these tests start none.
 NEHALEM = qemu-x86_64 -cpu Nehalem $(VENVS)/test/bin/python
