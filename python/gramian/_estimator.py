@@ -11,6 +11,9 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]  # scikit-learn is u
     """An estimator that lets a grid search reach the parameters of its immutable kernel."""
 
     kernel: Any
+    # With metadata routing, take weights without being asked, as scikit-learn's own estimators do
+    # since 1.10. Its AutoRequestMixin is this line alone, but earlier releases can't import it.
+    _auto_request_sample_weight = True
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including those of a kernel object, as in ``kernel__length_scale=2``.

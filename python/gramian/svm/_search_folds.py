@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags  # both are in scikit-learn's public API
 
 from gramian._callable_kernel import take
+from gramian.svm._search_metadata import Metadata, of_rows
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Fold:
     sample_weight: NDArray[np.float64]
     X_test: Any
     y_test: NDArray[Any]
-    test_weight: NDArray[np.float64]
+    score_params: Mapping[str, Mapping[str, Any]]  # for each scorer, by its name
 
 
 def final_step(estimator: Any) -> Any:
@@ -36,12 +38,12 @@ def has_transformers(estimator: Any) -> bool:
     return isinstance(estimator, Pipeline) and len(estimator) > 1
 
 
-def fit_transformers(estimator: Any, X: Any, y: NDArray[Any]) -> Any:
+def fit_transformers(estimator: Any, X: Any, y: NDArray[Any], params: Mapping[str, Any]) -> Any:
     """Fit all steps but the last, in place, and return the rows as the last one gets them."""
     if not has_transformers(estimator):
         return X
     transformers = estimator[:-1]
-    X = transformers.fit_transform(X, y)
+    X = transformers.fit_transform(X, y, **params)
     estimator.steps[:-1] = transformers.steps  # a pipeline may fit clones of its steps
     return X
 
@@ -51,11 +53,14 @@ def make_fold(
     X: Any,
     y: NDArray[Any],
     weights: NDArray[np.float64],
+    metadata: Metadata,
     split: tuple[Any, Any],
 ) -> Fold:
     """Cut out one fold. Without transformers it keeps all of `X`, so folds can share a matrix."""
     train, test = (np.arange(len(y))[rows] for rows in split)
-    if not (weights[train].any() and weights[test].any()):
+    score_params = {name: of_rows(each, test, len(y)) for name, each in metadata.scorers.items()}
+    test_weights = [each.get("sample_weight", np.ones(len(test))) for each in score_params.values()]
+    if not all(part.any() for part in (weights[train], *test_weights)):
         raise ValueError(
             "cv gave a fold whose training or test part has no row with a weight above zero. "
             "Use fewer folds, or shuffle them."
@@ -63,14 +68,14 @@ def make_fold(
     X_test = take(X, test)
     if not has_transformers(estimator):
         fold_weights = weights * np.bincount(train, minlength=len(y))
-        return Fold(X, y, fold_weights, X_test, y[test], weights[test])
+        return Fold(X, y, fold_weights, X_test, y[test], score_params)
 
     X = take(X, train)
     if get_tags(estimator).input_tags.pairwise:
         X, X_test = _safe_indexing(X, train, axis=1), _safe_indexing(X_test, train, axis=1)
     pipeline = clone(estimator)
-    X = fit_transformers(pipeline, X, y[train])
+    X = fit_transformers(pipeline, X, y[train], of_rows(metadata.transformers, train, len(y)))
     for _, step in pipeline.steps[:-1]:
         if step is not None and step != "passthrough":
             X_test = step.transform(X_test)
-    return Fold(X, y[train], weights[train], X_test, y[test], weights[test])
+    return Fold(X, y[train], weights[train], X_test, y[test], score_params)

@@ -12,7 +12,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._validation import count_samples
 from gramian.svm._search_folds import final_step
+from gramian.svm._search_metadata import Metadata
 from gramian.svm._svc import SVC
 
 
@@ -95,7 +97,9 @@ class RefittedSearch(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         """
         return np.asarray(self._best().predict_log_proba(X))
 
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> float:
         """Score `best_estimator_` by the metric that chose it.
 
         Parameters
@@ -103,18 +107,22 @@ class RefittedSearch(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         X : array-like or sparse matrix of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), optional
+        **params : dict
+            With scikit-learn's metadata routing, whatever else the scorer requests.
 
         Returns
         -------
         float
         """
-        model, scorer = self._best(), self.scorer_
+        model, scorer, metric = self._best(), self.scorer_, "score"
         if isinstance(scorer, dict):
             if not isinstance(self.refit, str):
                 raise ValueError("No one metric chose the model. Call one of scorer_ yourself.")
-            scorer = scorer[self.refit]
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(scorer(model, X, y, **weights))
+            scorer, metric = scorer[self.refit], self.refit
+        metadata = Metadata.share_out(
+            self, "score", [metric], sample_weight=sample_weight, **params
+        )
+        return float(scorer(model, X, y, **metadata.checked(count_samples(X)).scorers[metric]))
 
     @property
     def n_features_in_(self) -> int:

@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
 
 from gramian.svm._search_folds import Fold
+from gramian.svm._search_metadata import Metadata
 from gramian.svm._search_paths import Outcome, Scorer
 from gramian.svm._svc import SVC
 
@@ -34,15 +35,15 @@ def named_scorers(svc: SVC, scoring: Any) -> dict[str, Any]:
     return {name: check_scoring(svc, metric) for name, metric in scoring.items()}
 
 
-def fold_scorers(scorers: Mapping[str, Any], *, is_weighted: bool) -> dict[str, Scorer]:
+def fold_scorers(scorers: Mapping[str, Any], metadata: Metadata) -> dict[str, Scorer]:
     """Bind each scorer to the test part of a fold, and to its weights if there are any."""
-    for scorer in scorers.values():
-        if is_weighted and not _takes_weights(scorer):
+    for name, scorer in scorers.items():
+        if "sample_weight" in metadata.scorers[name] and not _takes_weights(scorer):
             raise ValueError(
                 f"scoring={scorer!r} takes no sample_weight, so it can't count the test rows by "
                 "their weights. Give it that argument, or fit without weights."
             )
-    return {name: partial(_score, scorer, is_weighted) for name, scorer in scorers.items()}
+    return {name: partial(_score, scorer, name) for name, scorer in scorers.items()}
 
 
 def _takes_weights(scorer: Callable[..., Any]) -> bool:
@@ -50,10 +51,9 @@ def _takes_weights(scorer: Callable[..., Any]) -> bool:
     return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
-def _score(scorer: Callable[..., Any], is_weighted: bool, model: SVC, fold: Fold) -> float:
-    weights = {"sample_weight": fold.test_weight} if is_weighted else {}
+def _score(scorer: Callable[..., Any], name: str, model: SVC, fold: Fold) -> float:
     try:
-        score = scorer(model, fold.X_test, fold.y_test, **weights)
+        score = scorer(model, fold.X_test, fold.y_test, **fold.score_params[name])
     except AttributeError as error:
         if model.probability or "_proba" not in str(error):
             raise

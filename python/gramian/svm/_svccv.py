@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from gramian import _validation as rules
-from gramian._frames import as_frame, read_labels
+from gramian._frames import as_frame
 from gramian._labels import encode_labels
 from gramian._validation import Rule, check_sample_weight, count_samples, staged
 from gramian.svm._search_folds import (
@@ -26,6 +26,7 @@ from gramian.svm._search_folds import (
     make_fold,
 )
 from gramian.svm._search_grid import candidates, check_grid, default_gammas
+from gramian.svm._search_metadata import Metadata, router
 from gramian.svm._search_refitted import RefittedSearch
 from gramian.svm._search_scores import fold_scorers, is_multimetric, named_scorers, tabulate
 from gramian.svm._search_tasks import search
@@ -103,6 +104,10 @@ class SVCCV(RefittedSearch):
     ({'svc__C': 1, 'svc__gamma': 0.1}, 0.98)
     """
 
+    # The search wants no metadata for itself. Its parts make the requests.
+    __metadata_request__fit: ClassVar = {"sample_weight": False, "groups": False}
+    __metadata_request__score: ClassVar = {"sample_weight": False}
+
     def __init__(
         self,
         estimator: Any = None,
@@ -128,6 +133,7 @@ class SVCCV(RefittedSearch):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        **params: Any,
     ) -> Self:
         """Score every candidate, and refit the best. If that fails, the search stays as it was.
 
@@ -141,6 +147,9 @@ class SVCCV(RefittedSearch):
             How often each sample counts, for the SVC and for the scores. Transformers don't get it.
         groups : array-like of shape (n_samples,), optional
             For a `cv` that keeps groups together, such as ``GroupKFold``.
+        **params : dict
+            Only with scikit-learn's metadata routing. These and the two above then go to whichever
+            of the SVC, the transformers, the scorers and `cv` request them.
 
         Returns
         -------
@@ -152,24 +161,30 @@ class SVCCV(RefittedSearch):
         svc: SVC = clone(final_step(best))
         scorers = named_scorers(svc, self.scoring)
         self._check_refit(list(scorers))
-        scorers_of_folds = fold_scorers(scorers, is_weighted=sample_weight is not None)
+        metadata = Metadata.share_out(
+            self, "fit", list(scorers), sample_weight=sample_weight, groups=groups, **params
+        )
+        scorers_of_folds = fold_scorers(scorers, metadata)
         if self.scoring in (None, "accuracy"):
             svc.set_params(probability=False)  # only the refitted model needs them
 
         if has_transformers(best):
             (X,) = indexable(X)
-            weights = check_sample_weight(sample_weight, count_samples(X))
+            weights = check_sample_weight(metadata.svc.get("sample_weight"), count_samples(X))
             rows = X
         else:
-            rows, weights = clone(svc)._check_training(X, sample_weight)
+            rows, weights = clone(svc)._check_training(X, metadata.svc.get("sample_weight"))
             # A data frame stays one, so that the scorer sees its names.
             rows = rows if as_frame(X) is None else X
         classes, labels = encode_labels(y, len(weights))
         targets = classes[labels]
-        folds = self._make_folds(rows, targets, weights, read_labels(groups, "groups"))
+        metadata = metadata.checked(len(weights))
+        folds = self._make_folds(rows, targets, weights, metadata)
 
         began = time.perf_counter()
-        transformed = fit_transformers(best, X, targets) if self.refit or gammas is None else None
+        transformed = None
+        if self.refit or gammas is None:
+            transformed = fit_transformers(best, X, targets, metadata.transformers)
         transform_time = time.perf_counter() - began
         if gammas is None:
             gammas = default_gammas(svc, transformed, weights)
@@ -193,6 +208,18 @@ class SVCCV(RefittedSearch):
                 result.refit_time_ = transform_time + time.perf_counter() - began
         return self
 
+    def get_metadata_routing(self) -> Any:
+        """Return the routes to the SVC, the transformers, the scorers and the splitter.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+        """
+        estimator = self._template()
+        svc = final_step(estimator)
+        transformers = estimator[:-1] if has_transformers(estimator) else None
+        return router(self, svc, transformers, named_scorers(svc, self.scoring))
+
     def _check_refit(self, metrics: list[str]) -> None:
         rule = rules.BOOLEAN
         if is_multimetric(self.scoring):
@@ -200,15 +227,17 @@ class SVCCV(RefittedSearch):
         (rule | Rule("a function of cv_results_", callable)).check("refit", self.refit)
 
     def _make_folds(
-        self, X: Any, y: NDArray[Any], weights: NDArray[np.float64], groups: ArrayLike | None
+        self, X: Any, y: NDArray[Any], weights: NDArray[np.float64], metadata: Metadata
     ) -> list[Fold]:
         estimator = self._template()
-        splits = check_cv(self.cv, y, classifier=True).split(X, y, groups)
+        splits = check_cv(self.cv, y, classifier=True).split(X, y, **metadata.splitter)
         if has_transformers(estimator):
-            tasks = (delayed(make_fold)(estimator, X, y, weights, split) for split in splits)
+            tasks = (
+                delayed(make_fold)(estimator, X, y, weights, metadata, split) for split in splits
+            )
             folds: list[Fold] = Parallel(self.n_jobs)(tasks)
         else:
-            folds = [make_fold(estimator, X, y, weights, split) for split in splits]
+            folds = [make_fold(estimator, X, y, weights, metadata, split) for split in splits]
         if not folds:
             raise ValueError("cv gave no folds. If it is a generator, it was used up: pass a list.")
         return folds

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -129,15 +130,22 @@ def _restore_parameter(fields: Record, name: str, schemas: Schemas) -> Any:
     return restore_value(fields, name)
 
 
+def _own_requests(model: Any) -> Any:
+    """Return the model's requests without those of its parts, which a search would add."""
+    return BaseEstimator.get_metadata_routing(model)
+
+
 def _describe_requests(model: Any) -> Fields:
     """List what ``set_fit_request`` and its like have been told."""
-    routing = model.get_metadata_routing()
+    routing, defaults = _own_requests(model), _own_requests(type(model)())
     return {
         method: [[name, alias] for name, alias in sorted(requests.items())]
         for method in _ROUTED_METHODS
         if (
             requests := {
-                k: v for k, v in getattr(routing, method).requests.items() if v is not None
+                name: alias
+                for name, alias in getattr(routing, method).requests.items()
+                if alias not in (None, getattr(defaults, method).requests[name])
             }
         )
     }
@@ -146,7 +154,7 @@ def _describe_requests(model: Any) -> Fields:
 def _restore_requests(model: Any, record: Record) -> None:
     for method in set(record.names()).intersection(_ROUTED_METHODS):
         known, pairs = (
-            getattr(model.get_metadata_routing(), method).requests,
+            getattr(_own_requests(model), method).requests,
             record.sequence(method),
         )
         for position in pairs.names():
