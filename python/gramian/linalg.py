@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gramian import _core
+from gramian._frames import read_numbers
 from gramian._memory import require_memory
 from gramian._threads import thread_count
 
@@ -77,6 +78,7 @@ def _as_square_matrix(A: Any) -> NDArray[Any]:
         raise ValueError("A must be dense. Pass A.toarray().")
     if np.ma.is_masked(A):
         raise ValueError("A has masked entries. Fill them in.")
+    A = read_numbers(A, "A")
     try:
         matrix = np.asarray(A)
     except ValueError as error:

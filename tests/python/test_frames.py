@@ -24,11 +24,13 @@ from gramian import (
     GaussianProcessRegressor,
     KernelPCA,
     KernelRidge,
+    linalg,
     plot,
 )
 from gramian._frames import as_frame, read_numbers
 from gramian._validation import check_features
 from gramian.kernels import RBF
+from gramian.rkhs import Function, check_mercer
 from gramian.rl import KernelQIteration
 
 N = 24
@@ -106,6 +108,7 @@ def uses_of_points(points):
         lambda: KernelRidge().fit(points, y),
         lambda: GaussianProcessRegressor().fit(points, y),
         lambda: RBF()(points),
+        lambda: KernelPCA(2).fit(X).inverse_transform(points),
         lambda: RBF()(X, points),
         lambda: learn_q(next_states=points),
         lambda: plot.decision_boundary(SVC().fit(X, y), points, ax=Figure().subplots()),
@@ -113,6 +116,7 @@ def uses_of_points(points):
 
 
 def uses_of_numbers(values):
+    gram = RBF()(X)
     return [
         ("y", lambda: SVR().fit(X, values)),
         ("y", lambda: KernelRidge().fit(X, values)),
@@ -122,6 +126,8 @@ def uses_of_numbers(values):
         ("sample_weight", lambda: KernelRidge().fit(X, y, values)),
         ("noise", lambda: GaussianProcessRegressor().fit(X, y, noise=values)),
         ("v", lambda: RBF().matvec(X, X, values)),
+        ("diagonal", lambda: SVDD(kernel="precomputed").fit(gram).predict(gram, diagonal=values)),
+        ("coefficients", lambda: Function(RBF(), X, values)),
         ("rewards", lambda: learn_q(rewards=values)),
         ("dones", lambda: learn_q(dones=values)),
     ]
@@ -139,6 +145,8 @@ def test_what_is_no_number_is_refused_by_name(frame, series, kind):
             use()
     with pytest.raises(ValueError, match="Column 'odd' of y holds"):
         KernelRidge().fit(X, points)
+    with pytest.raises(ValueError, match="Column 'odd' of A holds"):
+        linalg.cholesky(points)
 
 
 @pytest.mark.filterwarnings("ignore:X has feature names")
@@ -253,6 +261,30 @@ def test_a_kernel_function_gets_frames_with_their_columns_in_order(frame, librar
 def test_a_kernel_function_takes_a_series_of_text(series):
     model = SVC(kernel=lambda A, B: np.equal.outer(np.asarray(A), np.asarray(B)))
     assert_array_equal(model.fit(series(WORDS), y).predict(series(WORDS)), y)
+
+
+def test_functions_on_frames_and_series_add_up(frame, series):
+    def product(A, B):
+        assert type(A) is type(B)
+        return np.outer(*(read_numbers(each, "X").reshape(len(each), -1)[:, 0] for each in (A, B)))
+
+    f = Function(product, frame(a=[1.0], b=[9.0]), [1])
+    g = Function(product, frame(b=[9.0], a=[2.0]), [1])
+    assert_allclose((f + g)(frame(a=[10.0], b=[0.0])), [30])
+    f, g = (Function(product, series([centre]), [1]) for centre in (1.0, 2.0))
+    assert_allclose((f + g)(series([10.0])), [30])
+
+
+def test_a_kernel_of_two_samples_gets_the_rows_of_a_frame(frame):
+    seen = set()
+
+    def product(a, b):
+        result = float(a[0] * b[0] + a[1] * b[1])
+        seen.add(tuple(a))
+        return result
+
+    check_mercer(product, frame(a=X[:, 0], b=X[:, 1]))
+    assert seen >= set(map(tuple, X))
 
 
 def test_pictures_name_their_axes_and_leave_out_missing_observations(frame, series):

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 
+from gramian._frames import read_numbers
 from gramian._memory import chunk_bytes, require_memory
 from gramian._points import row_chunks
 from gramian._progress import with_row_bar
@@ -63,6 +64,7 @@ class ComponentModel(PairwiseEstimator):
         ndarray of shape (n_samples, n_features)
         """
         self._check_agreement()
+        X = read_numbers(X, "X")
         coordinates = check_array(X, dtype=np.float64, ensure_min_features=0, input_name="X")
         if coordinates.shape[1] != len(self.eigenvalues_):
             raise ValueError(

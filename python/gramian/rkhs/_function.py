@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import copy
-import importlib
 import math
 from numbers import Real
 from typing import Any, SupportsIndex, overload
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, check_samples
+from gramian._frames import as_tabular, read_numbers
 from gramian._threads import thread_count
 from gramian._types import Floats
 from gramian._validation import count_samples, is_sparse
@@ -252,7 +253,7 @@ def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
 
 def _own_coefficients(coefficients: ArrayLike, n_centres: int) -> Floats:
     expected = f"coefficients must be {n_centres} finite real numbers, one for each centre"
-    values = np.asarray(coefficients)
+    values = np.asarray(read_numbers(coefficients, "coefficients"))
     if values.shape != (n_centres,) or values.dtype.kind not in "biuf":
         raise ValueError(f"{expected}; got shape {values.shape} and type {values.dtype}.")
     if not np.isfinite(values).all():
@@ -283,6 +284,10 @@ def _stack(A: Any, B: Any) -> Any:
     """Join two sets of samples, in the kind of container that they came in."""
     if is_sparse(A) or is_sparse(B):
         return sparse.vstack([sparse.csr_array(A), sparse.csr_array(B)], format="csr")
-    if hasattr(A, "iloc") and hasattr(B, "iloc"):
-        return importlib.import_module("pandas").concat([A, B])  # no dependency, but in use
+    first, second = as_tabular(A), as_tabular(B)
+    if isinstance(first, nw.Series) and isinstance(second, nw.Series):
+        parts = [each.alias("samples").to_frame() for each in (first, second)]
+        return nw.concat(parts)["samples"].alias(first.name).to_native()
+    if isinstance(first, nw.DataFrame) and isinstance(second, nw.DataFrame):
+        return nw.concat([first, second], how="diagonal").to_native()  # matches columns by name
     return np.concatenate([A, B]) if hasattr(A, "shape") else [*A, *B]

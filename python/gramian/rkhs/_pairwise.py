@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, take
+from gramian._frames import as_tabular
 from gramian._types import Floats
 from gramian._validation import count_samples, is_sparse
 from gramian.kernels import RBF, Constant, Kernel, Laplacian, Linear, Polynomial, Sigmoid
@@ -150,4 +151,5 @@ def _trial(kernel: _UserKernel, A: Any, B: Any) -> Floats | None:
 def _samples(X: Any) -> list[Any]:
     if is_sparse(X):
         return [X[[row]] for row in range(X.shape[0])]
-    return list(X.to_numpy() if hasattr(X, "iloc") else X)
+    tabular = as_tabular(X)
+    return list(X if tabular is None else tabular.to_numpy())

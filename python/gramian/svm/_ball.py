@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from gramian import _core
 from gramian._callable_kernel import callable_gram
+from gramian._frames import read_numbers
 from gramian._memory import require_memory
-from gramian._points import row_chunks
+from gramian._points import refuse_other_than_numbers, row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
 from gramian._validation import PROPER_SHARE, count_samples, is_sparse
@@ -260,6 +261,8 @@ def _check_diagonal(diagonal: ArrayLike | None, n_samples: int) -> NDArray[np.fl
             "Pass them as diagonal=, or one number if they are all the same."
         )
     expected = f"diagonal must be a finite number, or {n_samples} of them, one for each row of X"
+    diagonal = read_numbers(diagonal, "diagonal")
+    refuse_other_than_numbers(diagonal, "diagonal")
     try:
         values = np.asarray(diagonal, np.float64)
     except (TypeError, ValueError) as error:

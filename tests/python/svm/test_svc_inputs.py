@@ -200,7 +200,7 @@ def test_bad_labels_are_refused(y, message):
 @pytest.mark.parametrize("n_rows", [47_000, 200_000])
 @pytest.mark.parametrize("dtype", [int, float])
 def test_continuous_whole_numbers_are_refused(n_rows, dtype):
-    with pytest.raises(ValueError, match=r"47,000 distinct values.*continuous"):
+    with pytest.raises(ValueError, match=r"over 20,000 distinct values.*continuous"):
         SVC().fit(np.zeros((n_rows, 1)), np.arange(n_rows, dtype=dtype) % 47_000)
 
 
