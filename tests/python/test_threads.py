@@ -56,7 +56,11 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("start_method", multiprocessing.get_all_start_methods())
+# Newer Pythons also list the start methods that joblib has registered for its other back end.
+START_METHODS = [name for name in multiprocessing.get_all_start_methods() if "loky" not in name]
+
+
+@pytest.mark.parametrize("start_method", START_METHODS)
 def test_the_workers_of_the_multiprocessing_back_end_divide_the_cpus(tmp_path, start_method):
     (tmp_path / "pool.py").write_text(POOL_OF_THREE)
     command = [sys.executable, tmp_path / "pool.py", start_method]

@@ -10,6 +10,7 @@ _Constructor: TypeAlias = Callable[_Arguments, None]
 _OF_BOTH = {
     "optimizer": "For optimizer=None, pass optimize=False. Otherwise leave it out.",
     "copy_X_train": "The rows are always copied, so leave it out.",
+    "n_jobs": "Use n_threads, which by default is every available CPU.",
 }
 OF_REGRESSOR = _OF_BOTH | {
     "alpha": "Leave it out, and the noise is learned. Or give its variance as noise=..., or one "
@@ -21,7 +22,6 @@ OF_REGRESSOR = _OF_BOTH | {
 OF_CLASSIFIER = _OF_BOTH | {
     "max_iter_predict": "The posterior is iterated until it settles, so leave it out.",
     "multi_class": "It is always one against the rest. For pairs, use OneVsOneClassifier.",
-    "n_jobs": "Use n_threads, which by default is every available CPU.",
 }
 
 
