@@ -142,7 +142,7 @@ def _one_label_model(label: int, options: TrainOptions) -> LibsvmModel:
         options.kernel_type,
         {name: getattr(options, name) for name in KERNEL_TYPES[options.kernel_type]},
         coefficients=np.empty((0, 0)),
-        vectors=sparse.csr_matrix((0, 1)),
+        vectors=sparse.csr_array((0, 1)),
         rho=np.empty(0),
         labels=np.array([label]),
         counts=np.array([0]),

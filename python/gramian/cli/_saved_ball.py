@@ -30,7 +30,7 @@ class BallPredictor:
             if isinstance(support.kernel, str) or support.vectors is None:
                 raise ValueError("A precomputed SVDD needs k(x, x), so it needs gramian.load.")
         self._kernel, self._threads = support.kernel, thread_count()
-        vectors = sparse.csr_matrix(support.vectors)
+        vectors = sparse.csr_array(support.vectors)
         self._against = bind_any_width(self._kernel, vectors, self._threads)
         # A ball that was saved from Python may have index 1 in column 0.
         self._may_be_shifted = bool((vectors.indices == 0).any())

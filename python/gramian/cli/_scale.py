@@ -113,7 +113,7 @@ def _scaled_chunks(X: CSR, ranges: Ranges) -> Iterator[CSR]:
         which = np.concatenate([which[~is_filled], np.tile(filled, n_rows)])
         values = np.concatenate([values[~is_filled], table.ravel()])
         shape = n_rows, int(ranges.indices.max(initial=0)) + 1
-        scaled = sparse.csr_matrix((values, (rows, ranges.indices[which])), shape=shape)
+        scaled = sparse.csr_array((values, (rows, ranges.indices[which])), shape=shape)
         scaled.eliminate_zeros()
         yield scaled
 

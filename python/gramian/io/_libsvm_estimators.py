@@ -64,7 +64,7 @@ class _FromFile(BaseSVM):
             return X
         if X.shape[1] == width:
             return X
-        X = sparse.csr_matrix(X)
+        X = sparse.csr_array(X)
         if X.shape[1] < width and _has_column_0(X) and not _has_column_0(self.support_vectors_):
             warnings.warn(
                 f"X has values in column 0 and only {X.shape[1]} columns, but the model's indices "

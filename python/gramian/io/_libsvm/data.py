@@ -24,7 +24,7 @@ from gramian.io._libsvm.text import (
 
 def read_libsvm(
     path: PathLike, *, n_features: int | None = None, zero_based: bool = True
-) -> tuple[CSR, NDArray[np.float64]]:
+) -> tuple[sparse.csr_matrix[np.float64], NDArray[np.float64]]:
     r"""Read a data file whose lines are ``label index:value index:value ...``.
 
     Index j is column j in every file, so column 0 is empty if the indices start at 1. Indices may
@@ -77,7 +77,7 @@ def read_libsvm(
             f"index {rows.X.indices[entry]} doesn't fit n_features={n_features}. The file needs "
             f"{rows.X.shape[1] - first_index} columns: read all files with at least that many.",
         )
-    return widened(X, int(n_features or X.shape[1])), rows.leading[:, 0]
+    return sparse.csr_matrix(widened(X, int(n_features or X.shape[1]))), rows.leading[:, 0]
 
 
 def join_some(blocks: Iterable[Rows], path: PathLike) -> Rows:
@@ -110,7 +110,7 @@ def without_column_0(rows: Rows, path: PathLike) -> CSR:
         line = _line_of(int(X.indices.argmin()), rows)
         raise fault_at(path, line, "index 0 has no column with zero_based=False. Pass True.")
     shape = X.shape[0], max(X.shape[1] - 1, 1)
-    return sparse.csr_matrix((X.data, X.indices - 1, X.indptr), shape=shape)
+    return sparse.csr_array((X.data, X.indices - 1, X.indptr), shape=shape)
 
 
 def serial_numbers(rows: Rows, path: PathLike) -> NDArray[np.intp]:

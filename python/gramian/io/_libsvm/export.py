@@ -116,14 +116,14 @@ def _rbf_gamma(kernel: Any, asked: float | str) -> float:
 
 def _vectors(estimator: Any, first_index: int) -> CSR:
     if isinstance(estimator._fitted_kernel, str):
-        return sparse.csr_matrix(estimator.support_[:, np.newaxis] + 1.0)
+        return sparse.csr_array(estimator.support_[:, np.newaxis] + 1.0)
     X = estimator.support_vectors_
     # The weights sum to 0, so a shift changes nothing but the digits that svm-predict keeps.
     if estimator._fitted_kernel._centre(X).height and not isinstance(estimator, OneClassSVM):
         X = centred_points(X)
     X = canonical_csr(X)
     shape = X.shape[0], X.shape[1] + first_index
-    return sparse.csr_matrix((X.data, X.indices + first_index, X.indptr), shape=shape)
+    return sparse.csr_array((X.data, X.indices + first_index, X.indptr), shape=shape)
 
 
 def _with_classes(model: LibsvmModel, estimator: Any) -> LibsvmModel:

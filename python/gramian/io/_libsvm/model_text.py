@@ -77,7 +77,7 @@ def parse_model(file: IO[bytes], path: PathLike, *, zero_based: bool = True) -> 
         blocks = parse_blocks(itertools.chain([header.rest], passages), path, n_classes - 1)
         rows = join_blocks(_as_announced(blocks, header, n_vectors), path, n_classes - 1)
     if kernel_type == "precomputed":
-        vectors = sparse.csr_matrix(serial_numbers(rows, path)[:, np.newaxis].astype(np.float64))
+        vectors = sparse.csr_array(serial_numbers(rows, path)[:, np.newaxis].astype(np.float64))
     else:
         vectors = rows.X if zero_based else without_column_0(rows, path)
     return LibsvmModel(

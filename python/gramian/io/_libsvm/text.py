@@ -25,7 +25,7 @@ from gramian.io._atomic import atomic_write
 from gramian.io._libsvm.faults import name_fault
 
 PathLike: TypeAlias = str | os.PathLike[str]
-CSR: TypeAlias = "sparse.csr_matrix[np.float64]"
+CSR: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 _CODECS: dict[str, Callable[[IO[bytes], Any], Any]] = {
     # gzip.open would record the draft's name, which archivers would give to the unpacked file.
@@ -185,13 +185,13 @@ def parse_blocks(
             raise fault_at(path, first_line + line, cause)
         if len(lines):
             shape = len(lines), int(indices.max(initial=0)) + 1
-            X = sparse.csr_matrix((values, indices, starts), shape=shape)
+            X = sparse.csr_array((values, indices, starts), shape=shape)
             yield Rows(leading.reshape(len(lines), n_leading), X, first_line + lines)
 
 
 def join_blocks(blocks: Iterable[Rows], path: PathLike, n_leading: int = 1) -> Rows:
     """Stack the blocks of a file."""
-    parts = [Rows(np.empty((0, n_leading)), sparse.csr_matrix((0, 1)), np.empty(0, np.intp))]
+    parts = [Rows(np.empty((0, n_leading)), sparse.csr_array((0, 1)), np.empty(0, np.intp))]
     n_bytes = 0
     for block in blocks:
         parts.append(block)
@@ -209,7 +209,7 @@ def join_blocks(blocks: Iterable[Rows], path: PathLike, n_leading: int = 1) -> R
 
 def widened(X: Any, width: int) -> CSR:
     """Return a view of a CSR matrix with empty columns added, up to `width`."""
-    return sparse.csr_matrix((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    return sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
 
 
 def format_rows(
