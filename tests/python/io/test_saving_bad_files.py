@@ -78,9 +78,9 @@ def test_a_file_that_was_edited_with_a_zip_tool_is_refused(folder):
 
 
 def test_a_newer_file_is_called_so_whatever_else_it_holds(folder):
-    newer = {"model.json": json.dumps({"format": "gramian", "version": 2, "new": {"array": "x"}})}
-    for change in (lambda _: newer, replacing(b'"version": 1', b'"version": 2')):
-        assert "version 2, which is newer" in refusal(rezipped(folder, change))
+    newer = {"model.json": json.dumps({"format": "gramian", "version": 3, "new": {"array": "x"}})}
+    for change in (lambda _: newer, replacing(b'"version": 2', b'"version": 3')):
+        assert "version 3, which is newer" in refusal(rezipped(folder, change))
 
 
 def test_other_files_are_pointed_to_their_readers(folder):

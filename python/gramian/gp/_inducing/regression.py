@@ -115,6 +115,11 @@ class InducingPosterior(RegressionPosterior):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_basis": None, "_factor": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # Pickles from version 0.1.0 have a further row for each target.
+        self.sums = self.sums._replace(moments=self.sums.moments[: len(self.means)])
+
     @property
     def log_likelihood(self) -> float:
         return self.bound

@@ -5,7 +5,7 @@ With the noise variances σᵢ² = 1/τᵢ and the remainders rᵢ of the induci
     log N(y | Hβ, ΦΦᵀ + diag σ²) − ½ Σᵢ τᵢrᵢ,
 
 with β integrated out as in the exact method. The first term is the evidence of a Bayesian linear
-regression on ψ = (φ, h), which needs only the moments of (ψ, y).
+regression on ψ = (φ, h), which needs only its moments with ψ and y, and Σ τyᵀy.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ _LEAST_UNEXPLAINED_SHARE = 1e-4
 class Sums(NamedTuple):
     """All that the bound needs of some rows. Those of further rows are added to them."""
 
-    moments: Floats  # Σ τ zzᵀ, for z = (φ, h, y)
+    moments: Floats  # Σ τ ψ(ψ, y)ᵀ. Those of y with itself would grow with the targets squared.
     remainder: float  # Σ r
     penalty: float  # Σ (τr + log σ²)
 
@@ -86,10 +86,11 @@ class Design:
 
     def sums(self) -> Sums:
         """Pass over the rows, in 2nm² operations."""
-        size = len(self.basis) + self.trend.n_terms + self.data.Y.shape[1]
-        total = Sums(np.zeros((size, size)), 0.0, 0.0)
+        size, threads = len(self.basis) + self.trend.n_terms, self.basis.threads
+        total = Sums(np.zeros((size, size + self.data.Y.shape[1])), 0.0, 0.0)
         for _, vectors, remainder, Y, precision in self:
-            moments = weighted_moments(np.hstack([vectors, Y]), precision, self.basis.threads)
+            pulls = product(Y.T * precision, vectors, threads).T
+            moments = np.hstack([weighted_moments(vectors, precision, threads), pulls])
             penalty = np.sum(precision * remainder - np.log(precision))
             total = total.plus(Sums(moments, float(remainder.sum()), float(penalty)))
         return total
@@ -97,13 +98,13 @@ class Design:
     def factorise(self, sums: Sums) -> _core.Cholesky:
         """Return the factor of the weights' precision."""
         size = len(self.basis) + self.trend.n_terms
-        return factorise_precision(sums.moments[:size, :size], len(self.basis), self.basis.threads)
+        return factorise_precision(sums.moments[:, :size], len(self.basis), self.basis.threads)
 
     def solve(self, sums: Sums, factor: _core.Cholesky) -> Solution:
         """Return the posterior mean, and the bound summed over the targets."""
         size, n_targets = factor.size, self.data.Y.shape[1]
         Q, R = np.linalg.qr(self.trend.basis(self.data.X))
-        pulls, energy = sums.moments[:size, size:], np.trace(sums.moments[size:, size:])
+        pulls, energy = sums.moments[:, size:], self._energy()
         steep = self._steep_trend(Q, R)
         if steep is not None:
             pulls, energy = self._moments_without(steep)
@@ -131,9 +132,7 @@ class Design:
     ) -> Floats:
         """Differentiate the bound by θ, in a second pass. The inducing points stay as they are."""
         m, threads, n_targets = len(self.basis), self.basis.threads, means.shape[1]
-        by_kernel = KernelGradient(
-            self.basis, sums.moments[: factor.size, : factor.size], factor, means
-        )
+        by_kernel = KernelGradient(self.basis, sums.moments[:, : factor.size], factor, means)
         by_noise = 0.0
         for X, vectors, remainder, Y, precision in self:
             slopes = (Y - product(vectors, means, threads)) * precision[:, np.newaxis]
@@ -148,6 +147,11 @@ class Design:
         if at.noise_bounds is None:
             return by_kernel.total
         return np.append(by_kernel.total, at.noise * by_noise)
+
+    def _energy(self) -> float:
+        """Return Σ τyᵀy."""
+        squares = squared_norms(self.data.Y - self.trend.level)
+        return float(np.sum(squares / (self.data.row_noise + self._noise)))
 
     def _steep_trend(self, Q: Floats, R: Floats) -> Floats | None:
         """Return the least-squares β for H = QR, if the sums would lose the misfit beside it."""

@@ -29,7 +29,7 @@ from gramian.io._atomic import atomic_write
 from gramian.io._saved.json_limits import check_json_limits
 from gramian.io._saved.records import Record
 
-VERSION = 1
+VERSION = 2
 SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file
 
 _DOCUMENT, _CHECKSUMS = "model.json", "checksums.json"

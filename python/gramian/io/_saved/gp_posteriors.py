@@ -101,8 +101,12 @@ def _restore_inducing(fields: Record, shared: Shared) -> InducingPosterior:
     data, trend, learned, bound, jitter = shared
     points = fields.rows("inducing_points", data.X.shape[1])
     n_weights, n_targets = len(points) + trend.n_terms, data.Y.shape[1]
+    moments = fields.floats("moments", (None, n_weights + n_targets))
+    # Version 1 has a further row for each target.
+    heights = (n_weights, n_weights + n_targets)
+    fields.require(len(moments) in heights, "moments", f"an array of {n_weights} rows")
     sums = Sums(
-        fields.floats("moments", (n_weights + n_targets,) * 2),
+        moments[:n_weights],
         fields.number("remainder", low=0),
         fields.number("penalty"),
     )
