@@ -46,6 +46,9 @@ class Constant(ElementaryKernel):
         value, n_rows = amplitude * self.value, X.shape[0]
         return lambda Y: _core.constant_gram(value, n_rows, n_rows if Y is None else Y.shape[0])
 
+    def _packed_copies(self) -> int:
+        return 0
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class _Pair(Kernel):

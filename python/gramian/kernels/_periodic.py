@@ -69,6 +69,9 @@ class Periodic(StationaryKernel):
             (values.ravel(), columns.ravel(), starts), shape=(n_rows, 2 * n_features)
         )
 
+    def _packed_copies(self) -> int:
+        return 4  # twice the features, as an array and packed
+
     def _pull_back(self, X: Floats, by_features: Floats) -> Floats:
         periods = np.broadcast_to(self.period, X.shape[1])
         circle = _wrap(X, periods)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from gramian import _core
 from gramian._callable_kernel import callable_gram
 from gramian._frames import read_numbers
-from gramian._memory import require_memory
+from gramian._memory import chunk_bytes, require_memory
 from gramian._points import refuse_other_than_numbers, row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
@@ -197,7 +197,7 @@ class BallModel(BaseDetector):
         """
         kernel, X = self._require_rbf("explain"), self._check_queries(X)
         require_memory(
-            8 * math.prod(X.shape),
+            (n_bytes := 8 * math.prod(X.shape)) + chunk_bytes(n_bytes * len(self.support_)),
             f"The shares of {X.shape[1]:,} features in {X.shape[0]:,} rows",
             "Explain fewer rows at a time, such as the alarms alone.",
         )

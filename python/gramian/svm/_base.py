@@ -34,7 +34,7 @@ AUTO_CACHE_BYTES = 1000 * MEGABYTE
 # Their whole matrix takes 16 MB, and reading the memory budget would slow their fit.
 _FEW_ROWS = 1400
 _WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
-_WORK_BYTES_PER_ROW = 300
+_WORK_BYTES_PER_ROW = 600  # for the two variables of a regression
 _LARGEST_COUNT = 2**62  # as good as no limit, and it fits the core's integers
 _INT32_MAX = 2**31 - 1
 

@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from gramian import _core
 from gramian._callable_kernel import KernelFunction, callable_gram, check_samples, take
 from gramian._grams import outer
-from gramian._memory import require_memory
+from gramian._memory import chunk_bytes, require_memory
 from gramian._points import is_malformed, row_chunks
 from gramian._progress import with_row_bar
 from gramian._threads import thread_count
@@ -95,9 +95,10 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
         vectors, weights = self.support_vectors_, self._coefficients_by_problem()
         if is_sparse(vectors):
             entries = int(np.diff(vectors.indptr)[weights.indices].sum())
-            n_bytes = 16 * min(entries, weights.shape[0] * vectors.shape[1])
+            # The product and its sorted copy, and the sort that finds the columns in use.
+            n_bytes = 32 * min(entries, weights.shape[0] * vectors.shape[1]) + 48 * vectors.nnz
         else:
-            n_bytes = 8 * weights.shape[0] * vectors.shape[1]
+            n_bytes = 8 * weights.shape[0] * vectors.shape[1] + 24 * vectors.size
         require_memory(n_bytes, name, "Use decision_function, which doesn't need it.")
         coef = weighted_sums(weights, vectors)
         return freeze(_as_public_csr(coef) if is_sparse(coef) else coef)
@@ -210,7 +211,7 @@ class SupportVectorModel(BaseEstimator):  # type: ignore[misc]
         n_rows, threads = count_samples(X), thread_count(self.n_threads)
         if width is not None:
             require_memory(
-                8 * n_rows * width,
+                8 * n_rows * width + chunk_bytes(n_rows * (work_bytes_per_row + 8 * width)),
                 f"{n_rows:,} x {width:,} decision values",
                 "Pass fewer rows at a time, or use predict, which needs no such array.",
             )

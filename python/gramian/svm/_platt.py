@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from gramian._blas import one_blas_thread
 from gramian._types import Floats
 
 _MOST_NEWTON_STEPS = 100
@@ -124,6 +125,7 @@ def class_probabilities(values: Floats, A: Floats, B: Floats, n_classes: int) ->
     if losers.size:
         system = system[:, present[:, np.newaxis], present]
     p = np.zeros((len(values), n_classes))
-    p[:, present] = np.linalg.solve(system, np.ones((len(values), len(present), 1)))[:, :, 0]
+    with one_blas_thread():
+        p[:, present] = np.linalg.solve(system, np.ones((len(values), len(present), 1)))[:, :, 0]
     p = np.maximum(p, np.finfo(np.float64).eps)  # so that its logarithm is finite
     return np.asarray(p / p.sum(axis=1, keepdims=True))

@@ -11,12 +11,12 @@ import numpy as np
 from scipy import sparse
 
 import gramian
-from gramian import SVC, KernelPCA, KernelRidge, linalg
+from gramian import SVC, SVDD, SVR, KernelPCA, KernelRidge, cli, linalg
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
 from gramian._pivoting import kernel_submatrix, pivoted_cholesky
 from gramian.io._libsvm.text import Rows, data_blocks, join_blocks
-from gramian.kernels import RBF, Matern, Polynomial, Sigmoid
+from gramian.kernels import RBF, Matern, Periodic, Polynomial, Sigmoid
 from gramian.rkhs import check_mercer
 from gramian.rl import KernelQIteration
 
@@ -79,6 +79,11 @@ def weighted_precomputed_ridge():
     return partial(KernelRidge(kernel="precomputed").fit, np.eye(2500), normal(2500), weights)
 
 
+def sparse_coefficients():
+    X = sparse.random(100, 40_000, 0.1, "csr", random_state=np.random.default_rng(0))
+    return read(partial(SVC(kernel="linear").fit, X, labels(100, 20)), "coef_")
+
+
 def joining():
     X = sparse.csr_array(np.ones((10_000, 20)))
     block = Rows(np.ones((10_000, 1)), X, np.arange(10_000))
@@ -96,9 +101,23 @@ def loading(folder):
     return partial(gramian.load, folder / "model")
 
 
+def loading_a_long_list(folder):
+    model = fit(KernelRidge(), 5)().set_params(kernel_params={"rows": [{"a": "b" * 150}] * 30_000})
+    gramian.save(model, folder / "model")
+    return partial(gramian.load, folder / "model")
+
+
 def reading_a_long_line(folder):
     (folder / "rows").write_text("1" + "".join(f" {i}:1" for i in range(1, 1_500_000)) + "\n")
     return lambda: sum(1 for _ in data_blocks(folder / "rows"))
+
+
+def training_on_a_precomputed_kernel(folder, n_rows=1500):
+    values = " ".join(f"{column + 1}:1" for column in range(n_rows))
+    (folder / "rows").write_text("".join(f"{i % 2} 0:{i + 1} {values}\n" for i in range(n_rows)))
+    return partial(
+        cli.main, ["train", "-q", "-t", "4", str(folder / "rows"), str(folder / "model")]
+    )
 
 
 def svc(**params):
@@ -108,6 +127,7 @@ def svc(**params):
 JOBS = {
     "kernel matrix": lambda: partial(RBF(), normal(3000, 3)),
     "kernel matrix of wide rows": lambda: partial(RBF(), normal(500, 10_000), normal(400, 10_000)),
+    "periodic matrix of wide rows": lambda: partial(2 * Periodic(), normal(500, 4000)),
     "feature map": lambda: partial(Polynomial(3).feature_map, normal(4000, 20)),
     "cholesky": lambda: partial(linalg.cholesky, np.eye(2500)),
     "cholesky of integers": lambda: partial(linalg.cholesky, np.eye(2000, dtype=int)),
@@ -159,6 +179,9 @@ JOBS = {
     "vecchia draws": lambda: ask(fit(regressor("vecchia", n_neighbors=5), 500), "sample_y", 2500),
     "inducing fit": lambda: fit(regressor("inducing", n_inducing=600), 6000),
     "inducing fit of many rows": lambda: fit(regressor("inducing", n_inducing=10), 500_000),
+    "inducing fit of many targets": lambda: fit(
+        regressor("inducing", n_inducing=20), 1000, targets=[3000]
+    ),
     "inducing fit of wide rows": lambda: fit(regressor("inducing", n_inducing=20), 2000, 2000),
     "inducing fit with a wide trend": lambda: fit(
         regressor("inducing", n_inducing=20, mean="linear"), 3000, 500
@@ -213,11 +236,21 @@ JOBS = {
     "Mercer's test of a sparse matrix": lambda: partial(check_mercer, sparse.eye(1600)),
     "Q-iteration": lambda: transitions(3000, 20),
     "Q values": lambda: ask(transitions(100, 50), "q_values", 150_000),
+    "SVM of many rows": lambda: fit(SVR(cache_size=1, max_iter=20), 200_000, 1),
+    "SVM classifier of many rows": lambda: fit(svc(), 200_000, 1, classes=2),
     "SVM of wide rows": lambda: fit(svc(), 1000, 4000, classes=2),
     "SVM of many classes": lambda: fit(svc(), 10_000, classes=200),
+    "SVM probabilities": lambda: fit(svc(probability=True), 4000, classes=100),
+    "SVM decision values": lambda: ask(
+        fit(svc(decision_function_shape="ovo"), 80, classes=40), "decision_function", 10_000
+    ),
     "SVM functions": lambda: read(fit(svc(), 120, 1000, classes=60), "function_"),
     "SVM coefficients": lambda: read(fit(svc(kernel="linear"), 120, 5000, classes=60), "coef_"),
+    "SVM sparse coefficients": sparse_coefficients,
+    "SVDD explanation": lambda: ask(fit(SVDD(), 20, 500), "explain", 15_000),
     "joining a file's rows": joining,
     "loading": lambda: with_folder(loading),
+    "loading a long list": lambda: with_folder(loading_a_long_list),
     "reading a long line": lambda: with_folder(reading_a_long_line),
+    "training on a precomputed kernel": lambda: with_folder(training_on_a_precomputed_kernel),
 }

@@ -8,7 +8,7 @@ import scipy.linalg  # noqa: F401 (which loads SciPy's BLAS)
 from numpy.testing import assert_allclose, assert_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from gramian import GaussianProcessClassifier, KernelPCA, KernelRidge
+from gramian import SVC, GaussianProcessClassifier, KernelPCA, KernelRidge
 from gramian._blas import one_blas_thread
 from gramian.kernels import RBF
 from gramian.rkhs import check_mercer, mercer_expansion
@@ -54,6 +54,11 @@ def clipped_gradient(threads):
     return model.fit(X, y).log_marginal_likelihood(eval_gradient=True)
 
 
+def many_probabilities(threads):
+    X, model = points("", 600), SVC(probability=True, random_state=0, n_threads=threads)
+    return model.fit(X, np.arange(600) % 120).predict_proba(X[:5])
+
+
 def singular_ridge(n_rows, threads):
     X, y = training("KernelRidge-cg", n_rows, 30)
     with pytest.warns(UserWarning, match="least-squares"):
@@ -72,6 +77,7 @@ JOBS = {
     "KernelPCA-dense": fit_and_answer("KernelPCA-dense", 500, n_queries=5),
     "KernelPCA-lanczos": fit_and_answer("KernelPCA-arpack", 1200, 20, 5, n_components=64),
     "KernelRidge-lstsq": lambda threads: singular_ridge(500, threads),
+    "SVC-probabilities": many_probabilities,
     "KernelQIteration": far_q_values,
     "check_mercer": lambda _: check_mercer(RBF(), points("", 500)).min_eigenvalue,
     "mercer_expansion": lambda _: mercer_expansion(RBF(), points("", 500), 50).eigenvalues,

@@ -1,13 +1,16 @@
 """Each estimate of memory covers what the job then takes, as the operating system counts it."""
 
+import ast
 import json
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+import gramian
 from gramian import _memory
 from tests.python.faults import peaks
 from tests.python.faults.catalogue import run_apart
@@ -48,3 +51,16 @@ def test_a_job_takes_no_more_than_it_found_room_for(checks, name):
 def test_a_job_asks_for_at_most_three_times_what_it_takes(checks, name):
     taken = max(check.peak for check in checks[name])
     assert max(check.estimate for check in checks[name]) <= 3 * taken + SLACK
+
+
+def test_every_estimate_is_measured_at_a_size_that_matters(checks):
+    estimates = {
+        f"{path}:{node.lineno}"
+        for path in Path(gramian.__file__).resolve().parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "require_memory"
+    }
+    measured = {
+        check.place for found in checks.values() for check in found if check.estimate > 2 * SLACK
+    }
+    assert measured == estimates

@@ -161,7 +161,7 @@ def test_wide_sparse_rows_are_scored_and_too_many_shares_refused(monkeypatch):
     expected = SVDD(gamma=0.1, tol=1e-10).fit(narrow).anomaly_score(100 * narrow)
     assert_allclose(model.anomaly_score(100 * X), expected, rtol=1e-7)
     monkeypatch.setattr(_memory, "memory_budget", lambda: 10**8)
-    with pytest.raises(MemoryError, match=r"960\.0 MB.*fewer rows"):
+    with pytest.raises(MemoryError, match=r"1\.0 GB.*fewer rows"):
         model.explain(X)
 
 

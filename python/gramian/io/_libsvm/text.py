@@ -146,7 +146,7 @@ def _rest_of_line(text: IO[str], length: int, path: PathLike, line: int) -> str:
                 "this is the right file, and that it has its line ends.",
             )
         require_memory(
-            _BYTES_PER_CHARACTER * length,
+            _BYTES_PER_CHARACTER * (length + _BLOCK_CHARACTERS),  # It is parsed with its block.
             f"Line {line:,} of {name_of(path)}, with {length:,} characters or more,",
             "Check that this is the right file, and that it has its line ends.",
         )

@@ -13,10 +13,13 @@ from gramian._memory import require_memory
 _FREE_VALUES = 100_000
 _TEXT_PER_VALUE, _TEXT_PER_CONTAINER = 5, 16  # the fewest bytes, on average
 _MEMORY_PER_VALUE, _MEMORY_PER_CONTAINER = 200, 600
+_COUNTING_COPIES = 4
 
 
 def check_json_limits(name: str, content: bytes) -> None:
     """Refuse a document before it is parsed, if it holds too much for its size or for memory."""
+    alternative = "Free some memory, or use a larger machine."
+    require_memory(_COUNTING_COPIES * len(content), f"Reading {name}", alternative)
     n_values, n_containers = _count_values(content)
     for count, text_each, what in (
         (n_containers, _TEXT_PER_CONTAINER, "lists and objects"),
@@ -30,7 +33,7 @@ def check_json_limits(name: str, content: bytes) -> None:
     require_memory(
         _MEMORY_PER_VALUE * n_values + _MEMORY_PER_CONTAINER * n_containers,
         f"The {n_values:,} values of {name}",
-        "Free some memory, or use a larger machine.",
+        alternative,
     )
 
 
