@@ -1,8 +1,4 @@
-"""One small model of each kind, and all that can be asked of it.
-
-``python -m tests.python.io.saved_models`` writes the kept files that are missing. It never replaces
-one: they stand for the files that users have.
-"""
+"""One small model of each kind, and all that can be asked of it."""
 
 import functools
 import json
@@ -22,7 +18,6 @@ import gramian
 from gramian import SVC, SVCCV, SVDD, SVR, KernelPCA, KernelRidge, NuSVC, NuSVR, OneClassSVM
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
-from gramian.io._saved.archive import VERSION
 from gramian.kernels import (
     RBF,
     Laplacian,
@@ -34,8 +29,6 @@ from gramian.kernels import (
     Sigmoid,
 )
 from gramian.rl import KernelQIteration
-
-KEPT = Path(__file__).with_name("saved")
 
 
 def points(n_rows, phase=0.0):
@@ -134,13 +127,16 @@ def fitted(case):
         return CASES[case]()
 
 
+def rows_for(model, rows):
+    """Return these rows in the form that the model takes."""
+    if getattr(model, "kernel", None) == "precomputed":
+        return RBF()(rows, X)
+    return pd.DataFrame(rows, columns=COLUMNS) if hasattr(model, "feature_names_in_") else rows
+
+
 def answers(model):
     """Return the results of every method that the model has, by name."""
-    queries = QUERIES
-    if isinstance(model, SVC) and model.kernel == "precomputed":
-        queries = RBF()(QUERIES, X)
-    elif hasattr(model, "feature_names_in_"):
-        queries = pd.DataFrame(QUERIES, columns=COLUMNS)
+    queries = rows_for(model, QUERIES)
     methods = ("predict", "predict_proba", "decision_function", "score_samples", "transform")
     methods += ("q_values", "denoise")
     results = {name: getattr(model, name)(queries) for name in methods if hasattr(model, name)}
@@ -174,17 +170,3 @@ def pack(path, document, arrays):
         checksums = {entry.filename: entry.CRC for entry in archive.infolist()}
         archive.writestr("checksums.json", json.dumps(checksums))
     return path
-
-
-def keep_missing_files():
-    folder = KEPT / f"v{VERSION}"
-    folder.mkdir(parents=True, exist_ok=True)
-    for case in CASES:
-        if not (path := folder / f"{case}.gramian").exists():
-            gramian.save(fitted(case), path)
-            expected = {name: values.tolist() for name, values in answers(fitted(case)).items()}
-            path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
-
-
-if __name__ == "__main__":
-    keep_missing_files()
