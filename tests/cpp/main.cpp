@@ -27,6 +27,7 @@ constexpr std::array kTests{
     &test::cache_keeps_to_its_cap_and_evicts_the_oldest,
     &test::cache_narrows_its_rows,
     &test::cutoff_lists_exactly_the_panels_that_a_row_comes_near,
+    &test::tanimoto_keeps_to_its_float32_bound,
     &test::solver_finds_known_minima,
     &test::solver_is_certified_on_a_narrow_kernel,
     &test::solver_is_certified_after_momentum_steps,
