@@ -113,7 +113,7 @@ void Features<T>::set_norm(Index i, const T* values, Index count) {
   } else if (formula_ == Formula::kTanimoto) {
     const double norm = sum_of_squares(values, count);
     // A ratio of numbers that have left float64's range would be wrong, and might not show it.
-    if (!(norm > 1e-290 && norm < 1e290) &&
+    if ((norm < 1e-290 || norm > 1e290) &&
         std::any_of(values, values + count, [](T x) { return x != 0; })) {
       throw std::range_error(
           "A point is too large or too small for the Tanimoto kernel: its length must be 0, or "
