@@ -13,7 +13,7 @@ import numpy as np
 
 def factoriser(A: Any) -> Callable[[], Any]:
     """Return a call of the core's Cholesky factorisation of `A`, with none of the checks."""
-    from gramian import _core
+    from gramian._runtime import _core
 
     gram, zeros, threads = _core.stored_gram(A.T), np.zeros(len(A)), joblib.cpu_count()
     return lambda: _core.Cholesky(gram, zeros, threads=threads)

@@ -8,10 +8,10 @@ import importlib
 import typing
 
 # threadpoolctl limits only the libraries that are already loaded, so this import can't wait.
-from gramian import _threads  # noqa: F401
-from gramian._isa import build_info
+from gramian._runtime import threads as _threads  # noqa: F401
+from gramian._runtime.build_info import build_info
+from gramian._runtime.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "SVC",
     "SVCCV",

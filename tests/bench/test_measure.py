@@ -42,7 +42,7 @@ def test_a_task_has_every_core_whatever_the_environment_says(monkeypatch, tmp_pa
     workload = Workload(Recipe("generated", {}), {"SciPy": lambda *_: Job(lambda: None, describe)})
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     # The task changes that variable, so gramian would keep the old count as a limit.
-    monkeypatch.setattr("gramian._threads._Controller.limit", None)
+    monkeypatch.setattr("gramian._runtime.threads._Controller.limit", None)
     monkeypatch.chdir(tmp_path)
     parent = mock.Mock()
     with threadpool_limits(1):

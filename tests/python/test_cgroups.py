@@ -2,7 +2,7 @@
 
 import pytest
 
-from gramian._cgroups import cpu_quotas, memory_headrooms
+from gramian._runtime.cgroups import cpu_quotas, memory_headrooms
 
 NO_LIMIT_V1 = 9223372036854771712
 

@@ -27,8 +27,8 @@ from gramian import (
     linalg,
     plot,
 )
-from gramian._frames import as_frame, read_numbers
-from gramian._validation import check_features
+from gramian._checks.features import check_features
+from gramian._checks.frames import as_frame, read_numbers
 from gramian.kernels import RBF
 from gramian.rkhs import Function, check_mercer
 from gramian.rl import KernelQIteration

@@ -5,8 +5,9 @@ import sys
 import pytest
 
 import gramian
-from gramian import _core, _cpu
-from gramian._isa import _choose
+from gramian import _cpu
+from gramian._runtime import _core
+from gramian._runtime.isa import _choose
 
 ALL = ["baseline", "avx2", "avx512"]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gramian._labels import _CHUNK_ROWS, encode_labels
+from gramian._checks.labels import _CHUNK_ROWS, encode_labels
 
 N = 3 * _CHUNK_ROWS + 5
 

@@ -3,8 +3,8 @@ import sys
 import psutil
 import pytest
 
-from gramian import _memory
-from gramian._memory import memory_budget, require_memory
+from gramian._runtime import memory as _memory
+from gramian._runtime.memory import memory_budget, require_memory
 
 
 def test_this_machine_has_a_plausible_budget():

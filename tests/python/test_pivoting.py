@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from gramian import _memory
-from gramian._pivoting import kernel_submatrix, pivoted_cholesky
+from gramian._operators.pivoted_cholesky import kernel_submatrix, pivoted_cholesky
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Linear
 
 X = np.random.default_rng(0).normal(size=(400, 3))

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from gramian import _core
-from gramian._points import as_points, row_chunks
+from gramian._checks.points import as_points, row_chunks
+from gramian._runtime import _core
 
 VALUES = np.array([[1, 0, 2, 0], [0, 0, 0, 0], [3, 4, 0, 5]])
 CHUNK_BYTES = 64_000_000
@@ -104,7 +104,7 @@ def test_sparse_chunks_are_sized_by_their_entries_and_not_their_width(monkeypatc
     indices = np.concatenate([np.arange(length) for length in lengths])
     X = sparse.csr_array((np.ones(400), indices, np.cumsum([0, *lengths])), shape=(103, 10**9))
     assert chunk_sizes(X) == [103]
-    monkeypatch.setattr("gramian._points._CHUNK_BYTES", 1000)
+    monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 1000)
     assert chunk_sizes(X) == [50, 50, 1, 1, 1]
 
 

@@ -1,4 +1,4 @@
-from gramian._progress import gap_bar, with_row_bar
+from gramian._runtime.progress import gap_bar, with_row_bar
 
 
 def test_the_gap_bar_shows_each_report(capsys):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gramian._sorting import first_rows, rank_rows
+from gramian._operators.sorting import first_rows, rank_rows
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 2, 500])

@@ -9,8 +9,10 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gramian
-from gramian import _cgroups, _core, _threads
-from gramian._threads import thread_count
+from gramian._runtime import _core
+from gramian._runtime import cgroups as _cgroups
+from gramian._runtime import threads as _threads
+from gramian._runtime.threads import thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +43,7 @@ def test_the_least_quota_of_the_cgroups_applies(monkeypatch, quotas, expected):
 POOL_OF_THREE = """
 import multiprocessing, subprocess, sys
 import joblib
-from gramian import _threads
+from gramian._runtime import threads as _threads
 
 _threads._usable_cpus = lambda _: 12
 
@@ -128,9 +130,9 @@ def test_threadpoolctl_limits_nest_and_leave_no_trace(monkeypatch):
 def test_a_limit_applies_before_anything_but_the_package_is_imported():
     code = (
         "import gramian, threadpoolctl\n"
-        "gramian._threads._usable_cpus = lambda _: 8\n"
+        "gramian._runtime.threads._usable_cpus = lambda _: 8\n"
         "with threadpoolctl.threadpool_limits(3):\n"
-        "    from gramian._threads import thread_count\n"
+        "    from gramian._runtime.threads import thread_count\n"
         "    print(thread_count())"
     )
     result = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

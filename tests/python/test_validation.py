@@ -5,7 +5,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from gramian._validation import NONE, check_features, check_sample_weight, integer, one_of, staged
+from gramian._checks.features import check_features, check_sample_weight
+from gramian._checks.rules import NONE, integer, one_of, staged
 
 
 def checked(X):

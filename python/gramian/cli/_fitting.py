@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import gramian
-from gramian._memory import require_memory
+from gramian._runtime.memory import require_memory
 from gramian.cli._console import say, shows_progress, warn
 from gramian.cli._predictor import Predictor, kernel_values
 from gramian.cli._probabilities import density_marks, laplace_scale

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._points import row_chunks
-from gramian._threads import thread_count
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.threads import thread_count
 from gramian.cli._probabilities import class_probabilities, normal_probabilities
 from gramian.io._libsvm.model import (
     CLASSIFIERS,

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.io._libsvm.faults import NOT_TEXT, is_binary
 from gramian.io._libsvm.text import CSR, as_passages, fault_at, name_of, open_bytes, parse_numbers
 

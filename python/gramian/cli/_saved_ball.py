@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian import _core
-from gramian._threads import thread_count
+from gramian._runtime import _core
+from gramian._runtime.threads import thread_count
 from gramian.io._libsvm.model import bind_any_width
 from gramian.io._libsvm.text import CSR, widened
 from gramian.io._saved.archive import read_archive

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from gramian._points import row_chunks
+from gramian._checks.points import row_chunks
 from gramian.cli._arguments import UsageError, number, split_flags
 from gramian.cli._console import warn
 from gramian.cli._files import check_output, take_files

@@ -9,12 +9,12 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import _core
-from gramian._points import row_chunks
-from gramian._types import Floats
-from gramian.gp._data_scales import typical_variance
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.kernels import Kernel
+from gramian.kernels._data_scales import typical_variance
 
 _PROBED_ROWS = 16
 _NEGLIGIBLE = 1e-8  # of a correlation, or of its distance from 1

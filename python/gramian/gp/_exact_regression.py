@@ -21,17 +21,17 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from gramian import _core
-from gramian._grams import outer, scaled, squared_norms
-from gramian._memory import require_memory
-from gramian._types import Floats
-from gramian.gp._data_scales import typical_variance
-from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
+from gramian._operators.grams import outer, scaled, squared_norms
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
 from gramian.kernels._base import BoundKernel, Kernel
+from gramian.kernels._data_scales import typical_variance
+from gramian.kernels._derivatives import contract, diagonal_gradient, query_gradient
 
 _COLUMNS_PER_TARGET, _COLUMNS_PER_TERM = 7, 12
 

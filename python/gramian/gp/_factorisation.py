@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gramian import _core
-from gramian._memory import require_memory
-from gramian._types import Floats
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats
 
 # As shares of the mean prior variance. Any more would change the model, not just its rounding.
 JITTERS = (1e-10, 1e-8, 1e-6)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._sorting import first_rows, rank_rows
-from gramian._targets import as_floats
-from gramian._types import Floats, Indices
+from gramian._checks.targets import as_floats
+from gramian._operators.sorting import first_rows, rank_rows
+from gramian._runtime.types import Floats, Indices
 
 # Variances are squares of the targets, and the optimiser needs room on either side of them.
 _SMALLEST_TARGETS, _LARGEST_TARGETS = 1e-100, 1e100

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._types import Floats
-from gramian.gp._hyperparameters import get_theta, theta_bounds, with_theta
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._observations import Observations
 from gramian.gp._trend import Trend
 from gramian.kernels import Kernel
+from gramian.kernels._theta import get_theta, theta_bounds, with_theta
 
 
 @dataclass(frozen=True)

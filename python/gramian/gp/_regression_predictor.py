@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gramian import _validation as rules
-from gramian._blas import one_blas_thread
-from gramian._estimator import KernelEstimator
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian._validation import check_features
+from gramian._checks import rules
+from gramian._checks.features import check_features
+from gramian._estimator.undeclared import KernelEstimator
+from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 from gramian.gp import _regression_queries as queries
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.gp._sklearn_kernels import convert_kernel

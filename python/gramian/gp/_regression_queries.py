@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
-from gramian import _core
-from gramian._memory import require_memory
-from gramian._points import row_chunks
-from gramian._progress import with_row_bar
-from gramian._types import Floats
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factor_bytes, factorise
 from gramian.gp._regression_model import RegressionPosterior
 from gramian.kernels import Kernel

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from gramian._types import Floats
+from gramian._optimise.lbfgsb import maximise, watched
+from gramian._optimise.scoring import Slope, score
+from gramian._runtime.types import Floats
 from gramian.gp._exact_regression import ExactPosterior
-from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._observations import Observations
-from gramian.gp._optimiser import maximise, watched
 from gramian.gp._regression_model import FitSettings, Hyperparameters
-from gramian.gp._scoring import Slope, score
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
+from gramian.kernels._theta import prepare_kernel
 
 # A learned noise, as shares of the variance that the trend leaves unexplained.
 _NOISE_START, _NOISE_BOUNDS = 0.1, (1e-8, 10.0)

@@ -10,17 +10,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gramian import _validation as rules
-from gramian._blas import one_blas_thread
-from gramian._targets import check_targets
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian._validation import check_features, check_parameters, staged
+from gramian._checks import rules
+from gramian._checks.features import check_features
+from gramian._checks.rules import check_parameters, staged
+from gramian._checks.targets import check_targets
+from gramian._optimise.lbfgsb import fixed_seed
+from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact_regression import working_bytes
 from gramian.gp._factorisation import require_exact_memory, warn_of_jitter
 from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._optimiser import fixed_seed
 from gramian.gp._regression_methods import METHOD_NAMES, Methods
 from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._regression_predictor import RegressionPredictor

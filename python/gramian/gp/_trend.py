@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._grams import squared_norms
-from gramian._types import Floats, Indices
+from gramian._operators.grams import squared_norms
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._observations import Observations
 
 # Standardised columns that are closer than this to dependence leave a slope without digits.

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian import _core
+from gramian._checks.arrays import check_points
+from gramian._runtime import _core
 from gramian.io._adoption import adopt_classifier, adopt_one_class, adopt_regressor
 from gramian.io._libsvm.model import (
     CLASSIFIERS,
@@ -29,7 +30,6 @@ from gramian.io._libsvm.model import (
 from gramian.io._libsvm.text import widened
 from gramian.io._support import Support
 from gramian.kernels import Kernel
-from gramian.kernels._inputs import check_points
 from gramian.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from gramian.svm._base import BaseSVM
 from gramian.svm._voting import VotingModel

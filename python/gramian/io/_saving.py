@@ -9,9 +9,9 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from gramian._state.records import Record
 from gramian.io._saved.archive import read_archive, write_archive
 from gramian.io._saved.estimators import describe_estimator, restore_estimator
-from gramian.io._saved.records import Record
 from gramian.io._saved.schemas import SCHEMAS
 
 

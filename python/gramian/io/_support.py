@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._points import Matrix
+from gramian._checks.points import Matrix
 from gramian.kernels import Kernel
 
 

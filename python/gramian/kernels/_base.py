@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian import _core
-from gramian._memory import require_memory
-from gramian._points import Matrix, row_chunks
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian.kernels._inputs import MatrixLike, check_pair, check_points, check_vectors
+from gramian._checks.arrays import MatrixLike, check_pair, check_points, check_vectors
+from gramian._checks.points import Matrix, row_chunks
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 
 # A kernel with its rows packed. Given validated columns, or None for the rows, it returns the Gram.
 BoundKernel: TypeAlias = Callable[["Matrix | None"], _core.Gram]
@@ -242,6 +242,10 @@ class Kernel(abc.ABC):
         """Count the copies of the points that `_bind` makes."""
         parts = [part for part in self.get_params(deep=False).values() if isinstance(part, Kernel)]
         return sum(part._packed_copies() for part in parts) if parts else 1
+
+    def _constant_diagonal(self) -> float | None:
+        """Return k(x, x), if it is known to be the same for every x."""
+        return None
 
     def _centre(self, X: Matrix, weights: "Floats | None" = None) -> Centring:
         """Measure linear terms from amid the rows that have weight, if those lie far from 0."""

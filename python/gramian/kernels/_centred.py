@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gramian._points import Matrix, canonical_csr
-from gramian._types import Floats
+from gramian._checks.points import Matrix, canonical_csr
+from gramian._runtime.types import Floats
 from gramian.kernels._base import BoundKernel, Centring, Kernel
 from gramian.kernels._elementary import ElementaryKernel
 

@@ -5,9 +5,9 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 
-from gramian import _core
-from gramian._points import Matrix
-from gramian._types import Floats
+from gramian._checks.points import Matrix
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels._base import BoundKernel, Centring, Kernel
 from gramian.kernels._elementary import ElementaryKernel
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._points import Matrix
-from gramian._types import Floats
+from gramian._checks.arrays import MatrixLike, check_points
+from gramian._checks.points import Matrix
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels._base import Centring
 from gramian.kernels._centred import centre_linear
 from gramian.kernels._elementary import FamilyKernel
-from gramian.kernels._inputs import MatrixLike, check_points
 from gramian.kernels._monomials import weighted_monomials
 
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._points import Matrix, as_points
-from gramian._types import Floats
+from gramian._checks.points import Matrix, as_points
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels._base import BoundKernel, Kernel
 from gramian.kernels._parameters import check_kernel_parameters, check_scale_counts
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._memory import require_memory
-from gramian._points import Matrix
+from gramian._checks.points import Matrix
+from gramian._runtime.memory import require_memory
 
 _MOST_DIGITS = 18
 

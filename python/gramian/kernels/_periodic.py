@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian import _core
-from gramian._points import Matrix, canonical_csr
-from gramian._types import Floats
+from gramian._checks.points import Matrix, canonical_csr
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels._parameters import PerFeature
 from gramian.kernels._stationary import StationaryKernel, by_log_divisor, pool
 

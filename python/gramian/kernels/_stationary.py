@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._types import Floats
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels._elementary import FamilyKernel
 from gramian.kernels._parameters import PerFeature
 
@@ -20,6 +20,9 @@ class StationaryKernel(FamilyKernel):
     length_scale: PerFeature | None = None
 
     _hyperparameters: ClassVar[tuple[str, ...]] = ("length_scale",)
+
+    def _constant_diagonal(self) -> float | None:
+        return 1.0
 
     def _scale(self) -> NDArray[np.float64]:
         lengths = 1.0 if self.length_scale is None else self.length_scale

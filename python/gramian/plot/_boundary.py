@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
-from gramian import _validation as rules
-from gramian._frames import column_names, read_labels
-from gramian._types import Floats
+from gramian._checks import rules
+from gramian._checks.frames import column_names, read_labels
+from gramian._checks.points import is_sparse
+from gramian._runtime.types import Floats
 from gramian.plot._shared import (
     Transform,
     as_text,
@@ -157,7 +158,7 @@ def _support_vectors(model: Any, points: Floats, transform: Transform, *, is_bar
 
 
 def _dense(values: Any) -> Floats:
-    return np.asarray(values.toarray() if rules.is_sparse(values) else values)
+    return np.asarray(values.toarray() if is_sparse(values) else values)
 
 
 def _mesh(xs: Floats, ys: Floats) -> Floats:

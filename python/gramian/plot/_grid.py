@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from gramian import _validation as rules
+from gramian._checks import rules
 from gramian.plot._shared import as_text, axes_or_current, layers
 
 _MOST_CELLS_A_SIDE_WITH_TEXT = 8

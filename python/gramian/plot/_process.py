@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from gramian import _validation as rules
-from gramian._frames import column_names, read_numbers
-from gramian._points import refuse_other_than_numbers
-from gramian._types import Floats
-from gramian._validation import Rule
+from gramian._checks import rules
+from gramian._checks.frames import column_names, read_numbers
+from gramian._checks.points import refuse_other_than_numbers
+from gramian._checks.rules import Rule
+from gramian._runtime.types import Floats
 from gramian.plot._shared import (
     as_text,
     axes_or_current,

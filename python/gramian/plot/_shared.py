@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from gramian._frames import as_frame
-from gramian._types import Floats
-from gramian._validation import is_sparse
-from gramian.kernels._inputs import check_points
+from gramian._checks.arrays import check_points
+from gramian._checks.frames import as_frame
+from gramian._checks.points import is_sparse
+from gramian._runtime.types import Floats
 
 # From points of the picture to what the last step of a model reads.
 Transform: TypeAlias = Callable[[Floats], Any]

@@ -9,16 +9,15 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 
-from gramian._frames import read_numbers
-from gramian._memory import chunk_bytes, require_memory
-from gramian._points import row_chunks
-from gramian._progress import with_row_bar
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian._validation import is_sparse
+from gramian._checks.frames import read_numbers
+from gramian._checks.points import is_sparse, row_chunks
+from gramian._operators.stored import row_products
+from gramian._runtime.memory import chunk_bytes, require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._preimage import PreimageSearch, bare_kernel
-from gramian.rkhs._stored import row_products
 
 
 class ComponentModel(PairwiseEstimator):

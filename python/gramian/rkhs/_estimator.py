@@ -9,13 +9,14 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from gramian import _validation as rules
-from gramian._estimator import KernelEstimator
-from gramian._points import check_compressed
-from gramian._threads import thread_count
-from gramian._validation import Rule, check_features, check_parameters
+from gramian._checks import rules
+from gramian._checks.features import check_features
+from gramian._checks.points import check_compressed
+from gramian._checks.rules import Rule, check_parameters
+from gramian._estimator.undeclared import KernelEstimator
+from gramian._operators.kernel_matrix import AnyKernel, KernelMatrix
+from gramian._runtime.threads import thread_count
 from gramian.kernels import Kernel
-from gramian.rkhs._kernel_matrix import AnyKernel, KernelMatrix
 from gramian.rkhs._pairwise import PAIRWISE_NAMES, matrix_function, pairwise_kernel
 
 

@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from gramian import _core
-from gramian._callable_kernel import KernelFunction, check_samples
-from gramian._frames import as_tabular, read_numbers
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian._validation import count_samples, is_sparse
+from gramian._checks.arrays import check_points
+from gramian._checks.frames import as_tabular, read_numbers
+from gramian._checks.points import count_samples, is_sparse
+from gramian._operators.callables import KernelFunction, check_samples
+from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
+from gramian._runtime import _core
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 from gramian.kernels import Kernel
-from gramian.kernels._inputs import check_points
-from gramian.rkhs._kernel_matrix import KernelMatrix, check_kernel
 
 # A squared norm may fall this far below 0, as a share of its bound, by a kernel's rounding alone.
 _ROUNDING = 1e-7

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gramian import _core
-from gramian import _validation as rules
-from gramian._callable_kernel import KernelFunction, check_samples, take
-from gramian._memory import require_memory
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian._validation import count_samples, is_sparse
+from gramian._checks import rules
+from gramian._checks.arrays import check_points
+from gramian._checks.points import count_samples, is_sparse
+from gramian._operators.callables import KernelFunction, check_samples, take
+from gramian._operators.eigen import leading_eigenpairs
+from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
+from gramian._operators.lapack import eigenvalues
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 from gramian.kernels import Kernel
-from gramian.kernels._inputs import check_points
-from gramian.rkhs._eigen import leading_eigenpairs
 from gramian.rkhs._function import Function, Functions
-from gramian.rkhs._kernel_matrix import KernelMatrix, check_kernel
-from gramian.rkhs._lapack import eigenvalues
 from gramian.rkhs._pairwise import matrix_function
 
 # The error that an entry may have, as a share of the largest. A float64 one comes from a chain of

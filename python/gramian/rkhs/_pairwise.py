@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from gramian import _core
-from gramian._callable_kernel import KernelFunction, take
-from gramian._frames import as_tabular
-from gramian._types import Floats
-from gramian._validation import count_samples, is_sparse
+from gramian._checks.arrays import check_pair
+from gramian._checks.frames import as_tabular
+from gramian._checks.points import count_samples, is_sparse
+from gramian._operators.callables import KernelFunction, take
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels import RBF, Constant, Kernel, Laplacian, Linear, Polynomial, Sigmoid
-from gramian.kernels._inputs import check_pair
 
 PAIRWISE_NAMES = (
     "linear",

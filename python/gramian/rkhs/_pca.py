@@ -10,13 +10,14 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
-from gramian import _validation as rules
-from gramian._types import Floats
-from gramian._validation import Rule, is_sparse, staged
+from gramian._checks import rules
+from gramian._checks.points import is_sparse
+from gramian._checks.rules import Rule, staged
+from gramian._operators.conjugate_gradients import RidgeSystem
+from gramian._operators.eigen import leading_eigenpairs
+from gramian._runtime.types import Floats
 from gramian.kernels import Kernel, Linear
 from gramian.rkhs._components import ComponentModel
-from gramian.rkhs._conjugate_gradients import RidgeSystem
-from gramian.rkhs._eigen import leading_eigenpairs
 from gramian.rkhs._ridge_solvers import Options, solve_ridge
 
 

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._points import Matrix
-from gramian._types import Floats
-from gramian._validation import is_sparse
+from gramian._checks.points import Matrix, is_sparse
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels import RBF, Constant, Kernel, Linear, Matern, Polynomial, RationalQuadratic
 from gramian.kernels._composite import Product
 from gramian.kernels._stationary import StationaryKernel

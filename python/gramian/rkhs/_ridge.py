@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from gramian import _validation as rules
-from gramian._targets import check_targets
-from gramian._types import Floats
-from gramian._validation import Rule, check_sample_weight, staged
+from gramian._checks import rules
+from gramian._checks.features import check_sample_weight
+from gramian._checks.rules import Rule, staged
+from gramian._checks.targets import check_targets
+from gramian._operators.conjugate_gradients import RidgeSystem
+from gramian._runtime.types import Floats
 from gramian.kernels import Kernel
-from gramian.rkhs._conjugate_gradients import RidgeSystem
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._function import Function, Functions, functions
 from gramian.rkhs._ridge_solvers import Options, solve_ridge

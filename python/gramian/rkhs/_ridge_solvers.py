@@ -10,12 +10,17 @@ import numpy as np
 from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import _core
-from gramian._memory import memory_budget, require_memory
-from gramian._progress import gap_bar
-from gramian._types import Floats
-from gramian.rkhs._conjugate_gradients import RidgeSystem, conjugate_gradients, lengths, share_done
-from gramian.rkhs._lapack import least_squares
+from gramian._operators.conjugate_gradients import (
+    RidgeSystem,
+    conjugate_gradients,
+    lengths,
+    share_done,
+)
+from gramian._operators.lapack import least_squares
+from gramian._runtime import _core
+from gramian._runtime.memory import memory_budget, require_memory
+from gramian._runtime.progress import gap_bar
+from gramian._runtime.types import Floats
 
 _DEFAULT_MAX_ITER = 1000
 # Conjugate gradients are tried if a factorisation would cost more than this many products with K.

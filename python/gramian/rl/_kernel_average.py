@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from gramian import _core
-from gramian._points import row_chunks
-from gramian._types import Floats, Indices
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.types import Floats, Indices
 from gramian.kernels import Constant, Kernel, RationalQuadratic
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._stationary import StationaryKernel

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from gramian import _validation as rules
-from gramian._blas import one_blas_thread
-from gramian._estimator import KernelEstimator
-from gramian._memory import chunk_bytes, require_memory
-from gramian._points import row_chunks
-from gramian._progress import with_row_bar
-from gramian._threads import thread_count
-from gramian._types import Floats, Indices
-from gramian._validation import Rule, check_parameters, staged
+from gramian._checks import rules
+from gramian._checks.points import row_chunks
+from gramian._checks.rules import Rule, check_parameters, staged
+from gramian._estimator.undeclared import KernelEstimator
+from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.memory import chunk_bytes, require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats, Indices
 from gramian.kernels import RBF, Kernel
 from gramian.rl._kernel_average import _WORK_BYTES_PER_WEIGHT, KernelAverage, is_positive
 from gramian.rl._transitions import Transitions, check_states

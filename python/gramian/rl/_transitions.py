@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._frames import read_labels, read_numbers
-from gramian._sorting import first_rows, rank_rows
-from gramian._types import Floats, Indices
-from gramian._validation import check_features
+from gramian._checks.features import check_features
+from gramian._checks.frames import read_labels, read_numbers
+from gramian._operators.sorting import first_rows, rank_rows
+from gramian._runtime.types import Floats, Indices
 
 # Among fewer actions than this, it is no sign of a mistake that most were taken only once.
 _FEW_ACTIONS = 20

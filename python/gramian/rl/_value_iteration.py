@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramian._progress import gap_bar
-from gramian._types import Floats, Indices
+from gramian._runtime.progress import gap_bar
+from gramian._runtime.types import Floats, Indices
 from gramian.rl._kernel_average import KernelAverage
 from gramian.rl._transitions import Transitions
 

@@ -10,14 +10,14 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian import _core
-from gramian._callable_kernel import callable_gram
-from gramian._frames import read_numbers
-from gramian._memory import chunk_bytes, require_memory
-from gramian._points import refuse_other_than_numbers, row_chunks
-from gramian._progress import with_row_bar
-from gramian._threads import thread_count
-from gramian._validation import PROPER_SHARE, count_samples, is_sparse
+from gramian._checks.frames import read_numbers
+from gramian._checks.points import count_samples, is_sparse, refuse_other_than_numbers, row_chunks
+from gramian._checks.rules import PROPER_SHARE
+from gramian._operators.callables import callable_gram
+from gramian._runtime import _core
+from gramian._runtime.memory import chunk_bytes, require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.threads import thread_count
 from gramian.kernels import RBF, Kernel, Linear
 from gramian.kernels._base import BoundKernel
 from gramian.kernels._stationary import StationaryKernel

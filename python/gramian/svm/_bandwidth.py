@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._points import row_chunks
-from gramian._validation import is_sparse
+from gramian._checks.points import is_sparse, row_chunks
 from gramian.kernels import RBF, Kernel, Linear
 from gramian.svm._named_kernels import named_kernel
 

@@ -15,14 +15,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
-from gramian import _core
-from gramian import _validation as rules
-from gramian._callable_kernel import KernelFunction, callable_gram
-from gramian._estimator import KernelEstimator
-from gramian._memory import memory_budget, require_memory
-from gramian._progress import gap_bar
-from gramian._threads import thread_count
-from gramian._validation import Rule, check_parameters, check_sample_weight, count_samples, staged
+from gramian._checks import rules
+from gramian._checks.features import check_sample_weight
+from gramian._checks.points import count_samples
+from gramian._checks.rules import Rule, check_parameters, staged
+from gramian._estimator.undeclared import KernelEstimator
+from gramian._operators.callables import KernelFunction, callable_gram
+from gramian._runtime import _core
+from gramian._runtime.memory import memory_budget, require_memory
+from gramian._runtime.progress import gap_bar
+from gramian._runtime.threads import thread_count
 from gramian.kernels import Kernel
 from gramian.svm._model import SupportVectorModel, check_input
 from gramian.svm._named_kernels import KERNEL_NAMES, named_kernel

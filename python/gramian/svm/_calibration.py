@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from gramian import _core
-from gramian._callable_kernel import take
+from gramian._operators.callables import take
+from gramian._runtime import _core
 from gramian.svm._classes import count_pairs
 from gramian.svm._pairs import PairProblem, opponents, pair_numbers
 from gramian.svm._platt import fit_sigmoids

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._validation import NON_NEGATIVE
+from gramian._checks.rules import NON_NEGATIVE
 
 
 def weigh_classes(

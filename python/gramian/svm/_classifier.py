@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import _core
-from gramian import _validation as rules
-from gramian._labels import encode_labels
-from gramian._memory import require_memory
-from gramian._validation import Rule
+from gramian._checks import rules
+from gramian._checks.labels import encode_labels
+from gramian._checks.rules import Rule
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
 from gramian.svm._calibration import calibrate
 from gramian.svm._classes import count_pairs, weigh_classes
 from gramian.svm._pair_starts import previous_start

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
 
 # Within these, the squares of the solver's variables are floats too.

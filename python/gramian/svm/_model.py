@@ -13,14 +13,14 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from gramian import _core
-from gramian._callable_kernel import KernelFunction, callable_gram, check_samples, take
-from gramian._grams import outer
-from gramian._memory import chunk_bytes, require_memory
-from gramian._points import is_malformed, row_chunks
-from gramian._progress import with_row_bar
-from gramian._threads import thread_count
-from gramian._validation import check_features, count_samples, is_sparse
+from gramian._checks.features import check_features
+from gramian._checks.points import count_samples, is_malformed, is_sparse, row_chunks
+from gramian._operators.callables import KernelFunction, callable_gram, check_samples, take
+from gramian._operators.grams import outer
+from gramian._runtime import _core
+from gramian._runtime.memory import chunk_bytes, require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.threads import thread_count
 from gramian.kernels import Kernel, Linear
 from gramian.kernels._base import BoundKernel
 from gramian.kernels._centred import weighted_sums

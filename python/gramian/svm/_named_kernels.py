@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._validation import is_sparse
+from gramian._checks.points import is_sparse
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid")

@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._callable_kernel import KernelFunction
-from gramian._threads import thread_count
-from gramian._validation import SHARE, Rule
+from gramian._checks.rules import SHARE, Rule
+from gramian._operators.callables import KernelFunction
+from gramian._runtime import _core
+from gramian._runtime.threads import thread_count
 from gramian.kernels import Kernel
 from gramian.svm._classifier import BaseClassifier
 from gramian.svm._pairs import PairFit, PairProblem, pair_numbers

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._callable_kernel import KernelFunction
-from gramian._validation import POSITIVE, SHARE, Rule
+from gramian._checks.rules import POSITIVE, SHARE, Rule
+from gramian._operators.callables import KernelFunction
 from gramian.kernels import Kernel
 from gramian.svm._regressor import BaseRegressor
 

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian import _core
-from gramian._callable_kernel import KernelFunction
-from gramian._threads import thread_count
-from gramian._validation import SHARE, Rule
+from gramian._checks.rules import SHARE, Rule
+from gramian._operators.callables import KernelFunction
+from gramian._runtime import _core
+from gramian._runtime.threads import thread_count
 from gramian.kernels import Kernel
 from gramian.kernels._base import BoundKernel
 from gramian.svm._detector import BaseDetector

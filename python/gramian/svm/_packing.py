@@ -13,7 +13,7 @@ from weakref import ref
 
 from numpy.typing import NDArray
 
-from gramian._validation import is_sparse
+from gramian._checks.points import is_sparse
 from gramian.kernels import Kernel
 
 _Packed = TypeVar("_Packed")

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.svm._classes import count_pairs
 
 

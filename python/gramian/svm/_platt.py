@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from gramian._blas import one_blas_thread
-from gramian._types import Floats
+from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.types import Floats
 
 _MOST_NEWTON_STEPS = 100
 _MOST_HALVINGS = 40

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from gramian._points import row_chunks
-from gramian._validation import is_sparse
+from gramian._checks.points import is_sparse, row_chunks
 from gramian.kernels import RBF
 
 # Vectors at least this full are made dense, since direct differences lose no digits.

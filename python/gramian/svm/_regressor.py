@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import column_or_1d
 
-from gramian import _core
-from gramian._targets import check_targets
+from gramian._checks.targets import check_targets
+from gramian._runtime import _core
 from gramian.svm._single_problem import SingleProblemSVM, snap_to_bounds
 
 

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags  # both are in scikit-learn's public API
 
-from gramian._callable_kernel import take
+from gramian._operators.callables import take
 from gramian.svm._search_metadata import Metadata, of_rows
 
 

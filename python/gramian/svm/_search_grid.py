@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from gramian._validation import check_parameters
+from gramian._checks.rules import check_parameters
 from gramian.svm._named_kernels import standard_deviation
 from gramian.svm._search_folds import final_step
 from gramian.svm._svc import SVC

@@ -10,10 +10,11 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from gramian._callable_kernel import take
-from gramian._frames import read_labels
-from gramian._types import Indices
-from gramian._validation import check_sample_weight, count_samples
+from gramian._checks.features import check_sample_weight
+from gramian._checks.frames import read_labels
+from gramian._checks.points import count_samples
+from gramian._operators.callables import take
+from gramian._runtime.types import Indices
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from gramian import _core
-from gramian._callable_kernel import take
-from gramian._validation import count_samples
+from gramian._checks.points import count_samples
+from gramian._operators.callables import take
+from gramian._runtime import _core
 from gramian.kernels import Kernel
 from gramian.svm._base import MEGABYTE
 from gramian.svm._pair_starts import follow_bounds

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from gramian._validation import count_samples
+from gramian._checks.points import count_samples
 from gramian.svm._search_folds import final_step
 from gramian.svm._search_metadata import Metadata
 from gramian.svm._svc import SVC

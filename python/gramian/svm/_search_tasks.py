@@ -20,12 +20,12 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
-from gramian import _core
-from gramian._memory import memory_budget
-from gramian._progress import fit_bar
-from gramian._threads import thread_count
-from gramian._validation import count_samples
-from gramian._workers import run_on_threads
+from gramian._checks.points import count_samples
+from gramian._runtime import _core
+from gramian._runtime.memory import memory_budget
+from gramian._runtime.progress import fit_bar
+from gramian._runtime.threads import thread_count
+from gramian._runtime.workers import run_on_threads
 from gramian.kernels import Kernel
 from gramian.svm._base import AUTO_CACHE_BYTES, MEGABYTE, working_bytes
 from gramian.svm._search_folds import Fold

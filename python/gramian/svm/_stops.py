@@ -6,7 +6,7 @@ import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import _core
+from gramian._runtime import _core
 
 _EXPLANATIONS = {
     _core.Stop.MAX_ITER: ("it reached max_iter={max_iter}", "; or raise max_iter."),

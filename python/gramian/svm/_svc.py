@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._callable_kernel import KernelFunction
-from gramian._validation import POSITIVE_OR_INFINITE, Rule
+from gramian._checks.rules import POSITIVE_OR_INFINITE, Rule
+from gramian._operators.callables import KernelFunction
+from gramian._runtime import _core
 from gramian.kernels import Kernel
 from gramian.svm._classifier import BaseClassifier
 from gramian.svm._pairs import PairFit, PairProblem, name_pair

@@ -14,10 +14,12 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
-from gramian import _validation as rules
-from gramian._frames import as_frame
-from gramian._labels import encode_labels
-from gramian._validation import Rule, check_sample_weight, count_samples, staged
+from gramian._checks import rules
+from gramian._checks.features import check_sample_weight
+from gramian._checks.frames import as_frame
+from gramian._checks.labels import encode_labels
+from gramian._checks.points import count_samples
+from gramian._checks.rules import Rule, staged
 from gramian.svm._search_folds import (
     Fold,
     final_step,

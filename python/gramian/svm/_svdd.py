@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian import _core
-from gramian import _validation as rules
-from gramian._callable_kernel import KernelFunction
-from gramian._threads import thread_count
-from gramian._validation import Rule
+from gramian._checks import rules
+from gramian._checks.rules import Rule
+from gramian._operators.callables import KernelFunction
+from gramian._runtime import _core
+from gramian._runtime.threads import thread_count
 from gramian.kernels import Kernel, Linear
 from gramian.svm._ball import BallModel
 from gramian.svm._bandwidth import MEAN_CRITERIA, kernel_and_gamma

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.svm._base import BaseSVM
 from gramian.svm._classes import count_pairs
 from gramian.svm._pairs import coefficients_by_pair

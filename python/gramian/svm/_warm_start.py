@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._points import canonical_csr, row_chunks
-from gramian._validation import count_samples, is_sparse
+from gramian._checks.points import canonical_csr, count_samples, is_sparse, row_chunks
 from gramian.svm._model import SupportVectorModel
 
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio

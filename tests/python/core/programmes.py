@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.oracles import dense
 
 DISTANCE_FAMILIES = ("rbf", "laplacian", "matern12", "matern32", "matern52", "rational_quadratic")

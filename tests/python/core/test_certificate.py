@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.python.core.programmes import classification, gram_of, matrix_of, nu_regression, waves
 
 ROWS = 2000

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.kernels import RBF, Linear, Matern
 from tests.python.core.matrices import EDGE_SIZES, positive_definite, residual_in_epsilons
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.oracles import blobs
 from tests.python.core.programmes import classification, gram_of, nu_regression, waves
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.python.core.programmes import classification, gram_of, matrix_of, points_of, waves
 
 X, Y = waves(600)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import gramian
-from gramian import _core
+from gramian._runtime import _core
 from tests.python.core.programmes import FAMILIES, classification, gram_of, matrix_of, waves
 
 

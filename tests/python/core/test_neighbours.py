@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from gramian import _core
+from gramian._runtime import _core
 
 
 def cloud(n, d, seed=0):

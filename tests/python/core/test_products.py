@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gramian import _core
+from gramian._runtime import _core
 
 
 def normal(*shape):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.python.core.programmes import classification, gram_of, matrix_of, points_of
 
 KINDS = ("bits", "counts", "signed")

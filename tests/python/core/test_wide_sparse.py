@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.python.core.programmes import FAMILIES, classification, gram_of, matrix_of, points_of
 
 WIDTH = 2_000_000_000

@@ -14,7 +14,7 @@ import gramian
 from gramian import SVC, SVDD, SVR, KernelPCA, KernelRidge, cli, linalg
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
-from gramian._pivoting import kernel_submatrix, pivoted_cholesky
+from gramian._operators.pivoted_cholesky import kernel_submatrix, pivoted_cholesky
 from gramian.io._libsvm.text import Rows, data_blocks, join_blocks
 from gramian.kernels import RBF, Matern, Periodic, Polynomial, Sigmoid
 from gramian.rkhs import check_mercer

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from gramian import _memory
+from gramian._runtime import memory as _memory
 
 _M_MMAP_THRESHOLD, _PR_SET_THP_DISABLE = -3, 41
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gramian import SVC, GaussianProcessClassifier, KernelPCA, KernelRidge
-from gramian._blas import one_blas_thread
+from gramian._runtime.blas import one_blas_thread
 from gramian.kernels import RBF
 from gramian.rkhs import check_mercer, mercer_expansion
 from tests.python.faults.catalogue import answers, make, points, training

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gramian import _core, _memory
+from gramian._runtime import _core
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF
 from tests.python.faults.catalogue import fitted, make, points, run_apart, training
 

@@ -6,8 +6,8 @@ import threading
 import numpy as np
 import pytest
 
+from gramian._operators.kernel_matrix import KernelMatrix
 from gramian.rkhs import Function, check_mercer, mercer_expansion
-from gramian.rkhs._kernel_matrix import KernelMatrix
 from tests.oracles import kernel_matrix
 from tests.python.faults.catalogue import (
     NAMES,

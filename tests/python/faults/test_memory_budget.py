@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from gramian import KernelPCA, _memory, linalg
+from gramian import KernelPCA, linalg
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Polynomial
 from gramian.rkhs import check_mercer
 from tests.python.faults.catalogue import (

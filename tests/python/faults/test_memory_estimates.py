@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import gramian
-from gramian import _memory
+from gramian._runtime import memory as _memory
 from tests.python.faults import peaks
 from tests.python.faults.catalogue import run_apart
 from tests.python.faults.large_jobs import JOBS

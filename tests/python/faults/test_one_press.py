@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from gramian import _core
+from gramian._runtime import _core
 from tests.python.faults.catalogue import each_estimator, make, points, questions, training
 
 pytestmark = pytest.mark.usefixtures("no_foreign_finalisers")

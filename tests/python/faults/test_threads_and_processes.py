@@ -21,7 +21,9 @@ from scipy import sparse
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
-from gramian import SVC, _core, _threads
+from gramian import SVC
+from gramian._runtime import _core
+from gramian._runtime import threads as _threads
 from gramian.gp import _regression_search
 from gramian.kernels import RBF, Linear
 from tests.python.faults.catalogue import (

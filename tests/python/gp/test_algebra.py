@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gramian import _core, _memory
-from gramian._grams import outer, scaled
+from gramian._operators.grams import outer, scaled
+from gramian._runtime import _core
+from gramian._runtime import memory as _memory
 from gramian.gp._factorisation import factorise, require_exact_memory, warn_of_jitter
 from gramian.kernels import RBF, Linear, Matern, Polynomial, Sigmoid
 from tests.python.kernels.formulas import points

@@ -12,7 +12,8 @@ from sklearn.gaussian_process import kernels as theirs
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils import estimator_checks
 
-from gramian import GaussianProcessClassifier, _memory
+from gramian import GaussianProcessClassifier
+from gramian._runtime import memory as _memory
 from gramian.gp._classification import fixed_point, laplace
 from gramian.gp._classification.evidence import Evidence
 from gramian.kernels import RBF, Linear, Sigmoid

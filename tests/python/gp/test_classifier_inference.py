@@ -8,8 +8,8 @@ from sklearn import gaussian_process as theirs
 from gramian import GaussianProcessClassifier
 from gramian.gp._classification import fixed_point, laplace
 from gramian.gp._classification.posterior import Prior, SitePosterior, Sites
-from gramian.gp._hyperparameters import get_theta
 from gramian.kernels import RBF, Linear, Matern
+from gramian.kernels._theta import get_theta
 from tests.python.gp import classification_oracles as oracles
 from tests.python.gp.classification_oracles import LINKS, PAIRS, wavy
 

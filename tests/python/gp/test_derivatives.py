@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gramian import _core
-from gramian.gp._derivatives import contract, diagonal_gradient, query_gradient
-from gramian.gp._hyperparameters import get_theta, with_theta
+from gramian._runtime import _core
 from gramian.kernels import (
     RBF,
     Constant,
@@ -17,6 +15,8 @@ from gramian.kernels import (
     Polynomial,
     RationalQuadratic,
 )
+from gramian.kernels._derivatives import contract, diagonal_gradient, query_gradient
+from gramian.kernels._theta import get_theta, with_theta
 from tests.python.kernels import formulas
 from tests.python.kernels.formulas import STATIONARY, formula, points
 

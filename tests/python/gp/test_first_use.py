@@ -8,7 +8,8 @@ from sklearn import gaussian_process as theirs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import kernels as sk
 
-from gramian import GaussianProcessClassifier, GaussianProcessRegressor, _progress
+from gramian import GaussianProcessClassifier, GaussianProcessRegressor
+from gramian._runtime import progress as _progress
 from gramian.gp._vecchia import neighbours
 from gramian.kernels import RBF
 

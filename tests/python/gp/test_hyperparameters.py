@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gramian.gp._hyperparameters import get_theta, prepare_kernel, theta_bounds, with_theta
 from gramian.kernels import RBF, Constant, Laplacian, Linear, Matern, Periodic, Polynomial, Sigmoid
+from gramian.kernels._theta import get_theta, prepare_kernel, theta_bounds, with_theta
 from tests.python.kernels.formulas import KERNELS, points
 
 X = points(50, 3)

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 from sklearn.utils import estimator_checks
 
-from gramian import GaussianProcessClassifier, _memory
+from gramian import GaussianProcessClassifier
+from gramian._runtime import memory as _memory
 from gramian.gp._classification import fixed_point, methods
 from gramian.gp._inducing import basis
 from gramian.kernels import RBF, Linear, Matern, Sigmoid

@@ -7,9 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import GaussianProcessRegressor, _memory
+from gramian import GaussianProcessRegressor
+from gramian._optimise.bfgs import Climber
+from gramian._runtime import memory as _memory
 from gramian.gp._inducing import regression_search
-from gramian.gp._inducing.climbing import Climber
 from gramian.gp._inducing.search import plan
 from gramian.kernels import RBF, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves

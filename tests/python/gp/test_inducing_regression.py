@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.gp._exact_regression import ExactPosterior
 from gramian.gp._inducing import basis
 from gramian.gp._inducing.regression import fit_inducing

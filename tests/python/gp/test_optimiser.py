@@ -5,8 +5,8 @@ from scipy.optimize import rosen, rosen_der
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _optimiser
-from gramian.gp._optimiser import maximise
+from gramian._optimise import lbfgsb as _optimiser
+from gramian._optimise.lbfgsb import maximise
 
 
 def valley(theta):

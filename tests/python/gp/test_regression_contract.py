@@ -12,7 +12,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gramian import GaussianProcessRegressor, _core, _memory
+from gramian import GaussianProcessRegressor
+from gramian._runtime import _core
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF
 from tests.python.gp.regression_oracle import waves
 

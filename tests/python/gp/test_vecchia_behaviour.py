@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gramian import GaussianProcessRegressor, _memory
-from gramian.gp import _scoring
+from gramian import GaussianProcessRegressor
+from gramian._optimise import scoring as _scoring
+from gramian._runtime import memory as _memory
 from gramian.gp._vecchia import neighbours, search
 from gramian.kernels import RBF, Matern, Polynomial, Sigmoid
 from tests.python.gp.regression_oracle import waves

@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from gramian import _memory
+from gramian._runtime import memory as _memory
 from gramian.io import read_libsvm
 
 PLAIN = b"1 1:0.5 3:-2\n-1 2:4\n"

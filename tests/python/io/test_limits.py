@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import gramian
-from gramian import _memory
+from gramian._runtime import memory as _memory
 from gramian.cli._ranges import read_scaling
 from gramian.io import read_libsvm, read_libsvm_model
 from gramian.io._libsvm import text

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.gaussian_process import kernels as theirs
 from sklearn.metrics import pairwise
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.kernels import (
     RBF,
     Constant,
@@ -123,7 +123,7 @@ def test_special_parameters(kernel, container):
 @pytest.mark.parametrize("kernel", KERNELS, ids=repr)
 @pytest.mark.parametrize("shape", [(17,), (17, 1), (17, 2), (17, 9)])
 def test_matvec_keeps_the_shape_of_v_across_chunks(kernel, shape, monkeypatch):
-    monkeypatch.setattr("gramian._points._CHUNK_BYTES", 1000)
+    monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 1000)
     X, Y, v = points(50), points(17), np.random.default_rng(0).normal(size=shape)
     assert_close(kernel.matvec(X, Y, v), formula(kernel, X, Y) @ v)
 

@@ -96,7 +96,7 @@ def test_a_kernel_must_fit_the_width(kernel, message):
 
 
 def test_a_matrix_beyond_the_budget_is_refused_and_the_alternative_works(monkeypatch):
-    monkeypatch.setattr("gramian._memory.memory_budget", lambda: 10**8)
+    monkeypatch.setattr("gramian._runtime.memory.memory_budget", lambda: 10**8)
     X = np.zeros((5000, 1))
     with pytest.raises(MemoryError, match=r"5,000 x 5,000 .* 200.0 MB .* 100.0 MB .*matvec"):
         RBF()(X)

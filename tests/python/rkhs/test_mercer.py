@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse, special
 from sklearn.metrics.pairwise import rbf_kernel
 
-from gramian import _memory
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Linear, Matern, Periodic, Polynomial, Sigmoid
 from gramian.rkhs import check_mercer, mercer_expansion
 

@@ -5,7 +5,8 @@ from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gramian import KernelPCA, _memory
+from gramian import KernelPCA
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF
 
 RANDOM = np.random.default_rng(0)

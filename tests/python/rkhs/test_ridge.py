@@ -10,9 +10,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gramian import KernelRidge, _memory
+from gramian import KernelRidge
+from gramian._operators import kernel_matrix as _kernel_matrix
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF
-from gramian.rkhs import _kernel_matrix, _ridge_solvers
+from gramian.rkhs import _ridge_solvers
 from tests.oracles import assert_close_and_alike
 
 RANDOM = np.random.default_rng(0)
@@ -167,7 +169,7 @@ def test_without_room_for_a_factor_memory_is_linear(monkeypatch):
     rows = np.random.default_rng(1).normal(size=(6000, 1))
     with pytest.raises(MemoryError, match="solver='cg'"):
         KernelRidge(kernel="rbf", solver="cholesky").fit(rows, rows[:, 0])
-    monkeypatch.setattr("gramian.rkhs._conjugate_gradients.memory_budget", lambda: 10**8)
+    monkeypatch.setattr("gramian._operators.conjugate_gradients.memory_budget", lambda: 10**8)
     tracemalloc.start()
     model = KernelRidge(kernel="rbf").fit(rows, rows[:, 0])
     peak = tracemalloc.get_traced_memory()[1]

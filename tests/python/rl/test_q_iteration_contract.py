@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gramian import _memory
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Linear
 from gramian.rl import KernelQIteration
 

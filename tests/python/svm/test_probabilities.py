@@ -18,7 +18,7 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 from sklearn.utils import estimator_checks
 
-from gramian import SVC, NuSVC, _points
+from gramian import SVC, NuSVC
 from gramian.svm import _calibration
 from gramian.svm._pairs import PairProblem
 from gramian.svm._platt import class_probabilities, fit_sigmoids
@@ -178,7 +178,7 @@ def test_chunks_change_nothing(monkeypatch):
     X, y = blobs(n_classes=4)
     model = SVC(probability=True, random_state=0)
     expected = model.fit(X, y).predict_proba(X)
-    monkeypatch.setattr(_points, "_CHUNK_BYTES", 1)
+    monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 1)
     monkeypatch.setattr(_calibration, "_VALUES_AT_ONCE", 70)
     assert_allclose(model.fit(X, y).predict_proba(X), expected)
 

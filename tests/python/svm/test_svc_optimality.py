@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from gramian import SVC, _core
+from gramian import SVC
+from gramian._runtime import _core
 from tests.oracles import blobs, dense, dual_objectives, kernel_matrix, kkt_gaps
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)

@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from gramian import SVC, _memory, _points
+from gramian import SVC
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Linear
 from gramian.svm import _packing
 from tests.oracles import blobs, kernel_matrix
@@ -43,7 +44,7 @@ def test_chunks_do_not_change_the_result(kernel, convert, n_classes, shape, monk
     X = convert(X)
     model = SVC(kernel=kernel, decision_function_shape=shape).fit(X, y)
     values, labels = model.decision_function(X), model.predict(X)
-    monkeypatch.setattr(_points, "_CHUNK_BYTES", 700)
+    monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 700)
     assert_allclose(model.decision_function(X), values, atol=1e-12, rtol=0)
     assert_array_equal(model.predict(X), labels)
 

@@ -10,7 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import SVC, SVDD, NuSVC, OneClassSVM, _core, _progress
+from gramian import SVC, SVDD, NuSVC, OneClassSVM
+from gramian._runtime import _core
+from gramian._runtime import progress as _progress
 from gramian.svm._stops import warn_unless_converged
 from tests.oracles import blobs, kernel_matrix, kkt_gaps
 

@@ -8,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from gramian import SVC, SVCCV, _core
+from gramian import SVC, SVCCV
+from gramian._runtime import _core
 from gramian.kernels import Laplacian
 from gramian.svm import _search_tasks
 from gramian.svm._search_paths import useful_matrix_bytes

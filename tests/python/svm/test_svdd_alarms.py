@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
 from sklearn.exceptions import NotFittedError
 
-from gramian import SVDD, _memory, _points
+from gramian import SVDD
+from gramian._runtime import memory as _memory
 from gramian.kernels import RBF
 from tests.oracles import blobs, coefficients_by_row, dense, kernel_matrix
 
@@ -81,7 +82,7 @@ def test_a_precomputed_kernel_takes_the_diagonal_everywhere():
 @pytest.mark.parametrize("fit_layout", LAYOUTS)
 @pytest.mark.parametrize("density", [1, 0.03])
 def test_scores_and_shares_follow_their_definitions(density, fit_layout, query_layout, monkeypatch):
-    monkeypatch.setattr(_points, "_CHUNK_BYTES", 100_000)
+    monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 100_000)
     X = sparse.random(160, 200, density, random_state=0).toarray()
     X[:80, :5] = 0  # so that the queries have features that no support vector has
     model = SVDD(nu=0.3, gamma=0.02).fit(fit_layout(X[:80]))
@@ -144,7 +145,7 @@ def test_a_sample_at_no_distance_has_no_shares(point):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("method", ["anomaly_score", "explain"])
 def test_memory_does_not_grow_with_rows_times_vectors(method, layout, monkeypatch):
-    monkeypatch.setattr(_points, "_CHUNK_BYTES", 2_000_000)
+    monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 2_000_000)
     X, _ = blobs(5000)
     model, far = SVDD(nu=0.5).fit(layout(X[:1000])), layout(X + 1000)
     tracemalloc.start()

@@ -17,11 +17,11 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
 from sklearn.utils import gen_batches
 
-from gramian import _core
-from gramian._types import Floats
+from gramian._operators.stored import row_products
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._classification.posterior import SitePosterior, Sites, whiten
 from gramian.gp._factorisation import factor_bytes
-from gramian.rkhs._stored import row_products
 
 _DIFFERENCE = 1e-6
 _PRODUCT_ROWS = 384

@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
-from gramian import _validation as rules
-from gramian._blas import one_blas_thread
-from gramian._labels import encode_labels
-from gramian._threads import thread_count
-from gramian._validation import check_features, check_parameters, staged
+from gramian._checks import rules
+from gramian._checks.features import check_features
+from gramian._checks.labels import encode_labels
+from gramian._checks.rules import check_parameters, staged
+from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.threads import thread_count
 from gramian.gp._classification import fitting
 from gramian.gp._classification.evidence import warn_of_unsettled_sites
 from gramian.gp._classification.methods import Job, choose_method, refuse_vecchia
 from gramian.gp._classification.predictor import ClassificationPredictor
 from gramian.gp._diagnosis import warn_of_unrelated_rows
-from gramian.gp._hyperparameters import get_theta
 from gramian.gp._sklearn_arguments import OF_CLASSIFIER, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel
+from gramian.kernels._theta import get_theta
 
 _RULES = {
     "link": rules.one_of("probit", "logistic", "threshold"),

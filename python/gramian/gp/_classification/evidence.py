@@ -7,14 +7,14 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian._types import Floats
+from gramian._runtime.types import Floats
 from gramian.gp._classification.laplace import Laplace
 from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.matching import ExpectationPropagation, Variational
 from gramian.gp._classification.posterior import Approximation, Prior, Sites
-from gramian.gp._derivatives import contract
-from gramian.gp._hyperparameters import with_theta
 from gramian.kernels import Kernel
+from gramian.kernels._derivatives import contract
+from gramian.kernels._theta import with_theta
 
 Problem: TypeAlias = Laplace | ExpectationPropagation | Variational
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from gramian._memory import chunk_bytes, require_memory
-from gramian._types import Floats, Indices
+from gramian._runtime.memory import chunk_bytes, require_memory
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._classification.clipping import clipping_bytes
 from gramian.gp._classification.evidence import Evidence, Problem, pose
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
@@ -18,9 +18,9 @@ from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
 from gramian.gp._classification.posterior import Prior
 from gramian.gp._classification.sampling import effective_sample_sizes, factorise_prior, sample
 from gramian.gp._factorisation import factor_bytes, require_exact_memory
-from gramian.gp._hyperparameters import prepare_kernel
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel
+from gramian.kernels._theta import prepare_kernel
 
 # A latent deviation of 2 spans the useful range of both smooth links.
 _LATENT_VARIANCE = 4.0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian._types import Floats
+from gramian._runtime.types import Floats
 from gramian.gp._classification.posterior import Prior, SitePosterior, Sites
 
 _MAX_SWEEPS = 500

@@ -5,9 +5,9 @@ import itertools
 
 import numpy as np
 
-from gramian import _core
-from gramian._grams import outer
-from gramian._types import Floats
+from gramian._operators.grams import outer
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._classification.links import SmoothLink
 from gramian.gp._classification.posterior import Approximation, Prior, SitePosterior, Sites
 

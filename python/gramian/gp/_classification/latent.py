@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gramian import _core
-from gramian._grams import squared_norms
-from gramian._types import Floats
+from gramian._operators.grams import squared_norms
+from gramian._operators.stored import row_products
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._classification.links import Link
 from gramian.gp._classification.posterior import Prior, SitePosterior, whiten
 from gramian.gp._classification.sampling import factorise_prior
 from gramian.gp._factorisation import require_exact_memory
-from gramian.rkhs._stored import row_products
 
 
 class Latent(abc.ABC):

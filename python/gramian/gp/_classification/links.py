@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gramian._types import Floats
+from gramian._runtime.types import Floats
 
 # Up to this variance, 12 Gauss-Hermite nodes average a smooth link's logarithm to 10 digits.
 _NARROW_VARIANCE = 0.25

@@ -10,8 +10,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramian import _core
-from gramian._types import Floats
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._classification.clipping import clipping_term
 from gramian.gp._classification.fixed_point import settle
 from gramian.gp._classification.links import Link, SmoothLink

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from gramian._progress import evaluation_bar
-from gramian._types import Floats, Indices
+from gramian._optimise.lbfgsb import fixed_seed, maximise
+from gramian._runtime.progress import evaluation_bar
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._classification import fitting
 from gramian.gp._classification.evidence import Evidence
 from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.model import Model
 from gramian.gp._classification.posterior import Prior
-from gramian.gp._hyperparameters import theta_bounds, with_theta
 from gramian.gp._inducing.basis import Basis
 from gramian.gp._inducing.classification import (
     InducingEvidence,
@@ -22,8 +22,8 @@ from gramian.gp._inducing.classification import (
     require_differentiable,
 )
 from gramian.gp._inducing.classification_model import InducingModel
-from gramian.gp._optimiser import fixed_seed, maximise
 from gramian.kernels import Kernel
+from gramian.kernels._theta import theta_bounds, with_theta
 
 _MOST_EXACT_ROWS = 5000
 

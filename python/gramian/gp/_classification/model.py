@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._memory import require_memory
-from gramian._points import row_chunks
-from gramian._progress import with_row_bar
-from gramian._types import Floats
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.types import Floats
 from gramian.gp._classification.evidence import Evidence, Problem
 from gramian.gp._classification.fitting import require_fit_memory
 from gramian.gp._classification.latent import Latent, class_probabilities

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian import _core
-from gramian._grams import outer, scaled, squared_norms
-from gramian._points import row_chunks
-from gramian._types import Floats
+from gramian._checks.points import row_chunks
+from gramian._operators.grams import outer, scaled, squared_norms
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factorise
 from gramian.kernels import Kernel
 

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from gramian._blas import one_blas_thread
-from gramian._estimator import KernelEstimator
-from gramian._threads import thread_count
-from gramian._types import Floats
-from gramian._validation import check_features
+from gramian._checks.features import check_features
+from gramian._estimator.undeclared import KernelEstimator
+from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
 from gramian.gp._classification.evidence import warn_of_unsettled_sites
 from gramian.gp._classification.model import Model
-from gramian.gp._hyperparameters import with_theta
 from gramian.gp._inducing.classification_model import InducingModel
+from gramian.kernels._theta import with_theta
 
 
 class ClassificationPredictor(KernelEstimator):

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import fft
 from tqdm import tqdm
 
-from gramian import _core
-from gramian._points import row_chunks
-from gramian._types import Floats
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._classification.links import Link
 from gramian.gp._classification.posterior import Prior, SitePosterior
 from gramian.gp._factorisation import factorise

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
-from gramian import _core
-from gramian._grams import squared_norms
-from gramian._memory import require_memory
-from gramian._pivoting import kernel_submatrix, pivoted_cholesky
-from gramian._progress import with_row_bar
-from gramian._types import Floats
+from gramian._operators.grams import squared_norms
+from gramian._operators.pivoted_cholesky import kernel_submatrix, pivoted_cholesky
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factorise, prior_variances
 from gramian.kernels import Kernel
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._types import Floats, Indices
+from gramian._optimise.lbfgsb import Objective
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._classification.links import Link, SmoothLink
 from gramian.gp._classification.posterior import Sites
-from gramian.gp._hyperparameters import get_theta, theta_bounds, with_theta
 from gramian.gp._inducing.basis import (
     Basis,
     Stream,
@@ -21,8 +21,8 @@ from gramian.gp._inducing.basis import (
 )
 from gramian.gp._inducing.search import BoundSearch, plan, subsets
 from gramian.gp._inducing.variational import BinaryProblem, Optimum, WeightPosterior
-from gramian.gp._optimiser import Objective
 from gramian.kernels import Kernel
+from gramian.kernels._theta import get_theta, theta_bounds, with_theta
 
 # A step that moves the bound by less than this, per row, ends the iteration on many rows.
 _SEARCH_SLACK, _FINAL_SLACK = 5e-5, 2e-5

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._memory import require_memory
-from gramian._points import row_chunks
-from gramian._types import Floats
+from gramian._checks.points import row_chunks
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats
 from gramian.gp._classification.latent import class_probabilities, log_averages
 from gramian.gp._classification.links import Link
 from gramian.gp._inducing.basis import Basis, Stream, product

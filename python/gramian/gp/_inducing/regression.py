@@ -12,12 +12,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._grams import outer, scaled, squared_norms
-from gramian._memory import require_memory
-from gramian._types import Floats
-from gramian.gp._data_scales import typical_variance
-from gramian.gp._derivatives import diagonal_gradient, query_gradient
+from gramian._operators.grams import outer, scaled, squared_norms
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats
 from gramian.gp._inducing.basis import (
     Basis,
     candidates,
@@ -30,6 +28,8 @@ from gramian.gp._inducing.regression_search import calibrate, learn, mean_remain
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
+from gramian.kernels._data_scales import typical_variance
+from gramian.kernels._derivatives import diagonal_gradient, query_gradient
 
 # As shares of the prior variance: a noise that counts as none, and the least that stands in for it.
 _NO_NOISE, _LEAST_JITTER = 1e-14, 1e-10

@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian import _core
-from gramian._grams import squared_norms
-from gramian._types import Floats
+from gramian._operators.grams import squared_norms
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._inducing.basis import Basis, Stream, product
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
 from gramian.gp._observations import Observations

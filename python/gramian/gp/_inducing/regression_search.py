@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramian._types import Floats, Indices
+from gramian._optimise.lbfgsb import Objective
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._inducing.basis import Basis, Stream, candidates, choose_points
 from gramian.gp._inducing.regression_bound import Design
 from gramian.gp._inducing.search import BoundSearch, plan, subsets
 from gramian.gp._observations import Observations
-from gramian.gp._optimiser import Objective
 from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._regression_search import LikelihoodSearch
 from gramian.gp._trend import Trend

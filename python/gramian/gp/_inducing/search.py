@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gramian._progress import evaluation_bar
-from gramian._types import Floats, Indices
-from gramian.gp._inducing.climbing import Climber
-from gramian.gp._optimiser import Objective, best_of_starts
+from gramian._optimise.bfgs import Climber
+from gramian._optimise.lbfgsb import Objective, best_of_starts
+from gramian._runtime.progress import evaluation_bar
+from gramian._runtime.types import Floats, Indices
 
 # Given rows, a number of inducing points and the θ at which to choose them, it returns the bound.
 BoundOn: TypeAlias = Callable[[Indices, int, Floats], Objective]

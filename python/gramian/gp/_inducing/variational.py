@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian import _core
-from gramian._grams import squared_norms
-from gramian._types import Floats
+from gramian._operators.grams import squared_norms
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._classification.fixed_point import Stepper, Sweep, sweeps
 from gramian.gp._classification.links import Link
 from gramian.gp._classification.matching import clip_precision

@@ -15,11 +15,11 @@ import math
 
 import numpy as np
 
-from gramian import _core
-from gramian._types import Floats
-from gramian.gp._derivatives import contract
+from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factorise
 from gramian.gp._inducing.basis import NUGGET, Basis, product
+from gramian.kernels._derivatives import contract
 
 _LEAST_BLOCK_ROWS = 256
 

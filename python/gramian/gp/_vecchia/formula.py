@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramian import _core
-from gramian._types import Floats, Indices
-from gramian.gp._hyperparameters import free_parameters
+from gramian._runtime import _core
+from gramian._runtime.types import Floats, Indices
 from gramian.kernels import Constant, Kernel, Periodic
 from gramian.kernels._composite import Product, Sum
 from gramian.kernels._elementary import ElementaryKernel, FamilyKernel
+from gramian.kernels._theta import free_parameters
 
 
 class Term(NamedTuple):

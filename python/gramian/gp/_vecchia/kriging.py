@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gramian import _core
-from gramian._types import Floats, Indices
+from gramian._runtime import _core
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Neighbours
 from gramian.kernels import Kernel

@@ -13,18 +13,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian import _core
-from gramian._memory import require_memory
-from gramian._types import Floats, Indices
-from gramian.gp._data_scales import typical_variance
+from gramian._optimise.lbfgsb import require_finite
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._factorisation import JITTERS, explain_indefinite
-from gramian.gp._hyperparameters import get_theta
 from gramian.gp._observations import Observations
-from gramian.gp._optimiser import require_finite
 from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Terms
+from gramian.kernels._data_scales import typical_variance
+from gramian.kernels._theta import get_theta
 
 # How the core divides the terms among its tasks.
 _MOST_TASKS, _LEAST_TASK = 128, 32

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
-from gramian import _core
-from gramian._progress import with_row_bar
-from gramian._types import Floats, Indices
-from gramian.gp._data_scales import typical_variance
+from gramian._runtime import _core
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.kernels import Kernel
+from gramian.kernels._data_scales import typical_variance
 from gramian.kernels._stationary import StationaryKernel
 
 _SAMPLE = 256

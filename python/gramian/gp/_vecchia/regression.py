@@ -13,13 +13,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
-from gramian._grams import outer, squared_norms
-from gramian._memory import require_memory
-from gramian._points import row_chunks
-from gramian._progress import evaluation_bar
-from gramian._types import Floats, Indices
-from gramian.gp._derivatives import diagonal_gradient, query_gradient
+from gramian._checks.points import row_chunks
+from gramian._operators.grams import outer, squared_norms
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.progress import evaluation_bar
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
@@ -29,6 +28,7 @@ from gramian.gp._vecchia.likelihood import Evaluation, Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
 from gramian.gp._vecchia.search import VecchiaSearch
 from gramian.kernels import Kernel
+from gramian.kernels._derivatives import diagonal_gradient, query_gradient
 
 
 class Sizes(NamedTuple):

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gramian._types import Floats
-from gramian.gp._optimiser import best_of_starts, warn_of_unfinished_search, watched
+from gramian._optimise.lbfgsb import best_of_starts, warn_of_unfinished_search, watched
+from gramian._optimise.scoring import Slope, score
+from gramian._runtime.types import Floats
 from gramian.gp._regression_model import FitSettings, Hyperparameters
-from gramian.gp._scoring import Slope, score
 from gramian.gp._vecchia.likelihood import Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.io._libsvm.text import (
     CSR,
     PathLike,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian._points import canonical_csr
+from gramian._checks.points import canonical_csr
 from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label, kernel_of
 from gramian.io._libsvm.text import CSR
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from gramian import _core
+from gramian._runtime import _core
 
 NOT_TEXT = (
     "this is not UTF-8 or ASCII text. Save UTF-16 text (as from PowerShell's >) as UTF-8, and give "

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian import _core
+from gramian._runtime import _core
 from gramian.io._libsvm.text import CSR, widened
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 

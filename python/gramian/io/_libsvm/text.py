@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramian import _core
-from gramian._memory import require_memory
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
 from gramian.io._atomic import atomic_write
 from gramian.io._libsvm.faults import name_fault
 

@@ -24,10 +24,10 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 import gramian
-from gramian._memory import require_memory
+from gramian._runtime.memory import require_memory
+from gramian._state.records import Record
 from gramian.io._atomic import atomic_write
 from gramian.io._saved.json_limits import check_json_limits
-from gramian.io._saved.records import Record
 
 VERSION = 2
 SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file

@@ -12,11 +12,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from gramian._threads import thread_count
-from gramian._validation import Rule, check_parameters
-from gramian.io._saved.kernels import USE_JOBLIB
-from gramian.io._saved.records import Fields, Record
+from gramian._checks.rules import Rule, check_parameters
+from gramian._runtime.threads import thread_count
+from gramian._state.records import Fields, Record
 from gramian.io._saved.values import describe_value, restore_value
+from gramian.kernels._state import USE_JOBLIB
 
 _ROUTED_METHODS = (
     "fit",

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gramian._threads import thread_count
-from gramian._types import Floats
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats
+from gramian._state.records import Fields, Record, describe_labels, integers
 from gramian.gp import GaussianProcessClassifier
 from gramian.gp._classification import fitting
 from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
@@ -15,8 +16,7 @@ from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
 from gramian.gp._classification.model import Model
 from gramian.gp._classification.posterior import Prior, Sites
 from gramian.gp._inducing.classification_model import InducingModel
-from gramian.io._saved.kernels import describe_kernel, restore_kernel
-from gramian.io._saved.records import Fields, Record, describe_labels, integers
+from gramian.kernels._state import describe_kernel, restore_kernel
 
 _LINKS: dict[type[Link], str] = {Probit: "probit", Logistic: "logistic", Threshold: "threshold"}
 _INFERENCES = {"exact": ["laplace", "ep", "variational", "sampling"], "inducing": ["variational"]}

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramian._threads import thread_count
+from gramian._runtime.threads import thread_count
+from gramian._state.records import Fields, Record, integers
 from gramian.gp._exact_regression import ExactPosterior, _Solution
 from gramian.gp._inducing.regression import InducingPosterior
 from gramian.gp._inducing.regression_bound import Sums
@@ -15,7 +16,6 @@ from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.regression import Sizes, VecchiaPosterior
-from gramian.io._saved.records import Fields, Record, integers
 
 
 class Shared(NamedTuple):

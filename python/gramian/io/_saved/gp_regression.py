@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gramian._state.records import Fields, Record, integers
 from gramian.gp import GaussianProcessRegressor
 from gramian.gp._observations import Observations
 from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._sklearn_kernels import WhiteNoise
 from gramian.gp._trend import Trend
 from gramian.io._saved.gp_posteriors import METHODS, Shared
-from gramian.io._saved.kernels import describe_kernel, restore_kernel
-from gramian.io._saved.records import Fields, Record, integers
+from gramian.kernels._state import describe_kernel, restore_kernel
 
 
 def describe_regressor(model: GaussianProcessRegressor) -> Fields:

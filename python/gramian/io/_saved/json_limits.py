@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramian._memory import require_memory
+from gramian._runtime.memory import require_memory
 
 _FREE_VALUES = 100_000
 _TEXT_PER_VALUE, _TEXT_PER_CONTAINER = 5, 16  # the fewest bytes, on average

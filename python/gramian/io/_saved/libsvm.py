@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from gramian._state.records import Fields, Record, floats
 from gramian.io._libsvm.model import N_DENSITY_MARKS
 from gramian.io._saved.estimators import Schema
-from gramian.io._saved.records import Fields, Record, floats
 
 
 def read_from_libsvm(kind: type, usual: Schema) -> Schema:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramian.io._saved.kernels import describe_kernel, restore_kernel
-from gramian.io._saved.records import Fields, Record, describe_points, floats
+from gramian._state.records import Fields, Record, describe_points, floats
 from gramian.kernels import Linear
+from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._pairwise import PAIRWISE_NAMES
 from gramian.rkhs._pca import KernelPCA

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gramian.io._saved.kernels import describe_kernel, restore_kernel
-from gramian.io._saved.records import Fields, Record, describe_labels, floats, integers
+from gramian._state.records import Fields, Record, describe_labels, floats, integers
+from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.rl import KernelQIteration
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from gramian._state.records import Fields, Record, describe_labels, floats, integers
 from gramian.io._saved.estimators import Schema, describe_estimator, restore_estimator
-from gramian.io._saved.kernels import USE_JOBLIB
-from gramian.io._saved.records import Fields, Record, describe_labels, floats, integers
 from gramian.io._saved.svms import describe_classifier, restore_classifier
 from gramian.io._saved.values import describe_value, restore_value
+from gramian.kernels._state import USE_JOBLIB
 from gramian.svm import SVC, SVCCV
 from gramian.svm._search_scores import is_multimetric, named_scorers
 

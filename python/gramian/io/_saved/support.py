@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gramian.io._saved.kernels import describe_kernel, restore_kernel
-from gramian.io._saved.records import INT32_MAX, Fields, Record, describe_points, floats, integers
+from gramian._state.records import INT32_MAX, Fields, Record, describe_points, floats, integers
 from gramian.io._support import Support
+from gramian.kernels._state import describe_kernel, restore_kernel
 
 
 def describe_support(support: Support) -> Fields:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gramian._state.records import INT32_MAX, Fields, Record, describe_labels, floats, integers
 from gramian.io._adoption import adopt_classifier, adopt_one_class, adopt_regressor, adopt_support
-from gramian.io._saved.records import INT32_MAX, Fields, Record, describe_labels, floats, integers
 from gramian.io._saved.support import describe_support, restore_support
 from gramian.io._support import Support
 from gramian.kernels import Kernel

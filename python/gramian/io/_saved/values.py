@@ -13,10 +13,10 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.gaussian_process import kernels as sklearn_kernels
 
+from gramian._state.records import Fields, Record
 from gramian.io._saved.archive import is_storable
-from gramian.io._saved.kernels import USE_JOBLIB, describe_kernel, restore_kernel
-from gramian.io._saved.records import Fields, Record
 from gramian.kernels import Kernel
+from gramian.kernels._state import USE_JOBLIB, describe_kernel, restore_kernel
 
 
 def _bounded(*names: str) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""The checks of parameters and data that all estimators share, and the errors that they raise."""

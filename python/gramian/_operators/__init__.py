@@ -1,0 +1,1 @@
+"""Kernel matrices as operators: sums of their rows, factors, and iterative solvers."""

@@ -1,0 +1,1 @@
+"""Maximisation of a log likelihood over a box of log-parameters."""

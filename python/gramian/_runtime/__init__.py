@@ -1,0 +1,1 @@
+"""The machine: its instruction set, threads and memory, and progress bars."""
