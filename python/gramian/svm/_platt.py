@@ -30,8 +30,8 @@ def fit_sigmoids(
 
     The arguments list decision values f, each with its class, its weight and its pair. The fit
     minimises the log loss against Platt's (1999) targets, (N₊ + 1)/(N₊ + 2) and 1/(N₋ + 2), which
-    keep A finite on separable classes. N₊ and N₋ are the total weights of the two classes. A is kept
-    below 0, so that the probabilities rank samples as the decision values do.
+    keep A finite on separable classes. N₊ and N₋ are the total weights of the two classes. A is
+    kept below 0, so that the probabilities rank samples as the decision values do.
     """
 
     def total(terms: Floats) -> Floats:
