@@ -1,6 +1,6 @@
 """Gaussian processes."""
 
-from gramian.gp._classification.estimator import GaussianProcessClassifier
-from gramian.gp._regressor import GaussianProcessRegressor
+from gramian.gp._gpc import GaussianProcessClassifier
+from gramian.gp._gpr import GaussianProcessRegressor
 
 __all__ = ["GaussianProcessClassifier", "GaussianProcessRegressor"]

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from gramian._checks.points import row_chunks
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._regression_model import RegressionPosterior
+from gramian.gp._conjugate import RegressionPosterior
 from gramian.kernels import Kernel
 from gramian.kernels._data_scales import typical_variance
 

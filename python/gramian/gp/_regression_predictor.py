@@ -15,8 +15,8 @@ from gramian._estimator.undeclared import KernelEstimator
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
-from gramian.gp import _regression_queries as queries
-from gramian.gp._regression_model import RegressionPosterior
+from gramian.gp import _queries as queries
+from gramian.gp._conjugate import RegressionPosterior
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Matern
 from gramian.rkhs._function import Function, Functions, functions

@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 from gramian import SVC
 from gramian._runtime import _core
 from gramian._runtime import threads as _threads
-from gramian.gp import _regression_search
+from gramian.gp._exact import search as _regression_search
 from gramian.kernels import RBF, Linear
 from tests.python.faults.catalogue import (
     NAMES,

@@ -14,8 +14,9 @@ from sklearn.utils import estimator_checks
 
 from gramian import GaussianProcessClassifier
 from gramian._runtime import memory as _memory
-from gramian.gp._classification import fixed_point, laplace
-from gramian.gp._classification.evidence import Evidence
+from gramian.gp._exact import laplace
+from gramian.gp._exact.evidence import Evidence
+from gramian.gp._likelihoods import sites as fixed_point
 from gramian.kernels import RBF, Linear, Sigmoid
 from tests.python.gp.classification_oracles import PAIRS, wavy
 

@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn import gaussian_process as theirs
 
 from gramian import GaussianProcessClassifier
-from gramian.gp._classification import fixed_point, laplace
-from gramian.gp._classification.posterior import Prior, SitePosterior, Sites
+from gramian.gp._exact import laplace
+from gramian.gp._exact.site_posterior import Prior, SitePosterior, Sites
+from gramian.gp._likelihoods import sites as fixed_point
 from gramian.kernels import RBF, Linear, Matern
 from gramian.kernels._theta import get_theta
 from tests.python.gp import classification_oracles as oracles

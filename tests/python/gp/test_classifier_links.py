@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gramian.gp._classification.fitting import make_link
+from gramian.gp._exact.fitting import make_link
 from tests.python.gp.classification_oracles import LABEL_NOISE, LINKS, LOG_LINKS, expectation
 
 GAUSSIANS = [(0.3, 1e-6), (-2, 0.5), (4, 3), (-12, 2), (-30, 100), (25, 3e3), (-900, 1e6), (5, 1e8)]

@@ -7,7 +7,7 @@ from scipy import signal
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian import GaussianProcessClassifier
-from gramian.gp._classification.sampling import effective_sample_sizes
+from gramian.gp._exact.sampling import effective_sample_sizes
 from gramian.kernels import RBF
 from tests.python.gp.classification_oracles import LINKS, wavy
 

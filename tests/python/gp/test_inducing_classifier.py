@@ -12,8 +12,9 @@ from sklearn.utils import estimator_checks
 
 from gramian import GaussianProcessClassifier
 from gramian._runtime import memory as _memory
-from gramian.gp._classification import fixed_point, methods
+from gramian.gp import _classification_methods as methods
 from gramian.gp._inducing import basis
+from gramian.gp._likelihoods import sites as fixed_point
 from gramian.kernels import RBF, Linear, Matern, Sigmoid
 from tests.python.gp.classification_oracles import LOG_LINKS, wavy
 from tests.python.gp.regression_oracle import central_differences

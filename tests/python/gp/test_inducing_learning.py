@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from gramian import GaussianProcessRegressor
 from gramian._optimise.bfgs import Climber
 from gramian._runtime import memory as _memory
-from gramian.gp._inducing import regression_search
+from gramian.gp._inducing import conjugate_search as regression_search
 from gramian.gp._inducing.search import plan
 from gramian.kernels import RBF, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves

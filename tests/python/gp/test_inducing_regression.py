@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian._runtime import _core
-from gramian.gp._exact_regression import ExactPosterior
+from gramian.gp._conjugate import FitSettings, Hyperparameters
+from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._inducing import basis
-from gramian.gp._inducing.regression import fit_inducing
+from gramian.gp._inducing.conjugate import fit_inducing
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.kernels import RBF, Laplacian, Linear, Matern, Periodic, Polynomial, RationalQuadratic
 from tests.python.gp.regression_oracle import central_differences, contrast_likelihood, waves

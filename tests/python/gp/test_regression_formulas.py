@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import gaussian_process as sk
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _regression_queries
+from gramian.gp import _queries as _regression_queries
 from gramian.kernels import (
     RBF,
     Constant,

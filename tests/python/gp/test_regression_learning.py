@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import gaussian_process as sk
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _regression_search
-from gramian.gp._exact_regression import ExactPosterior
+from gramian.gp._exact import search as _regression_search
+from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.kernels import RBF, Constant, Matern, Periodic
 from tests.python.gp.regression_oracle import waves
 

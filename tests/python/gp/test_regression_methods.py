@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _regression_methods, _regression_search
+from gramian.gp import _methods as _regression_methods
+from gramian.gp._exact import search as _regression_search
 from gramian.kernels import RBF, Constant, Linear, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import GaussianProcessRegressor
-from gramian.gp._vecchia.likelihood import Likelihood
+from gramian.gp._vecchia.evidence import Likelihood
 from gramian.gp._vecchia.neighbours import Metric, Neighbours
 from gramian.kernels import RBF, Constant, Linear, Matern, Periodic
 from tests.python.gp.regression_oracle import central_differences, waves

@@ -14,12 +14,12 @@ import numpy as np
 from gramian._operators.grams import squared_norms
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._classification.fixed_point import Stepper, Sweep, sweeps
-from gramian.gp._classification.links import Link
-from gramian.gp._classification.matching import clip_precision
-from gramian.gp._classification.posterior import Sites
+from gramian.gp._exact.matching import clip_precision
+from gramian.gp._exact.site_posterior import Sites
 from gramian.gp._inducing.basis import Basis, Stream
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
+from gramian.gp._likelihoods.links import Link
+from gramian.gp._likelihoods.sites import Stepper, Sweep, sweeps
 
 # A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.
 _IDLE_SITE = 1e-10

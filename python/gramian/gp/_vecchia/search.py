@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from gramian._optimise.lbfgsb import best_of_starts, warn_of_unfinished_search, watched
 from gramian._optimise.scoring import Slope, score
 from gramian._runtime.types import Floats
-from gramian.gp._regression_model import FitSettings, Hyperparameters
-from gramian.gp._vecchia.likelihood import Likelihood
+from gramian.gp._conjugate import FitSettings, Hyperparameters
+from gramian.gp._vecchia.evidence import Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
 
 _TERMS_PER_DOUBLING, _ROWS_WORTH_A_SUBSET = 1000, 8000

@@ -10,12 +10,12 @@ from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record, describe_labels, integers
 from gramian.gp import GaussianProcessClassifier
-from gramian.gp._classification import fitting
-from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
-from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
-from gramian.gp._classification.model import Model
-from gramian.gp._classification.posterior import Prior, Sites
-from gramian.gp._inducing.classification_model import InducingModel
+from gramian.gp._exact import fitting
+from gramian.gp._exact.latent import GaussianLatent, Latent, SampledLatent
+from gramian.gp._exact.model import Model
+from gramian.gp._exact.site_posterior import Prior, Sites
+from gramian.gp._inducing.latent import InducingModel
+from gramian.gp._likelihoods.links import Link, Logistic, Probit, Threshold
 from gramian.kernels._state import describe_kernel, restore_kernel
 
 _LINKS: dict[type[Link], str] = {Probit: "probit", Logistic: "logistic", Threshold: "threshold"}

@@ -9,13 +9,13 @@ import numpy as np
 
 from gramian._runtime.threads import thread_count
 from gramian._state.records import Fields, Record, integers
-from gramian.gp._exact_regression import ExactPosterior, _Solution
-from gramian.gp._inducing.regression import InducingPosterior
-from gramian.gp._inducing.regression_bound import Sums
+from gramian.gp._conjugate import Hyperparameters, RegressionPosterior
+from gramian.gp._exact.conjugate import ExactPosterior, _Solution
+from gramian.gp._inducing.conjugate import InducingPosterior
+from gramian.gp._inducing.titsias import Sums
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.regression import Sizes, VecchiaPosterior
+from gramian.gp._vecchia.conjugate import Sizes, VecchiaPosterior
 
 
 class Shared(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from gramian._state.records import Fields, Record, integers
 from gramian.gp import GaussianProcessRegressor
+from gramian.gp._conjugate import Hyperparameters
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._sklearn_kernels import WhiteNoise
 from gramian.gp._trend import Trend
 from gramian.io._saved.gp_posteriors import METHODS, Shared

@@ -1,7 +1,7 @@
 """Every estimator that can be saved, by the name in its file, which stays if the class moves."""
 
-from gramian.gp import _regressor as gp_regressor
-from gramian.gp._classification import estimator as gp_classifier
+from gramian.gp import _gpc as gp_classifier
+from gramian.gp import _gpr as gp_regressor
 from gramian.io import _libsvm_estimators as libsvm
 from gramian.io._saved import gp_classification, gp_regression, rkhs, svms
 from gramian.io._saved.estimators import Schema

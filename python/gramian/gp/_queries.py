@@ -15,8 +15,8 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import with_row_bar
 from gramian._runtime.types import Floats
+from gramian.gp._conjugate import RegressionPosterior
 from gramian.gp._factorisation import factor_bytes, factorise
-from gramian.gp._regression_model import RegressionPosterior
 from gramian.kernels import Kernel
 
 # A triangular solve reads the whole factor for each chunk, so it needs many queries to be fast.

@@ -13,9 +13,9 @@ from gramian._estimator.undeclared import KernelEstimator
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
-from gramian.gp._classification.evidence import warn_of_unsettled_sites
-from gramian.gp._classification.model import Model
-from gramian.gp._inducing.classification_model import InducingModel
+from gramian.gp._exact.evidence import warn_of_unsettled_sites
+from gramian.gp._exact.model import Model
+from gramian.gp._inducing.latent import InducingModel
 from gramian.kernels._theta import with_theta
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from gramian._optimise.lbfgsb import Objective
 from gramian._runtime.types import Floats, Indices
+from gramian.gp._conjugate import FitSettings, Hyperparameters
+from gramian.gp._exact.search import LikelihoodSearch
 from gramian.gp._inducing.basis import Basis, Stream, candidates, choose_points
-from gramian.gp._inducing.regression_bound import Design
 from gramian.gp._inducing.search import BoundSearch, plan, subsets
+from gramian.gp._inducing.titsias import Design
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import FitSettings, Hyperparameters
-from gramian.gp._regression_search import LikelihoodSearch
 from gramian.gp._trend import Trend
 
 _CALIBRATION_ROWS, _LEAST_NOISE_SHARE = 16_000, 0.1

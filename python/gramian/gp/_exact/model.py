@@ -12,11 +12,11 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import with_row_bar
 from gramian._runtime.types import Floats
-from gramian.gp._classification.evidence import Evidence, Problem
-from gramian.gp._classification.fitting import require_fit_memory
-from gramian.gp._classification.latent import Latent, class_probabilities
-from gramian.gp._classification.links import Link
-from gramian.gp._classification.posterior import Prior
+from gramian.gp._exact.evidence import Evidence, Problem
+from gramian.gp._exact.fitting import require_fit_memory
+from gramian.gp._exact.latent import Latent, class_probabilities
+from gramian.gp._exact.site_posterior import Prior
+from gramian.gp._likelihoods.links import Link
 from gramian.kernels import Kernel
 
 # For each pair of a query and a Gaussian, the logistic link holds some arrays of 32 terms.

@@ -15,10 +15,10 @@ from gramian._operators.grams import squared_norms
 from gramian._operators.stored import row_products
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._classification.links import Link
-from gramian.gp._classification.posterior import Prior, SitePosterior, whiten
-from gramian.gp._classification.sampling import factorise_prior
+from gramian.gp._exact.sampling import factorise_prior
+from gramian.gp._exact.site_posterior import Prior, SitePosterior, whiten
 from gramian.gp._factorisation import require_exact_memory
+from gramian.gp._likelihoods.links import Link
 
 
 class Latent(abc.ABC):

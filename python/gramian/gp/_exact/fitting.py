@@ -11,13 +11,13 @@ from sklearn.utils import check_random_state
 
 from gramian._runtime.memory import chunk_bytes, require_memory
 from gramian._runtime.types import Floats, Indices
-from gramian.gp._classification.clipping import clipping_bytes
-from gramian.gp._classification.evidence import Evidence, Problem, pose
-from gramian.gp._classification.latent import GaussianLatent, Latent, SampledLatent
-from gramian.gp._classification.links import Link, Logistic, Probit, Threshold
-from gramian.gp._classification.posterior import Prior
-from gramian.gp._classification.sampling import effective_sample_sizes, factorise_prior, sample
+from gramian.gp._exact.clipping import clipping_bytes
+from gramian.gp._exact.evidence import Evidence, Problem, pose
+from gramian.gp._exact.latent import GaussianLatent, Latent, SampledLatent
+from gramian.gp._exact.sampling import effective_sample_sizes, factorise_prior, sample
+from gramian.gp._exact.site_posterior import Prior
 from gramian.gp._factorisation import factor_bytes, require_exact_memory
+from gramian.gp._likelihoods.links import Link, Logistic, Probit, Threshold
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel
 from gramian.kernels._theta import prepare_kernel

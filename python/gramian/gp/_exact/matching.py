@@ -12,10 +12,10 @@ import numpy as np
 
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._classification.clipping import clipping_term
-from gramian.gp._classification.fixed_point import settle
-from gramian.gp._classification.links import Link, SmoothLink
-from gramian.gp._classification.posterior import Approximation, Prior, SitePosterior, Sites
+from gramian.gp._exact.clipping import clipping_term
+from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior, Sites
+from gramian.gp._likelihoods.links import Link, SmoothLink
+from gramian.gp._likelihoods.sites import settle
 
 # The most τᵢKᵢᵢ under a step. Equal rows with opposite labels would drive it to infinity.
 _STRONGEST_SITE = 1e6

@@ -14,11 +14,11 @@ from gramian._checks.labels import encode_labels
 from gramian._checks.rules import check_parameters, staged
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
-from gramian.gp._classification import fitting
-from gramian.gp._classification.evidence import warn_of_unsettled_sites
-from gramian.gp._classification.methods import Job, choose_method, refuse_vecchia
-from gramian.gp._classification.predictor import ClassificationPredictor
+from gramian.gp._classification_methods import Job, choose_method, refuse_vecchia
+from gramian.gp._classification_predictor import ClassificationPredictor
 from gramian.gp._diagnosis import warn_of_unrelated_rows
+from gramian.gp._exact import fitting
+from gramian.gp._exact.evidence import warn_of_unsettled_sites
 from gramian.gp._sklearn_arguments import OF_CLASSIFIER, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.kernels import Kernel

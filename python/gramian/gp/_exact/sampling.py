@@ -15,9 +15,9 @@ from tqdm import tqdm
 from gramian._checks.points import row_chunks
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._classification.links import Link
-from gramian.gp._classification.posterior import Prior, SitePosterior
+from gramian.gp._exact.site_posterior import Prior, SitePosterior
 from gramian.gp._factorisation import factorise
+from gramian.gp._likelihoods.links import Link
 
 # The chains advance together, so that a step is a few matrix products.
 N_CHAINS = 16

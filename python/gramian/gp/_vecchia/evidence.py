@@ -17,9 +17,9 @@ from gramian._optimise.lbfgsb import require_finite
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats, Indices
+from gramian.gp._conjugate import Hyperparameters
 from gramian.gp._factorisation import JITTERS, explain_indefinite
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Terms

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 from gramian._optimise.lbfgsb import fixed_seed, maximise
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats, Indices
-from gramian.gp._classification import fitting
-from gramian.gp._classification.evidence import Evidence
-from gramian.gp._classification.links import Link, SmoothLink
-from gramian.gp._classification.model import Model
-from gramian.gp._classification.posterior import Prior
+from gramian.gp._exact import fitting
+from gramian.gp._exact.evidence import Evidence
+from gramian.gp._exact.model import Model
+from gramian.gp._exact.site_posterior import Prior
 from gramian.gp._inducing.basis import Basis
-from gramian.gp._inducing.classification import (
+from gramian.gp._inducing.evidence import (
     InducingEvidence,
     require_classifier_memory,
     require_differentiable,
 )
-from gramian.gp._inducing.classification_model import InducingModel
+from gramian.gp._inducing.latent import InducingModel
+from gramian.gp._likelihoods.links import Link, SmoothLink
 from gramian.kernels import Kernel
 from gramian.kernels._theta import theta_bounds, with_theta
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramian._runtime.types import Floats
-from gramian.gp._classification.posterior import Prior, SitePosterior, Sites
+from gramian.gp._exact.site_posterior import Prior, SitePosterior, Sites
 
 _MAX_SWEEPS = 500
 _TOLERANCE = 1e-6

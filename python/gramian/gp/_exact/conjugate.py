@@ -25,9 +25,9 @@ from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
+from gramian.gp._conjugate import Hyperparameters, RegressionPosterior
 from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
 from gramian.kernels._base import BoundKernel, Kernel
 from gramian.kernels._data_scales import typical_variance

@@ -19,12 +19,12 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats, Indices
+from gramian.gp._conjugate import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
+from gramian.gp._vecchia.evidence import Evaluation, Likelihood
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.kriging import Kriged, Kriging, compact
-from gramian.gp._vecchia.likelihood import Evaluation, Likelihood
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
 from gramian.gp._vecchia.search import VecchiaSearch
 from gramian.kernels import Kernel

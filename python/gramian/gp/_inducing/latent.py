@@ -13,16 +13,16 @@ from gramian._checks.points import row_chunks
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
-from gramian.gp._classification.latent import class_probabilities, log_averages
-from gramian.gp._classification.links import Link
+from gramian.gp._exact.latent import class_probabilities, log_averages
 from gramian.gp._inducing.basis import Basis, Stream, product
-from gramian.gp._inducing.classification import (
+from gramian.gp._inducing.evidence import (
     InducingEvidence,
     require_classifier_memory,
     require_differentiable,
 )
 from gramian.gp._inducing.variational import WeightPosterior
 from gramian.gp._inducing.weights import factorise_precision
+from gramian.gp._likelihoods.links import Link
 from gramian.kernels import Kernel
 
 

@@ -18,18 +18,18 @@ from gramian._optimise.lbfgsb import fixed_seed
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
+from gramian.gp._conjugate import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
-from gramian.gp._exact_regression import working_bytes
+from gramian.gp._exact.conjugate import working_bytes
+from gramian.gp._exact.search import starting_hyperparameters
 from gramian.gp._factorisation import require_exact_memory, warn_of_jitter
+from gramian.gp._methods import METHOD_NAMES, Methods
 from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._regression_methods import METHOD_NAMES, Methods
-from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._regression_predictor import RegressionPredictor
-from gramian.gp._regression_search import starting_hyperparameters
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.regression import Sizes
+from gramian.gp._vecchia.conjugate import Sizes
 
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
 _RULES = {

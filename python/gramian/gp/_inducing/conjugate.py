@@ -16,6 +16,7 @@ from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
+from gramian.gp._conjugate import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._inducing.basis import (
     Basis,
     candidates,
@@ -23,10 +24,9 @@ from gramian.gp._inducing.basis import (
     product,
     require_inducing_memory,
 )
-from gramian.gp._inducing.regression_bound import Design, Sums
-from gramian.gp._inducing.regression_search import calibrate, learn, mean_remainder
+from gramian.gp._inducing.conjugate_search import calibrate, learn, mean_remainder
+from gramian.gp._inducing.titsias import Design, Sums
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import FitSettings, Hyperparameters, RegressionPosterior
 from gramian.gp._trend import Trend
 from gramian.kernels._data_scales import typical_variance
 from gramian.kernels._derivatives import diagonal_gradient, query_gradient

@@ -19,10 +19,10 @@ import numpy as np
 from gramian._operators.grams import squared_norms
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
+from gramian.gp._conjugate import Hyperparameters
 from gramian.gp._inducing.basis import Basis, Stream, product
 from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import Hyperparameters
 from gramian.gp._trend import Trend
 
 # A trend that leaves less of the targets' sum of squares is taken off them before they are summed.

@@ -8,8 +8,8 @@ import numpy as np
 from gramian._operators.grams import outer
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._classification.links import SmoothLink
-from gramian.gp._classification.posterior import Approximation, Prior, SitePosterior, Sites
+from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior, Sites
+from gramian.gp._likelihoods.links import SmoothLink
 
 _MAX_STEPS = 200
 _MAX_HALVINGS = 40

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from gramian._optimise.lbfgsb import Objective
 from gramian._runtime.types import Floats, Indices
-from gramian.gp._classification.links import Link, SmoothLink
-from gramian.gp._classification.posterior import Sites
+from gramian.gp._exact.site_posterior import Sites
 from gramian.gp._inducing.basis import (
     Basis,
     Stream,
@@ -21,6 +20,7 @@ from gramian.gp._inducing.basis import (
 )
 from gramian.gp._inducing.search import BoundSearch, plan, subsets
 from gramian.gp._inducing.variational import BinaryProblem, Optimum, WeightPosterior
+from gramian.gp._likelihoods.links import Link, SmoothLink
 from gramian.kernels import Kernel
 from gramian.kernels._theta import get_theta, theta_bounds, with_theta
 

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian._runtime.types import Floats
-from gramian.gp._classification.laplace import Laplace
-from gramian.gp._classification.links import Link, SmoothLink
-from gramian.gp._classification.matching import ExpectationPropagation, Variational
-from gramian.gp._classification.posterior import Approximation, Prior, Sites
+from gramian.gp._exact.laplace import Laplace
+from gramian.gp._exact.matching import ExpectationPropagation, Variational
+from gramian.gp._exact.site_posterior import Approximation, Prior, Sites
+from gramian.gp._likelihoods.links import Link, SmoothLink
 from gramian.kernels import Kernel
 from gramian.kernels._derivatives import contract
 from gramian.kernels._theta import with_theta

@@ -11,9 +11,9 @@ import numpy as np
 from gramian._optimise.lbfgsb import maximise, watched
 from gramian._optimise.scoring import Slope, score
 from gramian._runtime.types import Floats
-from gramian.gp._exact_regression import ExactPosterior
+from gramian.gp._conjugate import FitSettings, Hyperparameters
+from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import FitSettings, Hyperparameters
 from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._trend import Trend
 from gramian.kernels._theta import prepare_kernel

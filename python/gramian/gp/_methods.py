@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gramian.gp import _regression_queries as queries
-from gramian.gp._exact_regression import ExactPosterior, working_bytes
+from gramian.gp import _queries as queries
+from gramian.gp._conjugate import FitSettings, RegressionPosterior
+from gramian.gp._exact.conjugate import ExactPosterior, working_bytes
+from gramian.gp._exact.search import LikelihoodSearch
 from gramian.gp._factorisation import require_exact_memory
-from gramian.gp._inducing.regression import InducingPosterior, fit_inducing
+from gramian.gp._inducing.conjugate import InducingPosterior, fit_inducing
 from gramian.gp._observations import Observations
-from gramian.gp._regression_model import FitSettings, RegressionPosterior
-from gramian.gp._regression_search import LikelihoodSearch
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.regression import Sizes, VecchiaPosterior, fit_vecchia
+from gramian.gp._vecchia.conjugate import Sizes, VecchiaPosterior, fit_vecchia
 
 _MOST_EXACT_ROWS = 10_000
 _HELD_OUT_ROWS = 2000

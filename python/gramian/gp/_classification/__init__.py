@@ -1,1 +1,0 @@
-"""Gaussian-process classification. `estimator` is the entry point."""

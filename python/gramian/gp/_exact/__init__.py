@@ -1,0 +1,1 @@
+"""The exact method, on the Cholesky factor of the whole kernel matrix."""
