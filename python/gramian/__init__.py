@@ -11,6 +11,9 @@ import typing
 from gramian._runtime import threads as _threads  # noqa: F401
 from gramian._runtime.build_info import build_info
 from gramian._runtime.version import __version__ as __version__
+from gramian._state.released_pickles import modules as _released_modules
+
+_released_modules.install()
 
 __all__ = [
     "SVC",

@@ -24,7 +24,10 @@ from sklearn.exceptions import NotFittedError
 from gramian._checks.rules import Rule
 from gramian._state.migrations import VERSION, migrate
 from gramian._state.records import Fields, Record
+from gramian._state.released_pickles.documents import estimator_document
 from gramian.kernels import Kernel
+
+_DOCUMENT = "_gramian_document"  # its key in a pickle, beside any attributes that are not ours
 
 
 def parameter(default: Any, rule: Rule | None = None, *, positional: bool = False) -> Any:
@@ -109,12 +112,16 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
         yield draft
         self.__dict__ = draft.__dict__  # one step, which Ctrl-C can't split
 
+    @classmethod
+    def _public_name(cls) -> str:
+        """Return the name of gramian's class that this one is, or derives from."""
+        return next(k.__name__ for k in cls.__mro__ if k.__module__.split(".")[0] == "gramian")
+
     def _get_document(self) -> Fields:
         """Return all that is stored of the estimator, under the name of the public class."""
         names = vars(self).get("feature_names_in_")
-        kinds = (kind for kind in type(self).__mro__ if kind.__module__.split(".")[0] == "gramian")
         return {
-            "estimator": next(kinds).__name__,
+            "estimator": self._public_name(),
             "parameters": {name: getattr(self, name) for name in self._rules()},
             "feature_names": None if names is None else list(names),
             "state": self._get_state() if self.__sklearn_is_fitted__() else None,
@@ -139,8 +146,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
         document, restored = self._get_document(), object.__new__(type(self))
         restored._set_document(Record(document, is_trusted=True))
         others = {name: value for name, value in vars(self).items() if name not in vars(restored)}
-        return {"format": "gramian", "version": VERSION, "attributes": others} | document
+        return others | {_DOCUMENT: {"version": VERSION} | document}
 
     def __setstate__(self, pickled: Fields) -> None:
-        self.__dict__.update(pickled["attributes"])
-        self._set_document(Record(migrate(pickled, pickled["version"]), is_trusted=True))
+        others = dict(pickled)
+        if (document := others.pop(_DOCUMENT, None)) is None:
+            document, others = estimator_document(self._public_name(), others)
+        self.__dict__.update(others)
+        self._set_document(Record(migrate(document, document["version"]), is_trusted=True))

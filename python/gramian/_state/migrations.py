@@ -6,50 +6,85 @@ parameter needs none if its default keeps the old behaviour.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from gramian._runtime.version import __version__
-from gramian._state.records import Fields
+from gramian._state.records import Fields, Record
 
 _PLAIN_LINEAR: Fields = {"type": "linear", "active_dims": None, "fixed": [], "bounds": None}
 
 
+def _moments_without_target_rows(state: Record) -> Fields:
+    """Cut an inducing regression's moments, which had a further row for each target."""
+    if state.take("method") != "inducing":
+        return {}
+    posterior = state.record("posterior")
+    n_weights = len(posterior.array("feature_means", (None, None)))
+    moments = posterior.array("moments", (None, None))[:n_weights]
+    return {"posterior": state.take("posterior") | {"moments": moments}}
+
+
+def _centre_norm_from_the_origin(state: Record) -> Fields:
+    """Measure a dense linear ball's centre anew, since it was measured from the rows' mean."""
+    kernel, vectors = state.take("kernel"), state.take("support_vectors")
+    if (
+        not (isinstance(kernel, dict) and isinstance(vectors, np.ndarray))
+        or kernel != _PLAIN_LINEAR
+    ):
+        return {}
+    weights = state.floats("coefficients", (1, None))[0]
+    centre = np.einsum("i,ij->j", weights, state.floats("support_vectors", (len(weights), None)))
+    return {"squared_centre_norm": float(np.square(centre).sum())}
+
+
+def _plain_candidates_and_scorer(state: Record) -> Fields:
+    """Unwrap a search's candidates, which could be NumPy scalars, and add its `scorer`."""
+
+    def plain(candidate: Record, name: str) -> Any:
+        if isinstance(value := candidate.take(name), dict):
+            return candidate.record(name).array("value", (1,)).item()
+        return value
+
+    rows = state.records("candidates")
+    candidates = [{name: plain(row, name) for name in row.names()} for row in rows]
+    return {"candidates": candidates} | ({} if "scorer" in state.names() else {"scorer": None})
+
+
+# Each gives the fields of one estimator's state that are new or different in version 2.
+_CHANGES_IN_2: dict[str, Callable[[Record], Fields]] = {
+    "GaussianProcessRegressor": _moments_without_target_rows,
+    "SVDD": _centre_norm_from_the_origin,
+    "SVCCV": _plain_candidates_and_scorer,
+}
+
+
 def _from_version_1(document: Fields) -> Fields:
-    name, state = document["estimator"], dict(document["state"] or {})
-    if name == "GaussianProcessRegressor" and state.get("method") == "inducing":
-        # The moments had a further row for each target.
-        posterior = state["posterior"]
-        moments = posterior["moments"][: len(posterior["feature_means"])]
-        state["posterior"] = posterior | {"moments": moments}
-    is_linear_ball = name == "SVDD" and state.get("kernel") == _PLAIN_LINEAR
-    if is_linear_ball and isinstance(state["support_vectors"], np.ndarray):
-        # The centre's norm was measured from the rows' mean.
-        centre = np.einsum("i,ij->j", state["coefficients"][0], state["support_vectors"])
-        state["squared_centre_norm"] = float(np.square(centre).sum())
-    if name == "SVCCV" and state:
-        state["scorer"] = None
-        state["candidates"] = [
-            {
-                key: each["value"][0].item() if isinstance(each, dict) else each
-                for key, each in row.items()
-            }
-            for row in state["candidates"]
-        ]
-    return document | {"state": state or None}
+    record = Record(document)
+    changes = _CHANGES_IN_2.get(record.text("estimator"))
+    if not (changes and record.has("state")):
+        return document
+    changed = changes(record.record("state"))
+    return document | {"state": document["state"] | changed}
 
 
 _STEPS: list[Callable[[Fields], Fields]] = [_from_version_1]
 VERSION = len(_STEPS) + 1
 
 
-def migrate(document: Fields, version: int) -> Fields:
-    """Return a document of that `version` as today's code would have written it."""
+def check_version(version: int) -> None:
+    """Refuse a version that is yet to come."""
     if version > VERSION:
         raise ValueError(
             f"It has format version {version}, which is newer than gramian {__version__} "
             f"can read (up to {VERSION}). Upgrade gramian."
         )
+
+
+def migrate(document: Fields, version: int) -> Fields:
+    """Return a document of that `version` as today's code would have written it."""
+    check_version(version)
     for step in _STEPS[version - 1 :]:
         document = step(document)
     return document
