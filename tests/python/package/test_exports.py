@@ -37,5 +37,5 @@ def test_an_unknown_name_is_an_attribute_error():
 
 
 def test_the_version_is_the_projects():
-    pyproject = (Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8")
+    pyproject = (Path(__file__).parents[3] / "pyproject.toml").read_text(encoding="utf-8")
     assert gramian.__version__ == tomllib.loads(pyproject)["project"]["version"]
