@@ -22,6 +22,8 @@ __all__ = [
     "SVR",
     "GaussianProcessClassifier",
     "GaussianProcessRegressor",
+    "InputError",
+    "InputTypeError",
     "KernelPCA",
     "KernelRidge",
     "NuSVC",
@@ -40,6 +42,7 @@ __all__ = [
 # `plot` is not in __all__, or __dir__, since ``import *`` and help must work without matplotlib.
 _SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm")
 _NAMES_IN = {
+    "gramian._checks.errors": ("InputError", "InputTypeError"),
     "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
     "gramian.io._saving": ("load", "save"),
     "gramian.rkhs._pca": ("KernelPCA",),
@@ -51,6 +54,7 @@ _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in na
 if typing.TYPE_CHECKING:
     from gramian import io, kernels, linalg, rkhs, rl
     from gramian import plot as plot
+    from gramian._checks.errors import InputError, InputTypeError
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
     from gramian.io._saving import load, save
     from gramian.rkhs._pca import KernelPCA

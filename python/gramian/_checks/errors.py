@@ -48,10 +48,38 @@ class Message(str):
 
 
 class InputError(ValueError):
-    """Data or settings that can't be used. ``args[0]`` is the `Message`."""
+    """Data or a parameter that can't be used. The message names the cause and the way out.
+
+    Attributes
+    ----------
+    parameters : tuple of str
+        The names of the estimator's parameters that the message blames or suggests changing.
+
+    Examples
+    --------
+    >>> import gramian
+    >>> try:
+    ...     gramian.SVC(C=-1).fit([[0], [1]], [0, 1])
+    ... except gramian.InputError as error:
+    ...     print(error.parameters)
+    ('C',)
+    """
+
+    __module__ = "gramian"
 
     def __init__(self, *parts: Part) -> None:
-        super().__init__(Message(*parts))
+        message = Message(*parts)
+        super().__init__(message)
+        self.parameters = tuple(each.name for each in message.parts if isinstance(each, Parameter))
+
+
+class InputTypeError(InputError, TypeError):
+    """An `InputError` that is also a `TypeError`, as scikit-learn's is for the same input.
+
+    That is a sparse matrix where a dense one is needed, or an entry such as a dict.
+    """
+
+    __module__ = "gramian"
 
 
 def warn(category: type[Warning], *parts: Part) -> None:

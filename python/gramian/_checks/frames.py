@@ -15,6 +15,12 @@ from narwhals.dependencies import get_pyarrow
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gramian._checks.errors import InputError
+
+HOW_TO_ENCODE = (
+    "Categories and text suit OneHotEncoder, or a classifier's y. Give dates and durations as "
+    "days, say."
+)
 _NUMBER = Real | Decimal | np.bool_
 
 
@@ -29,7 +35,7 @@ def as_tabular(values: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
             values = pyarrow.Table.from_batches([values])
     tabular = nw.from_native(values, allow_series=True, pass_through=True)
     if isinstance(tabular, nw.LazyFrame):
-        raise ValueError("A lazy frame has no rows yet. Pass the result of collect() or compute().")
+        raise InputError("A lazy frame has no rows yet. Pass the result of collect() or compute().")
     return tabular if isinstance(tabular, nw.DataFrame | nw.Series) else None
 
 
@@ -99,18 +105,17 @@ def _column_numbers(column: nw.Series[Any], title: str) -> NDArray[Any]:
             return values
         if values.dtype == object and all(isinstance(value, _NUMBER) for value in values):
             return values.astype(np.float64)
-    raise ValueError(
-        f"{title} holds {dtype} values, not numbers. Encode it, or leave it out. Categories and "
-        "text suit OneHotEncoder, or a classifier's y. Give dates and durations as days, say."
+    raise InputError(
+        f"{title} holds {dtype} values, not numbers. Encode it, or leave it out. {HOW_TO_ENCODE}"
     )
 
 
 def _missing_value(
     tabular: nw.DataFrame[Any] | nw.Series[Any], name: str, is_missing: NDArray[np.bool_]
-) -> ValueError:
+) -> InputError:
     row, position = divmod(int(is_missing.argmax()), is_missing[0].size)
     title = name if isinstance(tabular, nw.Series) else _title(tabular.columns[position], name)
-    return ValueError(
+    return InputError(
         f"{title} has missing values (null or NaN), first in row {row:,}. Fill them in, or drop "
         "their rows."
     )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 
+from gramian._checks.errors import InputError, warn
 from gramian._checks.frames import read_labels
 
 # Whole numbers may be measurements too. They look so when most values occur once.
@@ -23,23 +23,23 @@ _CHUNK_ROWS = 2**16
 def encode_labels(y: ArrayLike | None, n_samples: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the sorted classes, and each sample's position among them."""
     if y is None:
-        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
     y = read_labels(y, "y")
     targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
     if len(targets) != n_samples:
-        raise ValueError(
+        raise InputError(
             f"X has {n_samples} samples but y has {len(targets)}. Give each one label."
         )
     chunks = [targets[start : start + _CHUNK_ROWS] for start in range(0, n_samples, _CHUNK_ROWS)]
     try:
         classes = _sorted_classes(chunks)
     except TypeError as error:
-        raise ValueError(
+        raise InputError(
             "y mixes types or has missing labels. Make them all strings or all integers."
         ) from error
     _check_label_type(classes)
     if len(classes) < 2:
-        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. Pass at least two.")
+        raise InputError(f"y has only one class, {classes.tolist()[0]!r}. Pass at least two.")
     _check_not_continuous(len(classes), n_samples)
     return classes, np.concatenate([classes.searchsorted(chunk) for chunk in chunks])
 
@@ -58,13 +58,13 @@ def _check_label_type(classes: NDArray[Any]) -> None:
     kind = classes.dtype.kind
     if kind == "f":
         if not np.isfinite(classes).all():
-            raise ValueError("Input y contains NaN or infinity. Drop the rows that have no label.")
+            raise InputError("Input y contains NaN or infinity. Drop the rows that have no label.")
         if (classes != classes.round()).any():
-            raise ValueError(f"Unknown label type: continuous. y has fractions. {_USE_REGRESSION}")
+            raise InputError(f"Unknown label type: continuous. y has fractions. {_USE_REGRESSION}")
     elif kind == "c":
-        raise ValueError("Complex data not supported in y. Convert it to integers or strings.")
+        raise InputError("Complex data not supported in y. Convert it to integers or strings.")
     elif kind not in "biuU" and not all(isinstance(label, str) for label in classes):
-        raise ValueError(f"Unknown label type: {classes.dtype}. Convert y to integers or strings.")
+        raise InputError(f"Unknown label type: {classes.dtype}. Convert y to integers or strings.")
 
 
 def _check_not_continuous(n_classes: int, n_samples: int) -> None:
@@ -75,6 +75,6 @@ def _check_not_continuous(n_classes: int, n_samples: int) -> None:
         f"{_USE_REGRESSION}"
     )
     if n_classes > (_MOST_SINGLETON_CLASSES if mostly_single else _MOST_CLASSES):
-        raise ValueError(message)
+        raise InputError(message)
     if mostly_single and n_classes > _SUSPICIOUS_CLASSES:
-        warnings.warn(message, UserWarning, stacklevel=5)
+        warn(UserWarning, message)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gramian._checks.errors import InputError
 from gramian._runtime import _core, memory
 
 Sparse: TypeAlias = "sparse.csr_array[Any, tuple[int, int]] | sparse.csr_matrix[Any]"
@@ -45,15 +46,17 @@ def canonical_csr(X: Sparse) -> "sparse.csr_array[Any, tuple[int, int]]":
 def refuse_other_than_numbers(X: Any, name: str) -> None:
     """Refuse an array of what would otherwise pass for numbers: dates, and masked entries."""
     if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
-        raise ValueError(f"{name} holds {X.dtype} values. Convert them to numbers, such as days.")
+        raise InputError(
+            f"{name} holds dates or durations ({X.dtype}). Convert them to numbers, such as days."
+        )
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        raise ValueError(f"{name} has masked entries. Fill them in, or drop their rows.")
+        raise InputError(f"{name} has masked entries. Fill them in, or drop their rows.")
 
 
 def check_compressed(X: Any) -> None:
     """Refuse a CSR or CSC matrix whose arrays disagree, which SciPy would follow out of bounds."""
     if is_malformed(X):
-        raise ValueError(
+        raise InputError(
             "The sparse matrix is malformed: its indptr or its indices are out of order or out of "
             "range. Build it again from its entries."
         )

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gramian._checks.errors import InputError, Parameter
+from gramian._runtime import threads
 
 _Estimator = TypeVar("_Estimator")
 
@@ -31,7 +32,7 @@ class Rule:
         )
 
     def check(self, name: str, value: object) -> None:
-        """Raise a ValueError that names the parameter, unless `value` is allowed."""
+        """Raise an error that names the parameter, unless `value` is allowed."""
         if not self.accepts(value):
             raise InputError(Parameter(name), f" must be {self.expected}; got {value!r}.")
 
@@ -68,10 +69,7 @@ POSITIVE_OR_INFINITE = _number("a number above 0 (inf is allowed)", lambda value
 SHARE = _number("a number above 0 and at most 1, such as 0.1", lambda value: 0 < value <= 1)
 PROPER_SHARE = _number("a number above 0 and below 1, such as 0.01", lambda value: 0 < value < 1)
 VERBOSE = BOOLEAN | integer(0)
-THREADS = Rule(
-    "a positive integer, or None or -1 for every available CPU",
-    lambda n: n is None or (integer(-1).accepts(n) and n != 0 and not isinstance(n, bool)),
-)
+THREADS = Rule(threads.ALLOWED_COUNTS, threads.is_allowed_count)
 RANDOM_STATE = (
     NONE
     | integer(0, 2**32 - 1)

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import threadpoolctl
 
@@ -17,6 +17,15 @@ from gramian._runtime.version import __version__
 
 # No job has more tasks than this, and the core counts threads in 32 bits.
 _MOST = 2**20
+ALLOWED_COUNTS = "a positive integer, or None or -1 for every available CPU"
+
+
+def is_allowed_count(n_threads: Any) -> bool:
+    """Tell whether a user may pass this as `n_threads`."""
+    if n_threads is None:
+        return True
+    is_integer = isinstance(n_threads, numbers.Integral) and not isinstance(n_threads, bool)
+    return is_integer and (n_threads >= 1 or n_threads == -1)
 
 
 def thread_count(n_threads: int | None = None) -> int:
@@ -26,15 +35,11 @@ def thread_count(n_threads: int | None = None) -> int:
     cgroups allow, up to threadpoolctl's limit or, when it has set none, ``OMP_NUM_THREADS``. The
     workers of joblib's threading and multiprocessing back ends divide those CPUs among them.
     """
-    if n_threads is None:
+    if not is_allowed_count(n_threads):
+        raise ValueError(f"n_threads must be {ALLOWED_COUNTS}; got {n_threads!r}.")
+    if n_threads is None or n_threads == -1:
         return _default_count(_Controller.limit, _fellow_threads() * _fellow_processes())
-    is_integer = isinstance(n_threads, numbers.Integral) and not isinstance(n_threads, bool)
-    if not is_integer or (n_threads < 1 and n_threads != -1):
-        raise ValueError(
-            "n_threads must be a positive integer, or None or -1 for every available CPU; "
-            f"got {n_threads!r}."
-        )
-    return thread_count() if n_threads == -1 else min(int(n_threads), _MOST)
+    return min(int(n_threads), _MOST)
 
 
 def _default_count(limit: int | None, sharers: int = 1) -> int:

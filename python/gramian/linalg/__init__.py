@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._checks.frames import read_numbers
+from gramian._checks.arrays import as_reals
+from gramian._checks.errors import InputError
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.threads import thread_count
@@ -37,7 +38,7 @@ def cholesky(A: ArrayLike, *, n_threads: int | None = None) -> NDArray[np.float6
     ------
     numpy.linalg.LinAlgError
         If `A` is not positive definite.
-    ValueError
+    gramian.InputError
         If `A` is not a square, finite and symmetric matrix of real numbers.
     MemoryError
         If the 12 n² bytes of the factor and the result would not fit in the available memory.
@@ -50,7 +51,9 @@ def cholesky(A: ArrayLike, *, n_threads: int | None = None) -> NDArray[np.float6
            [1., 3.]])
     """
     threads = thread_count(n_threads)
-    matrix = _as_square_matrix(A)
+    matrix = as_reals(A, "A")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"A must be a square matrix; got shape {matrix.shape}.")
     n = len(matrix)
     if n == 0:
         return np.empty((0, 0))
@@ -73,23 +76,6 @@ def cholesky(A: ArrayLike, *, n_threads: int | None = None) -> NDArray[np.float6
     return factor.lower(threads=threads)
 
 
-def _as_square_matrix(A: Any) -> NDArray[Any]:
-    if hasattr(A, "toarray"):
-        raise ValueError("A must be dense. Pass A.toarray().")
-    if np.ma.is_masked(A):
-        raise ValueError("A has masked entries. Fill them in.")
-    A = read_numbers(A, "A")
-    try:
-        matrix = np.asarray(A)
-    except ValueError as error:
-        raise ValueError(f"A must be a square matrix: {error}") from error
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A must be a square matrix; got shape {matrix.shape}.")
-    if matrix.dtype.kind not in "biuf":
-        raise ValueError(f"A must hold real numbers; got the type {matrix.dtype}.")
-    return matrix
-
-
 def _check_finite_and_symmetric(A: NDArray[Any]) -> None:
     """Compare each tile with its mirror image. A difference reveals NaN and infinity as well."""
     slack = np.finfo(A.dtype).eps ** 0.25 * np.sqrt(np.abs(A.diagonal()))
@@ -102,7 +88,7 @@ def _check_finite_and_symmetric(A: NDArray[Any]) -> None:
             is_close = np.abs(differences) <= np.outer(slack[rows], slack[columns])
             if not is_close.all():
                 row, column = np.argwhere(~is_close)[0]
-                raise ValueError(_explain_entry(A, rows.start + row, columns.start + column))
+                raise InputError(_explain_entry(A, rows.start + row, columns.start + column))
 
 
 def _explain_entry(A: NDArray[Any], row: int, column: int) -> str:

@@ -83,7 +83,7 @@ def check_states(estimator: object, states: ArrayLike, name: str, *, reset: bool
             check_features(estimator, states, reset=reset, accept_sparse=False), dtype=np.float64
         )
     except ValueError as error:
-        if name == "X":
+        if name == "X" or isinstance(error, TypeError):
             raise
         raise ValueError(f"In {name}: {error}") from error
 

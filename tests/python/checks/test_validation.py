@@ -1,3 +1,6 @@
+import pickle
+import traceback
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +8,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+import gramian
+from gramian._checks.arrays import check_numbers, check_points
 from gramian._checks.features import check_features, check_sample_weight
 from gramian._checks.rules import NONE, integer, one_of, staged
 
@@ -85,12 +90,66 @@ def test_values_that_only_pass_for_numbers_are_refused(X, message):
         ([1, np.nan], "row 1 has nan"),
         ([-1, 1], "row 0 has -1"),
         ([0, 0], "Every sample_weight is zero"),
-        (["heavy", "light"], "one number for each row"),
+        (["heavy", "light"], "sample_weight must hold numbers.*'heavy'"),
     ],
 )
 def test_bad_sample_weights_are_refused(weights, message):
     with pytest.raises(ValueError, match=message):
         check_sample_weight(weights, 2)
+
+
+@pytest.mark.parametrize(
+    ("X", "dtype"),
+    [
+        ([[1, 2]], np.float64),
+        ([np.float32([1, 2])], np.float64),
+        (np.float16([[1, 2]]), np.float64),
+        (np.array([[1, 2]], ">f4"), np.float64),
+        (np.array([[1, 2]], object), np.float64),
+        (np.int8([[1, 2]]), np.int8),
+        (sparse.coo_array(np.int8([[1, 2]])), np.float64),
+        (sparse.csc_array(np.float32([[1, 2]])), np.float32),
+    ],
+)
+def test_estimators_and_kernels_read_points_alike(X, dtype):
+    for points in (checked(X), check_points(X, "X")):
+        assert points.dtype == dtype
+        assert_array_equal(points.toarray() if sparse.issparse(X) else points, [[1, 2]])
+
+
+def test_estimators_read_numerals_as_scikit_learns_do():
+    assert_array_equal(checked([["1", "2.5"]]), [[1, 2.5]])
+    assert_array_equal(check_sample_weight(["1", "2.5"], 2), [1, 2.5])
+    with pytest.raises(gramian.InputError, match=r"'red'.*OneHotEncoder"):
+        checked([["1", "red"]])
+
+
+def test_finite_values_whose_sum_overflows_pass():
+    X = np.full((2, 2), 3e38, np.float32)
+    assert_array_equal(checked(X), X)
+
+
+def test_one_number_stands_for_all_only_where_that_is_allowed():
+    assert_array_equal(check_numbers(2, "noise", 3, or_one=True), [2.0, 2.0, 2.0])
+    with pytest.raises(gramian.InputError, match=r"rewards must have shape \(3,\).*got shape \(\)"):
+        check_numbers(2, "rewards", 3)
+
+
+@pytest.mark.parametrize(
+    ("fail", "name", "parameters"),
+    [
+        (lambda: NONE.check("size", 1), "InputError", ("size",)),
+        (lambda: checked([[np.nan]]), "InputError", ()),
+        (lambda: checked([[{}]]), "InputTypeError", ()),
+    ],
+)
+def test_an_error_prints_and_pickles_under_its_public_name(fail, name, parameters):
+    with pytest.raises(gramian.InputError) as caught:
+        fail()
+    twin = pickle.loads(pickle.dumps(caught.value))
+    assert traceback.format_exception_only(twin) == [f"gramian.{name}: {caught.value}\n"]
+    assert twin.parameters == parameters
+    assert twin.args[0].parts == caught.value.args[0].parts
 
 
 def test_a_draft_reaches_the_estimator_only_at_the_end():

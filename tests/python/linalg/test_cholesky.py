@@ -75,7 +75,7 @@ def test_it_agrees_with_numpy():
         (np.ones((2, 3)), r"square matrix; got shape \(2, 3\)"),
         (np.ones(3), "square matrix"),
         (np.ones((2, 2, 2)), "square matrix"),
-        ([[1, 2], [3]], "square matrix"),
+        ([[1, 2], [3]], "A must be a rectangular array"),
         (np.eye(2, dtype=complex), "real numbers"),
         ([["a"]], "real numbers"),
         (sparse.csr_array(np.eye(2)), "dense"),
