@@ -2,7 +2,7 @@
 # or later and a C++20 compiler. docs/development.md describes them all.
 #
 #   make demo                                  train on real and on generated data, beside libsvm
-#   make test  [ARGS="-k kernels"]             C++ tests, Python tests and doctests
+#   make test  [ARGS="-k kernels"]             C++ tests, and Python tests with the examples
 #   make lint                                  ruff, mypy, clang-format and clang-tidy
 #   make docs                                  the manual, as a site in build/site
 #   make bench DATA=folder [ARGS=--quick]      see docs/benchmark-method.md
@@ -40,11 +40,8 @@ PYTEST = $(PYTEST_ENVIRONMENT) $(VENVS)/test/bin/pytest
 demo: install-demo
 	$(VENVS)/demo/bin/python examples/demo.py
 
-# Doctests run apart, since pytest's importlib mode would import the package's modules a second
-# time. _core.py has none, and pytest objects to its replacing itself with the extension.
 test: install-test
 	$(VENVS)/build/bin/ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
-	$(PYTEST) --doctest-modules --pyargs gramian --import-mode=append --ignore-glob='*/_core.py'
 	$(PYTEST) $(ARGS)
 
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
