@@ -1,4 +1,4 @@
-"""A Griffe extension that respells the few numpydoc forms which the API page would misread."""
+"""Griffe extensions that respell the few forms which the API page would misread."""
 
 import re
 
@@ -8,6 +8,7 @@ import griffe
 SHARED_ENTRY = re.compile(r"^(\w+(?:, \**\w+)+)((?: : .*)?(?:\n    .*)*)$", re.MULTILINE)
 # And it would take the first of these choices for the default.
 CHOICES = re.compile(r"(?<= : )\{(.*?)\}")
+PARAMETER = "gramian._estimator.parameter"
 
 
 class Respell(griffe.Extension):
@@ -20,6 +21,21 @@ class Respell(griffe.Extension):
             text = CHOICES.sub(lambda choices: choices[1].replace(", ", " or "), text)
             text = text.replace(" ::\n", "\n").replace("::\n", ":\n")
             obj.docstring.value = text.replace("array-like", "array_like")  # or it is a subtraction
+
+
+class DeclareFields(griffe.Extension):
+    """Shows Griffe each ``parameter(default, rule)`` as the dataclass field that it returns."""
+
+    def on_attribute_instance(self, *, attr: griffe.Attribute, **_: object) -> None:
+        """Rewrite one declaration, from which Griffe then builds the signature."""
+        call = attr.value
+        if isinstance(call, griffe.ExprCall) and call.canonical_path == PARAMETER:
+            is_positional = "positional=True" in map(str, call.arguments)
+            arguments = [
+                griffe.ExprKeyword("default", call.arguments[0]),
+                griffe.ExprKeyword("kw_only", str(not is_positional)),
+            ]
+            attr.value = griffe.ExprCall(griffe.ExprName("dataclasses.field"), arguments)
 
 
 def _one_entry_each(entry: re.Match[str]) -> str:
