@@ -60,6 +60,7 @@ def _number(expected: str, accepts: Callable[[float], bool]) -> Rule:
     return Rule(expected, is_allowed)
 
 
+ANY = Rule("anything", lambda _value: True)
 NONE = Rule("None", lambda value: value is None)
 BOOLEAN = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 FINITE = _number("a finite number", math.isfinite)

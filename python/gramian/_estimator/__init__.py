@@ -21,7 +21,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from gramian._checks.rules import Rule
+from gramian._checks.rules import ANY, Rule
 from gramian._state.migrations import VERSION, migrate
 from gramian._state.records import Fields, Record
 from gramian._state.released_pickles.documents import estimator_document
@@ -30,7 +30,7 @@ from gramian.kernels import Kernel
 _DOCUMENT = "_gramian_document"  # its key in a pickle, beside any attributes that are not ours
 
 
-def parameter(default: Any, rule: Rule | None = None, *, positional: bool = False) -> Any:
+def parameter(default: Any, rule: Rule = ANY, *, positional: bool = False) -> Any:
     """Declare a parameter. As scikit-learn asks, `fit` checks its rule, not the constructor."""
     return dataclasses.field(default=default, kw_only=not positional, metadata={"rule": rule})
 
@@ -81,16 +81,16 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
 
     @classmethod
     @functools.cache
-    def _rules(cls) -> dict[str, Rule | None]:
+    def _rules(cls) -> dict[str, Rule]:
         """Return the rule of each parameter, by its name."""
-        return {each.name: each.metadata["rule"] for each in dataclasses.fields(cls) if each.init}
+        fields = dataclasses.fields(cls)
+        return {each.name: each.metadata.get("rule", ANY) for each in fields if each.init}
 
     def _check_parameters(self, *names: str) -> None:
         """Check these parameters, or else all of them."""
         rules = self._rules()
         for name in names or rules:
-            if rule := rules[name]:
-                rule.check(name, getattr(self, name))
+            rules[name].check(name, getattr(self, name))
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

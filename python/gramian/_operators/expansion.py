@@ -84,14 +84,15 @@ class Expansion:
 
         `work_bytes` is what `summarise` allocates for each sample besides.
         """
-        n_rows = count_samples(X)
-        require_memory(
-            (n_bytes := 8 * n_rows * width) + chunk_bytes(n_bytes),
-            f"{n_rows:,} x {width:,} values",
-            "Pass fewer rows at a time.",
-        )
+        n_rows, work_bytes = count_samples(X), work_bytes + 8 * width
+        if width > 1:  # One column is no larger than the samples.
+            require_memory(
+                8 * n_rows * width + chunk_bytes(n_rows * work_bytes),
+                f"{n_rows:,} x {width:,} values",
+                "Pass fewer rows at a time.",
+            )
         result, against = np.empty((n_rows, width)), self._bound(threads)
-        work_bytes += 8 * width + (self.weights.shape[1] // _CENTRES_PER_BYTE if bar else 0)
+        work_bytes += self.weights.shape[1] // _CENTRES_PER_BYTE if bar else 0
         # For a function, the core bounds the blocks that it asks for.
         sized = X if isinstance(self.kernel, Kernel | str) else np.empty((n_rows, 0))
         chunks = row_chunks(sized, work_bytes)

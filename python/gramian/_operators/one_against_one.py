@@ -62,6 +62,10 @@ class PairDecisions:
     counts: NDArray[np.integer]
     intercepts: Floats
 
+    def values(self, X: Any, threads: int, *, bar: str | None = None) -> Floats:
+        """Return a column for each pair."""
+        return self.from_values(X, np.asarray, threads, width=len(self.intercepts), bar=bar)
+
     def from_values(
         self,
         X: Any,

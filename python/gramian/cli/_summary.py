@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gramian._operators.one_against_one import pair_number
 from gramian.svm import SVC, SVDD, SVR, NuSVR
-from gramian.svm._pairs import pair_number
 
 _Floats = NDArray[np.float64]
 _AT_BOUND = 1 - 1e-12  # a coefficient may have been rescaled since it reached its bound

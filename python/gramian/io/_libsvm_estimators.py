@@ -9,6 +9,7 @@ Pickles name the classes by this module's path, so it must not move.
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,28 +17,27 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian._checks.arrays import check_points
-from gramian._runtime import _core
-from gramian.io._adoption import adopt_classifier, adopt_one_class, adopt_regressor
+from gramian._operators.expansion import Expansion
+from gramian._runtime.threads import thread_count
+from gramian._state.records import Fields, Record, describe_points
 from gramian.io._libsvm.model import (
     CLASSIFIERS,
-    REGRESSORS,
     LibsvmModel,
-    bind_any_width,
     estimator_kernel,
     kernel_of,
     most_voted,
 )
 from gramian.io._libsvm.text import widened
-from gramian.io._support import Support
 from gramian.kernels import Kernel
+from gramian.kernels._state import describe_kernel
 from gramian.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from gramian.svm._base import BaseSVM
-from gramian.svm._voting import VotingModel
+from gramian.svm._classifier import Classifier
+from gramian.svm._machine import SupportVectorMachine
 
 _BYTES_PER_VOTE = 32  # a pair's value, and the temporaries that count it
 
 
-class _FromFile(BaseSVM):
+class _FromFile(SupportVectorMachine):
     """A model that takes rows of any width."""
 
     # What the file says and no attribute does, by its name there. Never empty, until a new fit.
@@ -54,7 +54,7 @@ class _FromFile(BaseSVM):
             return super()._check_queries(X)
         self._check_agreement()
         X, width = check_points(X, "X"), self.n_features_in_
-        if not isinstance(self._fitted_kernel, Kernel):
+        if not isinstance(self._stored.kernel, Kernel):
             if sparse.issparse(X) or X.shape[1] < width:
                 raise ValueError(
                     f"With a precomputed kernel, X must be a dense matrix of at least {width} "
@@ -75,15 +75,16 @@ class _FromFile(BaseSVM):
             )
         return widened(X, max(X.shape[1], width))
 
-    def _support_gram(self, threads: int) -> Any:
-        usual, kernel = super()._support_gram(threads), self._fitted_kernel
-        if not (self._libsvm_header and isinstance(kernel, Kernel)):
-            return usual
-        wider = bind_any_width(kernel, self.support_vectors_, threads)
-        return lambda X: usual(X) if X.shape[1] == self.n_features_in_ else wider(X)
+    def _expansion(self, X: Any = None) -> Expansion:
+        sums = super()._expansion()
+        if not (self._libsvm_header and isinstance(sums.kernel, Kernel)):
+            return sums
+        if X is not None and X.shape[1] != self.n_features_in_:
+            return Expansion(sums.kernel, widened(sums.centres, X.shape[1]), sums.weights)
+        return replace(sums, total=None)
 
 
-class _ClassifierFromFile(_FromFile, VotingModel):
+class _ClassifierFromFile(_FromFile, Classifier):
     """A classifier whose ties go as the file's order of classes says."""
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -99,14 +100,16 @@ class _ClassifierFromFile(_FromFile, VotingModel):
         """
         if not self._libsvm_header or self.break_ties:
             return super().predict(X)
-        X, decide = self._check_queries(X), self._pair_decider()
-        ranks = np.argsort(self._libsvm_header["label"])
-
-        def vote(gram: _core.Gram, threads: int) -> NDArray[np.intp]:
-            return most_voted(decide(gram, threads), ranks)
-
-        work = _BYTES_PER_VOTE * len(self.intercept_)
-        return self.classes_.take(self._evaluate(X, vote, dtype=np.intp, work_bytes_per_row=work))
+        X, ranks = self._check_queries(X), np.argsort(self._libsvm_header["label"])
+        sign = -1 if len(ranks) == 2 else 1
+        winners = self._pairs(X).from_values(
+            X,
+            lambda values: most_voted(sign * values, ranks)[:, np.newaxis],
+            thread_count(self.n_threads),
+            width=1,
+            work_bytes=_BYTES_PER_VOTE * len(self.intercept_),
+        )
+        return self.classes_.take(winners[:, 0].astype(np.intp))
 
 
 class LibsvmSVC(_ClassifierFromFile, SVC):
@@ -147,33 +150,51 @@ def as_estimator(model: LibsvmModel, first_index: int | None) -> Any:
         model = model.reordered(np.sort(model.labels))
         # scikit-learn makes the second of two classes the positive one.
         sign = -1 if len(model.labels) == 2 else 1
-        sigmoids: Any = tuple(model.calibration.values())
-        estimator.probability = bool(sigmoids)
-        adopt_classifier(
-            estimator,
-            _support(model, sign),
-            -sign * model.rho,
-            model.labels,
-            model.counts,
-            sigmoids,
-        )
+        estimator.probability = bool(model.calibration)
+        state = _support(model, sign) | {
+            "classes": model.labels,
+            "class_weights": np.ones(len(model.labels)),
+            "vectors_per_class": model.counts,
+            "intercepts": -sign * model.rho,
+            "sigmoids": dict(zip(("slopes", "offsets"), model.calibration.values(), strict=False))
+            or None,
+            "upper_bounds": None,
+            "pair_scales": None,
+            "margins": np.full(len(model.rho), np.nan),
+        }
     else:
         header = {"nr_class": np.array([2]), **model.calibration}
-        adopt: Any = adopt_regressor if model.svm_type in REGRESSORS else adopt_one_class
-        adopt(estimator, _support(model), -model.rho[0])
+        state = _support(model) | {"intercept": -model.rho[0], "C": 1.0}
+    estimator._set_state(Record(state, is_trusted=True))
     estimator._libsvm_header = {name: list(map(float, values)) for name, values in header.items()}
     estimator._libsvm_first_index = first_index
     return estimator
 
 
-def _support(model: LibsvmModel, sign: int = 1) -> Support:
-    coefficients = sign * model.coefficients
+def _support(model: LibsvmModel, sign: int = 1) -> Fields:
+    n_rows, width = model.vectors.shape
+    kernel, vectors, rows = "precomputed", None, np.arange(n_rows)
     if model.kernel_type == "precomputed":
-        n_rows = int(model.serials.max(initial=1))
-        return Support("precomputed", None, coefficients, model.serials - 1, n_rows, n_rows)
-    kernel = kernel_of(model.kernel_type, model.parameters)
-    n_vectors, width = model.vectors.shape
-    return Support(kernel, model.vectors, coefficients, np.arange(n_vectors), n_vectors, width)
+        n_rows = width = int(model.serials.max(initial=1))
+        rows = model.serials - 1
+    else:
+        kernel = describe_kernel(kernel_of(model.kernel_type, model.parameters))
+        vectors = describe_points(model.vectors)
+    unknown = np.full(len(model.rho), np.nan)
+    return {
+        "kernel": kernel,
+        "n_features": width,
+        "n_training_rows": n_rows,
+        "support_rows": rows,
+        "support_vectors": vectors,
+        "coefficients": sign * model.coefficients,
+        "certificate": {
+            "converged": True,
+            "iterations": np.zeros(len(model.rho), np.int64),
+            "kkt_gaps": unknown,
+            "dual_objectives": unknown.copy(),
+        },
+    }
 
 
 def _has_column_0(X: Any) -> bool:

@@ -146,7 +146,11 @@ def _support_vectors(model: Any, points: Floats, transform: Transform, *, is_bar
         return points[:0]
     vectors = _dense(model.support_vectors_)
     if not vectors.size:  # with a kernel function, the samples themselves are kept
-        vectors = _dense(getattr(model, "_support_samples", vectors))
+        vectors = _dense(
+            model._stored.centres
+            if callable(model.kernel) and hasattr(model, "_stored")
+            else vectors
+        )
     if is_bare:
         return vectors.reshape(-1, 2)
     if model.shape_fit_[0] == len(points):

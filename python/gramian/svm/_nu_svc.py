@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._checks.rules import SHARE, Rule
-from gramian._operators.callables import KernelFunction
+from gramian._checks import rules
+from gramian._checks.errors import InputError, InPython, Message, Parameter
+from gramian._estimator import parameter
+from gramian._operators.one_against_one import (
+    pair_numbers,
+)
 from gramian._runtime import _core
-from gramian._runtime.threads import thread_count
-from gramian.kernels import Kernel
-from gramian.svm._classifier import BaseClassifier
-from gramian.svm._pairs import PairFit, PairProblem, pair_numbers
+from gramian._runtime.types import Floats
+from gramian._state.identity import public
+from gramian.svm._classifier import Classifier
+from gramian.svm._pairs import PairFit, PairProblem
+from gramian.svm._solver import Solver, stopped_by
 
 # A solution is divided by its margin ρ, and so is its error. ρ must be this many times the gap.
 _LEAST_RESOLUTION = 10
@@ -28,7 +31,9 @@ _CHEAP_EFFORT, _EFFORT_PER_UPDATE = 10**9, 128
 _ROUNDING = 1e-14
 
 
-class NuSVC(BaseClassifier):
+@public("gramian")
+@dataclass(kw_only=True, eq=False, repr=False)
+class NuSVC(Classifier):
     """A support vector classifier with ν in place of C, which replaces ``sklearn.svm.NuSVC``.
 
     For each pair of classes, with y = ±1, it maximises the dual ``−½ΣΣαᵢαⱼyᵢyⱼk(xᵢ, xⱼ)`` subject
@@ -68,51 +73,11 @@ class NuSVC(BaseClassifier):
     0.4
     """
 
-    _easing: ClassVar[str] = "raise nu"
-    _rules: ClassVar[dict[str, Rule]] = BaseClassifier._rules | {"nu": SHARE}
+    nu: float = parameter(0.5, rules.SHARE)
 
-    def __init__(
-        self,
-        *,
-        nu: float = 0.5,
-        kernel: str | Kernel | KernelFunction = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float | str = "auto",
-        class_weight: Mapping[Any, float] | str | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        n_threads: int | None = None,
-        warm_start: bool = False,
-        max_time: float | None = None,
-    ) -> None:
-        self.nu = nu
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.warm_start = warm_start
-        self.max_time = max_time
+    _easing = Message("raise ", Parameter("nu"))
 
-    def _upper(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _upper(self, weights: Floats) -> Floats:
         return weights
 
     def _check_problem(self, problem: PairProblem) -> None:
@@ -120,34 +85,37 @@ class NuSVC(BaseClassifier):
         if self.nu > limit * (1 + 100 * _ROUNDING):
             rare, common = self.classes_[[lightest, heaviest]].tolist()
             unit = 10.0 ** (math.floor(math.log10(limit or 1)) - 3)
-            raise ValueError(
-                f"nu={self.nu} is infeasible: the class {rare!r} has only {50 * limit:.3g}% of the "
-                f"weight in its pair with {common!r}, and nu can be at most twice that share. "
-                f"Lower nu to {limit // unit * unit:.4g} or less, or set class_weight='balanced'."
+            raise InputError(
+                Parameter("nu", self.nu),
+                f" is infeasible: the class {rare!r} has only {50 * limit:.3g}% of the weight in "
+                f"its pair with {common!r}, and ",
+                Message(Parameter("nu"), " can be at most twice that share. "),
+                Message("Lower ", Parameter("nu"), f" to {limit // unit * unit:.4g} or less"),
+                Message(InPython(", or set class_weight='balanced'"), "."),
             )
 
-    def _solve_pairs(self, problem: PairProblem) -> PairFit:
-        # A fold of the calibration may allow a little less than the whole set does.
+    def _solve_pairs(self, problem: PairProblem, solver: Solver) -> PairFit:
+        # A fold behind the probabilities may allow a little less than the whole set does.
         nu = min(float(self.nu), _largest_nu(problem)[0])
         # The gap shrinks with the weights, although the model doesn't depend on their scale.
         unit = 2.0 ** min(math.floor(math.log2(problem.weights.max())), 0)
-        problem = dataclasses.replace(
+        problem = replace(
             problem,
             sample_weight=problem.sample_weight / unit,
             start=None if problem.start is None else problem.start / unit,
         )
         weights = problem.weights
-        diagonal = _core.diagonal(problem.gram, threads=thread_count(self.n_threads))
+        diagonal = _core.diagonal(problem.training.gram, threads=solver.threads)
         noise = _ROUNDING * nu * float((weights * np.abs(diagonal)).sum())
         totals = np.bincount(problem.labels, weights, len(self.classes_))
         is_contested = np.outer(totals > 0, totals > 0)[np.triu_indices(len(totals), 1)]
 
         def unresolved(solutions: _core.Solutions) -> NDArray[np.bool_]:
             doubt = _LEAST_RESOLUTION * solutions.gap + noise
-            is_converged = solutions.stop == _core.Stop.CONVERGED.value
+            is_converged = stopped_by(solutions, _core.Stop.CONVERGED)
             return np.asarray(is_contested & is_converged & (_margins(solutions) <= doubt))
 
-        solutions = self._run_pairs(problem, nu=nu)
+        solutions = problem.solve(solver, weights, nu)
         iterations = solutions.iterations
         # Where ρ is truly 0, no tolerance resolves it, and the solver would go on for long.
         cheap = _CHEAP_EFFORT // (len(totals) // 2 * (len(weights) + _EFFORT_PER_UPDATE))
@@ -158,9 +126,8 @@ class NuSVC(BaseClassifier):
                 break
             left = effort if self.max_iter < 0 else min(effort, self.max_iter - iterations.max())
             tol = max(gaps.min() / _TIGHTENING, noise)
-            finer = self._copy_with(tol=tol, max_iter=left)._run_pairs(
-                dataclasses.replace(problem, start=solutions.coefficients), nu=nu
-            )
+            resumed = replace(problem, start=solutions.coefficients)
+            finer = resumed.solve(replace(solver, tol=tol, max_iter=int(left)), weights, nu)
             if finer.stop.any():  # the last solution met tol, and this one may not
                 break
             solutions, iterations = finer, iterations + finer.iterations
@@ -178,7 +145,7 @@ class NuSVC(BaseClassifier):
         )
 
 
-def _margins(solutions: _core.Solutions) -> NDArray[np.float64]:
+def _margins(solutions: _core.Solutions) -> Floats:
     """Return each pair's ρ: half the distance between the levels of its two classes."""
     return (solutions.multipliers[:, 0] - solutions.multipliers[:, 1]) / 2
 

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
 
-from gramian._checks.rules import SHARE, Rule
-from gramian._operators.callables import KernelFunction
+from gramian._checks import rules
+from gramian._checks.errors import Message, Parameter
+from gramian._estimator import parameter
 from gramian._runtime import _core
 from gramian._runtime.threads import thread_count
-from gramian.kernels import Kernel
-from gramian.kernels._base import BoundKernel
-from gramian.svm._detector import BaseDetector
+from gramian._runtime.types import Floats, Indices
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record
+from gramian.svm._boundary import solve_boundary
+from gramian.svm._machine import SupportVectorMachine
+from gramian.svm._warm_start import previous_coefficients
 
 _SUM_ROUNDING = 1e-13
 
 
-class OneClassSVM(BaseDetector):
+@public("gramian")
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     """An outlier detector, which replaces ``sklearn.svm.OneClassSVM``.
 
     It parts the samples from the origin of feature space by a plane. With n the total weight, the
@@ -68,38 +76,13 @@ class OneClassSVM(BaseDetector):
     [1, -1]
     """
 
-    _rules: ClassVar[dict[str, Rule]] = BaseDetector._rules | {"nu": SHARE}
+    nu: float = parameter(0.5, rules.SHARE)
 
-    def __init__(
-        self,
-        *,
-        kernel: str | Kernel | KernelFunction = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        nu: float = 0.5,
-        shrinking: bool = True,
-        cache_size: float | str = "auto",
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_threads: int | None = None,
-        max_time: float | None = None,
-        warm_start: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.nu = nu
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.n_threads = n_threads
-        self.max_time = max_time
-        self.warm_start = warm_start
+    intercept_: Floats = field(init=False)
+    offset_: Floats = field(init=False)
+
+    _easing = Message("lower ", Parameter("gamma"), " or ", Parameter("degree"), ",")
+    _coefficient_total = None
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the boundary. If that fails or is interrupted, the detector stays as it was.
@@ -120,24 +103,25 @@ class OneClassSVM(BaseDetector):
         with self._draft() as model:
             X, weights = model._check_training(X, sample_weight)
             total = float(self.nu) * float(weights.sum())
-            gram = model._training_gram(X, weights)
-            diagonal = _core.diagonal(gram, threads=thread_count(self.n_threads))
+            training = model._training_set(X, weights)
             # The coefficients' sum is fixed, so what centring leaves out is linear in them.
-            tilts, height = model._centring
-            rewards = np.zeros(len(weights)) - tilts
-            start = self._previous_solution(X)
-            boundary = model._solve(gram, weights, total, start, diagonal, rewards)
-            level = boundary.level - boundary.slack + height * (1 - _SUM_ROUNDING)
-            model.offset_ = np.array([total * level + (boundary.beta * tilts).sum()])
-            model.dual_objective_ -= height * total**2 / 2
+            boundary = solve_boundary(
+                model,
+                training.gram,
+                weights,
+                total,
+                diagonal=_core.diagonal(training.gram, threads=thread_count(self.n_threads)),
+                rewards=0 - training.tilts,
+                previous=previous_coefficients(self, X),
+            )
+            level = boundary.level - boundary.slack + training.height * (1 - _SUM_ROUNDING)
+            model.offset_ = np.array([total * level + (boundary.beta * training.tilts).sum()])
             model.intercept_ = -model.offset_
-            model._store_solution(X, boundary.beta)
+            model.dual_objective_ -= training.height * total**2 / 2
+            model._store_solution(training, boundary.beta)
         return self
 
-    def _pack(self, kernel: Kernel, threads: int) -> BoundKernel:
-        return kernel._bind(self.support_vectors_, threads)
-
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
+    def score_samples(self, X: Any) -> Floats:
         """Return ``Σαᵢk(xᵢ, x)``, which is lower for less normal samples.
 
         Parameters
@@ -152,7 +136,7 @@ class OneClassSVM(BaseDetector):
         """
         return self._kernel_sums(self._check_queries(X))
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any) -> Floats:
         """Return ``score_samples(X) + intercept_``, which is negative outside the boundary.
 
         Parameters
@@ -164,11 +148,9 @@ class OneClassSVM(BaseDetector):
         -------
         ndarray of shape (n_samples,)
         """
-        values = self.score_samples(X)
-        values += self.intercept_[0]
-        return values
+        return self.score_samples(X) + self.intercept_
 
-    def predict(self, X: Any) -> NDArray[np.intp]:
+    def predict(self, X: Any) -> Indices:
         """Return 1 where the decision function is positive, and -1 for an outlier.
 
         Parameters
@@ -181,3 +163,11 @@ class OneClassSVM(BaseDetector):
         ndarray of shape (n_samples,)
         """
         return np.where(self.decision_function(X) > 0, 1, -1)
+
+    def _get_state(self) -> Fields:
+        return super()._get_state() | {"intercept": float(self.intercept_[0])}
+
+    def _set_state(self, state: Record) -> None:
+        self._set_support(state)
+        self.intercept_ = np.array([state.number("intercept")])
+        self.offset_ = -self.intercept_

@@ -1,93 +1,122 @@
 """The binary problems of a classifier, as they pass to a formulation and back.
 
-Coefficients are in libsvm's layout: a row's column holds its value against each other class in
-turn, and is positive if its own class is the first of the pair.
+Coefficients are in libsvm's layout, which `gramian._operators.one_against_one` describes.
 """
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from gramian._checks.errors import InputError, InPython
+from gramian._checks.rules import NON_NEGATIVE
+from gramian._operators.expansion import Expansion
+from gramian._operators.one_against_one import PairDecisions, pair_numbers
 from gramian._runtime import _core
-from gramian.svm._classes import count_pairs
+from gramian._runtime.types import Floats, Indices
+from gramian.svm._solver import Solver
+from gramian.svm._training import TrainingSet
 
 
 @dataclass(frozen=True)
 class PairProblem:
     """Labelled rows and their kernel matrix. A row of weight 0 takes no part."""
 
-    gram: _core.Gram
-    labels: NDArray[np.intp]
-    sample_weight: NDArray[np.float64]
-    class_weight: NDArray[np.float64]
-    start: NDArray[np.float64] | None = None
-    solver: Callable[..., _core.Solutions] = _core.solve_pairs
-    deadline: float | None = None  # on the clock of time.monotonic
+    training: TrainingSet
+    labels: Indices
+    sample_weight: Floats
+    class_weight: Floats
+    start: Floats | None = None
 
     @property
-    def weights(self) -> NDArray[np.float64]:
+    def n_classes(self) -> int:
+        return len(self.class_weight)
+
+    @property
+    def weights(self) -> Floats:
         """Each row's own weight times its class's."""
         return self.sample_weight * self.class_weight[self.labels]
 
-    def seconds_left(self) -> float | None:
-        """Return the time until the deadline, if there is one."""
-        return None if self.deadline is None else max(self.deadline - time.monotonic(), 0.0)
+    def solve(self, solver: Solver, upper: Floats, nu: float | None = None) -> _core.Solutions:
+        """Solve every pair, with this bound on each row's α."""
+        classes = {"labels": self.labels, "n_classes": self.n_classes}
+        return solver.run(
+            _core.solve_pairs, self.training.gram, **classes, upper=upper, nu=nu, start=self.start
+        )
 
 
 @dataclass(frozen=True)
 class PairFit:
-    """Each pair's decision function, and the solves that found it."""
+    """Each pair's decision function on the training set's Gram, and the solves that found it."""
 
-    coefficients: NDArray[np.float64]
-    intercept: NDArray[np.float64]
+    coefficients: Floats
+    intercept: Floats
     solutions: _core.Solutions
     iterations: NDArray[np.int64]
     # What each pair's solution was divided by to give `coefficients`, if anything.
-    scales: NDArray[np.float64] | None = None
+    scales: Floats | None = None
     # The pairs in which no margin could be told from 0.
     without_margin: tuple[int, ...] = ()
     unit: float = 1.0  # in which the solver measured the weights
 
-
-def opponents(labels: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
-    """Return the other class of each coefficient, for rows with these labels."""
-    rows = np.arange(n_classes - 1)[:, np.newaxis]
-    return np.asarray(rows + (rows >= labels))
-
-
-def pair_numbers(labels: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
-    """Return the pair of each coefficient, for rows with these labels."""
-    return pair_number(labels, opponents(labels, n_classes), n_classes)
-
-
-def pair_number(one: NDArray[np.intp], other: NDArray[np.intp], n_classes: int) -> NDArray[np.intp]:
-    """Return the position of two classes in the order (0, 1), (0, 2), ..., (1, 2), ..."""
-    first, second = np.minimum(one, other), np.maximum(one, other)
-    return np.asarray(first * (2 * n_classes - first - 1) // 2 + second - first - 1)
-
-
-def coefficients_by_pair(dual_coef: NDArray[np.float64], n_support: NDArray[np.integer]) -> Any:
-    """Unfold libsvm's layout into a sparse matrix of shape (pairs, support vectors).
-
-    There, a support vector's column holds its coefficient against each other class in turn.
-    """
-    n_classes = len(n_support)
-    row, vector = np.nonzero(dual_coef)
-    own = np.repeat(np.arange(n_classes), n_support)[vector]
-    pair = pair_number(own, row + (row >= own), n_classes)
-    return sparse.csr_array(
-        (dual_coef[row, vector], (pair, vector)), shape=(count_pairs(n_classes), dual_coef.shape[1])
-    )
+    def on_support(self, problem: PairProblem) -> tuple[Indices, PairDecisions]:
+        """Return the support vectors' rows, grouped by class, and the functions on them alone."""
+        labels, training = problem.labels, problem.training
+        support = np.flatnonzero(self.coefficients.any(axis=0))
+        support = support[np.argsort(labels[support], kind="stable")]
+        weights, intercept = self.coefficients.take(support, axis=1), self.intercept
+        if training.height:
+            numbers = pair_numbers(labels[support], problem.n_classes).ravel()
+            tilted = (weights * training.tilts[support]).ravel()
+            intercept = intercept - np.bincount(numbers, tilted, len(intercept))
+        sums = Expansion(training.kernel, training.centres(support), weights, total=0)
+        counts = np.bincount(labels[support], minlength=problem.n_classes)
+        return support, PairDecisions(sums, counts, intercept)
 
 
 def name_pair(classes: NDArray[np.generic], number: int) -> str:
     """Name a pair's classes, for a message."""
     first, second = classes[[side[number] for side in np.triu_indices(len(classes), 1)]].tolist()
     return f"the classes {first!r} and {second!r}"
+
+
+def weigh_classes(
+    class_weight: Mapping[Any, float] | str | None,
+    classes: NDArray[Any],
+    labels: Indices,
+    sample_weight: Floats,
+) -> Floats:
+    """Return each class's weight. "balanced" counts a sample as often as its weight says."""
+    totals = np.bincount(labels, sample_weight / sample_weight.max())
+    if class_weight is None:
+        weights = np.ones(len(classes))
+    elif isinstance(class_weight, str):
+        equal_share = totals.sum() / np.count_nonzero(totals)
+        weights = np.divide(equal_share, totals, out=np.zeros(len(classes)), where=totals > 0)
+    else:
+        weights = _look_up_weights(class_weight, classes.tolist())
+    if np.count_nonzero((weights > 0) & (totals > 0)) < 2:
+        raise InputError(
+            InPython("sample_weight and class_weight leave", "-w leaves"),
+            " fewer than two classes with a weight above zero. Give weight to rows of at least "
+            "two classes.",
+        )
+    return weights
+
+
+def _look_up_weights(class_weight: Mapping[Any, float], classes: list[Any]) -> Floats:
+    for label, weight in class_weight.items():
+        NON_NEGATIVE.check(f"class_weight[{label!r}]", weight)
+    # A spare key alone is no mistake: a fold of a cross-validation may lack that class.
+    spare = class_weight.keys() - set(classes)
+    unweighted = [label for label in classes if label not in class_weight]
+    if spare and unweighted:
+        raise ValueError(
+            f"class_weight has the keys {sorted(spare, key=repr)}, which are not in y, and none "
+            f"for the classes {unweighted}. Use the labels of y as its keys."
+        )
+    return np.array([class_weight.get(label, 1.0) for label in classes], dtype=np.float64)

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gramian._checks.rules import POSITIVE_OR_INFINITE, Rule
-from gramian._operators.callables import KernelFunction
+from gramian._checks import rules
+from gramian._checks.errors import InputError, Message, Parameter
+from gramian._estimator import parameter
 from gramian._runtime import _core
-from gramian.kernels import Kernel
-from gramian.svm._classifier import BaseClassifier
+from gramian._runtime.types import Floats
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record, floats
+from gramian.svm._classifier import Classifier
 from gramian.svm._pairs import PairFit, PairProblem, name_pair
+from gramian.svm._solver import Solver, stopped_by
 
 
-class SVC(BaseClassifier):
+@public("gramian")
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(Classifier):
     """A support vector classifier, which replaces ``sklearn.svm.SVC``.
 
     For each pair of classes, with y = ±1, it maximises the dual ``Σαᵢ − ½ΣΣαᵢαⱼyᵢyⱼk(xᵢ, xⱼ)``
@@ -119,72 +123,36 @@ class SVC(BaseClassifier):
     array([2.])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = BaseClassifier._rules | {"C": POSITIVE_OR_INFINITE}
+    C: float = parameter(1.0, rules.POSITIVE_OR_INFINITE)
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str | Kernel | KernelFunction = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float | str = "auto",
-        class_weight: Mapping[Any, float] | str | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        n_threads: int | None = None,
-        warm_start: bool = False,
-        max_time: float | None = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.warm_start = warm_start
-        self.max_time = max_time
-
-    def _upper(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _upper(self, weights: Floats) -> Floats:
         # A row without weight stays out even if C is infinite.
         upper = np.zeros_like(weights)
         with np.errstate(over="ignore"):  # so large a bound is as good as none
             return np.multiply(float(self.C), weights, out=upper, where=weights > 0)
 
-    def _solve_pairs(self, problem: PairProblem) -> PairFit:
-        solutions = self._run_pairs(problem)
-        self._refuse_inseparable(solutions)
+    def _solve_pairs(self, problem: PairProblem, solver: Solver) -> PairFit:
+        solutions = problem.solve(solver, self._upper(problem.weights))
+        if (unbounded := np.flatnonzero(stopped_by(solutions, _core.Stop.UNBOUNDED))).size:
+            raise InputError(
+                Message("The data can't be separated with ", Parameter("C", self.C)),
+                f": any margin between {name_pair(self.classes_, unbounded[0])} is below "
+                f"{_core.min_relative_margin:g} times the spread of their points in feature space, "
+                "or is lost in rounding. ",
+                Message("Use a finite ", Parameter("C"), " or a more flexible kernel."),
+            )
         intercept = -solutions.multipliers[:, 0]
         return PairFit(solutions.coefficients, intercept, solutions, solutions.iterations)
 
-    def _store_pairs(self, X: Any, problem: PairProblem, fit: PairFit) -> None:
-        super()._store_pairs(X, problem, fit)
+    def _fit_pairs(self, problem: PairProblem, solver: Solver) -> PairFit:
+        fit = super()._fit_pairs(problem, solver)
         norm = np.sqrt(np.maximum(fit.solutions.squared_norm, 0))
         self.margin_ = np.divide(1, norm, out=np.full_like(norm, np.inf), where=norm > 0)
+        return fit
 
-    def _refuse_inseparable(self, solutions: _core.Solutions) -> None:
-        unbounded = np.flatnonzero(solutions.stop == _core.Stop.UNBOUNDED.value)
-        if unbounded.size:
-            raise ValueError(
-                f"The data can't be separated with C={self.C}: any margin between "
-                f"{name_pair(self.classes_, unbounded[0])} is below {_core.min_relative_margin:g} "
-                "times the spread of their points in feature space, or is lost in rounding. Use a "
-                "finite C or a more flexible kernel."
-            )
+    def _get_state(self) -> Fields:
+        return super()._get_state() | {"margins": floats(self.margin_)}
+
+    def _set_state(self, state: Record) -> None:
+        super()._set_state(state)
+        self.margin_ = state.floats("margins", self.intercept_.shape, finite=False)

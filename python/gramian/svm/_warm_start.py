@@ -1,4 +1,4 @@
-"""Where a fitted model's support vectors lie among the rows of its next training set.
+"""The start that a fitted model gives to its next fit, by finding its vectors among the rows.
 
 The solver makes any start feasible, so a wrong match costs time and never correctness.
 """
@@ -11,34 +11,72 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._checks.points import canonical_csr, count_samples, is_sparse, row_chunks
-from gramian.svm._model import SupportVectorModel
+from gramian._checks.points import (
+    canonical_csr,
+    count_samples,
+    is_sparse,
+    row_chunks,
+)
+from gramian._runtime.types import Floats, Indices
+from gramian.svm._machine import SupportVectorMachine
 
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
+# Far more than a few roundings, and far less than the solver resolves.
+_HAIR = 1e-13
+# A bound that grows by more than this says little about who will reach it.
+_FARTHEST_MOVE = 20
+_ROUNDING = 1e-9
 
 
-def previous_coefficients(model: SupportVectorModel, X: Any) -> NDArray[np.float64] | None:
-    """Spread the model's ``dual_coef_`` over the validated rows `X`, with zeros for new rows.
+def previous_coefficients(model: SupportVectorMachine, X: Any) -> Floats | None:
+    """Spread a single problem's ``dual_coef_`` over the checked rows `X`, with 0 for new rows.
 
-    Return None if the model is not fitted, or none of its support vectors is found.
+    Return None unless a warm start is asked for, and some of the support vectors are found.
     """
-    vectors, rows = match_support(model, X)
-    if not rows.size:
+    if not can_start(model):
         return None
-    dual_coef = model._dense_dual_coef()
-    coefficients = np.zeros((len(dual_coef), count_samples(X)))
-    coefficients[:, rows] = dual_coef[:, vectors]
-    return coefficients
+    vectors, rows = match_support(model, X)
+    coefficients = np.zeros(count_samples(X))
+    coefficients[rows] = model._dense_dual_coef()[0, vectors]
+    return coefficients if rows.size else None
+
+
+def can_start(model: SupportVectorMachine) -> bool:
+    """Tell whether a warm start is asked for, and there is a whole solution to go on from."""
+    return bool(model.warm_start) and model.__sklearn_is_fitted__() and not model._disagreements()
+
+
+def follow_bounds(
+    coefficients: Floats,
+    old_upper: Floats,
+    new_upper: Floats,
+) -> Floats:
+    """Move the coefficients that were at their bound to the new bound, and keep the free ones.
+
+    Most rows that violate the margin go on doing so when C changes. This start takes fewer kernel
+    values than keeping all coefficients, and fewer iterations than scaling them all.
+    """
+    is_near = new_upper / _FARTHEST_MOVE <= old_upper
+    follows = is_near & (np.abs(coefficients) >= old_upper * (1 - _ROUNDING))
+    return np.where(follows, np.copysign(new_upper, coefficients), coefficients)
+
+
+def snap_to_bounds(start: Floats, bounds: Floats) -> Floats:
+    """Put back on its bound each value that a rescaling has rounded off it.
+
+    A variable that is free by a hair would pin the intercept to one end of its interval.
+    """
+    return np.where(np.isclose(start, bounds, rtol=_HAIR, atol=0), bounds, start)
 
 
 def match_support(
-    model: SupportVectorModel,
+    model: SupportVectorMachine,
     X: Any,
-    vector_labels: NDArray[np.intp] | int = 0,
-    row_labels: NDArray[np.intp] | int = 0,
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    vector_labels: Indices | int = 0,
+    row_labels: Indices | int = 0,
+) -> tuple[Indices, Indices]:
     """Pair support vectors, one to one, with rows of `X` that have the same content and label."""
-    keys = _comparable_keys(model, X) if model._can_start_a_fit() else None
+    keys = _comparable_keys(model, X)
     if keys is None:
         return np.empty(0, np.intp), np.empty(0, np.intp)
     vector_keys = _scramble(keys[0]) + np.asarray(vector_labels).astype(np.uint64)
@@ -57,12 +95,11 @@ def match_support(
 
 
 def _comparable_keys(
-    model: SupportVectorModel, X: Any
+    model: SupportVectorMachine, X: Any
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]] | None:
     """Return keys for the support vectors and for `X`: their content, or else their positions."""
-    samples = model.support_vectors_ if model._support_samples is None else model._support_samples
-    if count_samples(samples) == len(model.support_):
-        vector_keys = _content_keys(samples)
+    if not isinstance((sums := model._expansion()).kernel, str):
+        vector_keys = _content_keys(sums.centres)
         if vector_keys is not None and (row_keys := _content_keys(X)) is not None:
             return vector_keys, row_keys
     if count_samples(X) != model.shape_fit_[0]:

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from gramian.kernels import RBF
-from gramian.svm._base import BaseSVM
+from gramian.svm._machine import SupportVectorMachine
 from tests.python.faults.catalogue import (
     NAMES,
     answers,
@@ -87,7 +87,7 @@ def alter_every_array():
                 if moment == "before pickling":
                     victim = pickle.loads(pickle.dumps(victim))
                 use_in_every_way(victim, X)
-                if isinstance(victim, BaseSVM):
+                if isinstance(victim, SupportVectorMachine):
                     victim.fit(*data)
 
 

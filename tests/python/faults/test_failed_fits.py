@@ -107,8 +107,9 @@ def test_an_interrupted_update(name):
 def test_an_interrupted_first_prediction(name):
     model, X, count = fitted(name, 20, quick=True), points(name, 5), itertools.count()
     kept, expected = pickle.dumps(model), answers(model, X)
+    unused = pickle.loads(kept)
     with before_each_line(count.__next__):
-        answers(pickle.loads(kept), X)
+        answers(unused, X)
     n_lines = next(count)
     for line in range(n_lines // 16, n_lines * 3 // 4, n_lines // 8):
         victim, lines = pickle.loads(kept), itertools.count()

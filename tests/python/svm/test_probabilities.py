@@ -19,9 +19,9 @@ from sklearn.preprocessing import scale
 from sklearn.utils import estimator_checks
 
 from gramian import SVC, NuSVC
-from gramian.svm import _calibration
-from gramian.svm._pairs import PairProblem
+from gramian.svm import _held_out
 from gramian.svm._platt import class_probabilities, fit_sigmoids
+from gramian.svm._solver import Solver
 from tests.oracles import blobs, kernel_matrix
 
 quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
@@ -179,7 +179,7 @@ def test_chunks_change_nothing(monkeypatch):
     model = SVC(probability=True, random_state=0)
     expected = model.fit(X, y).predict_proba(X)
     monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 1)
-    monkeypatch.setattr(_calibration, "_VALUES_AT_ONCE", 70)
+    monkeypatch.setattr(_held_out, "_VALUES_AT_ONCE", 70)
     assert_allclose(model.fit(X, y).predict_proba(X), expected)
 
 
@@ -256,7 +256,7 @@ def test_max_time_covers_the_folds():
 
 def test_a_fold_that_runs_out_of_time_leaves_a_usable_model(monkeypatch):
     seconds = iter([60, 60, 0])  # for the whole set, before the first fold, and within it
-    monkeypatch.setattr(PairProblem, "seconds_left", lambda _: next(seconds, 0))
+    monkeypatch.setattr(Solver, "seconds_left", lambda _: next(seconds, 0))
     X, y = blobs(n_features=20, spread=0.3)
     with pytest.warns(ConvergenceWarning, match="overconfident"):
         model = SVC(max_time=60, probability=True).fit(X, y)

@@ -27,9 +27,10 @@ def assert_same_function(ours, theirs, X):
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=LIBSVM_ERROR, rtol=0)
 
 
-def test_parameters_have_the_same_order_and_defaults(name):
+def test_parameters_have_the_same_names_and_defaults(name):
     ours, theirs = (inspect.signature(getattr(lib, name)).parameters for lib in (gramian, svm))
-    assert list(ours) == [*theirs, "n_threads", "max_time", "warm_start"]
+    assert ours.keys() == {*theirs, "n_threads", "max_time", "warm_start"}
+    assert all(each.kind is each.KEYWORD_ONLY for each in [*ours.values(), *theirs.values()])
     for parameter in theirs.keys() - {"cache_size"}:
         assert ours[parameter].default == theirs[parameter].default
 

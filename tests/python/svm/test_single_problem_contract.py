@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from sklearn.utils import estimator_checks
 
 from gramian import SVDD, SVR, NuSVR, OneClassSVM
 from gramian.kernels import RBF, Linear
-from gramian.svm import _base
+from gramian.svm import _solver
 from tests.oracles import kernel_matrix, noisy_surface
 
 KINDS = [SVDD, OneClassSVM, SVR, NuSVR]
@@ -231,6 +230,5 @@ def test_a_bad_parameter_is_named(kind, name):
 
 @pytest.mark.parametrize(("cache_size", "megabytes"), [(50, 50), (1e9, 300), ("auto", 100)])
 def test_the_cache_fits_the_memory_budget(cache_size, megabytes, monkeypatch):
-    monkeypatch.setattr(_base, "memory_budget", lambda: 400 * 2**20)
-    gram = SimpleNamespace(shape=(10**6, 10**6))
-    assert SVR(cache_size=cache_size)._cache_bytes(gram) == megabytes * 2**20
+    monkeypatch.setattr(_solver, "memory_budget", lambda: 400 * 2**20)
+    assert SVR(cache_size=cache_size)._solver().cache_bytes(10**6) == megabytes * 2**20

@@ -1,9 +1,9 @@
 """Prediction: chunks, memory, the packed support vectors, and models that were altered."""
 
 import copy
-import gc
 import pickle
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -13,7 +13,6 @@ from scipy import sparse
 from gramian import SVC
 from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Linear
-from gramian.svm import _packing
 from tests.oracles import blobs, kernel_matrix
 
 LAYOUTS = [np.asarray, sparse.csr_array]
@@ -66,7 +65,7 @@ def test_large_things_are_checked_against_the_memory_budget(monkeypatch):
     X, y = blobs(300, 500, n_classes=100)
     model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
     monkeypatch.setattr(_memory, "memory_budget", lambda: 10**6)
-    with pytest.raises(MemoryError, match="600 x 4,950 decision values"):
+    with pytest.raises(MemoryError, match="600 x 4,950 values"):
         model.decision_function(np.vstack([X, X]))
     assert_array_equal(model.predict(np.vstack([X, X])), np.tile(y, 2))
     with pytest.raises(MemoryError, match="coef_"):
@@ -98,10 +97,9 @@ def test_support_vectors_are_packed_once_and_freed_with_the_model(layout, monkey
     model.predict(X)
     monkeypatch.setattr(RBF, "_bind", lambda *_: pytest.fail("packed again"))
     model.predict(X)
-    gc.collect()
-    count = len(_packing._packings)
+    packing = weakref.ref(model._stored.cache["packed"])
     del model
-    assert len(_packing._packings) == count - 1
+    assert packing() is None
 
 
 def test_the_packing_never_goes_stale():

@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 from gramian import SVC, SVDD, NuSVC, OneClassSVM
 from gramian._runtime import _core
 from gramian._runtime import progress as _progress
-from gramian.svm._stops import warn_unless_converged
 from tests.oracles import blobs, kernel_matrix, kkt_gaps
 
 
@@ -64,7 +63,7 @@ def test_each_reason_gets_one_warning_with_its_own_gap():
         stop=np.array(stops), gap=np.array([2, 0, 0.5, 3]), gap_error=np.zeros(4)
     )
     with pytest.warns(ConvergenceWarning) as caught:
-        warn_unless_converged(solutions, tol=0.1, max_iter=-1, max_time=None)
+        SVC(tol=0.1)._solver().warn_unless_converged(solutions, 1, "", may_be_asymmetric=False)
     stalled, imprecise = (str(warning.message) for warning in caught)
     assert "2 of 4 binary problems at a KKT gap of 3," in stalled
     assert "set max_iter or max_time" in stalled

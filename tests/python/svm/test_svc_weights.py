@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from gramian import SVC
-from gramian.svm._named_kernels import standard_deviation
+from gramian.svm._gamma import standard_deviation
 from tests.oracles import blobs
 
 layouts = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "csr"])

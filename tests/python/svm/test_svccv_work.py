@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from gramian import SVC, SVCCV
 from gramian._runtime import _core
 from gramian.kernels import Laplacian
-from gramian.svm import _search_tasks
-from gramian.svm._search_paths import useful_matrix_bytes
+from gramian.svm._search import tasks
+from gramian.svm._search.paths import useful_matrix_bytes
 from tests.oracles import blobs, kernel_matrix
 
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.001, 0.01], "cv": 3}
@@ -34,7 +34,7 @@ def test_each_path_is_warm_and_ends_when_C_stops_mattering(monkeypatch):
     X, y = blobs(n_features=20, spread=0.3)
     search = SVCCV(SVC(n_threads=1), Cs=[1e4, 0.01, 1e3, 100], gammas=[0.05], cv=2, refit=False)
     assert_array_equal(scores(search, X, y)[[0, 2, 3]], 1)
-    steps = [(model.C, problem.start is not None) for model, _, problem in solves]
+    steps = [(model.C, problem.start is not None) for model, problem, _ in solves]
     assert steps == [(0.01, False), (100, True)] * 2
 
 
@@ -50,7 +50,7 @@ def test_a_matrix_is_stored_once_for_each_gamma_if_it_pays_and_fits(
     search = SVCCV(SVC(tol=1e-9, n_threads=2, **params), scoring="roc_auc", **GRID)
     shared = scores(search, X / 3, y)
     assert len(matrices) == expected
-    monkeypatch.setattr(_search_tasks, "memory_budget", lambda: 100_000)
+    monkeypatch.setattr(tasks, "memory_budget", lambda: 100_000)
     assert_allclose(scores(search, X / 3, y), shared)
     assert len(matrices) == expected
 

@@ -10,8 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from gramian import SVC, NuSVC
-from gramian.svm._pair_starts import follow_bounds
-from gramian.svm._warm_start import match_support, previous_coefficients
+from gramian.svm._warm_start import follow_bounds, match_support, previous_coefficients
 from tests.oracles import blobs, kernel_matrix
 
 both = pytest.mark.parametrize("kind", [SVC, NuSVC])
@@ -35,16 +34,17 @@ def converged(kind, X, y, **params):
 @pytest.mark.parametrize("after", [np.asarray, sparse.csr_array, np.asfortranarray, np.float32])
 @pytest.mark.parametrize("before", [np.asarray, sparse.csr_array])
 def test_coefficients_follow_their_rows_in_any_layout(before, after):
-    X, y = blobs(n_features=12, n_classes=3)
+    X, y = blobs(n_features=12)
     X = X.astype(np.float32).astype(np.float64)
     X[0] = 0
     model = SVC().fit(before(X), y)
-    expected = np.zeros((2, len(X)))
+    expected = np.zeros((1, len(X)))
     expected[:, model.support_] = sparse.csr_array(model.dual_coef_).toarray()
     order = np.random.default_rng(0).permutation(len(X))[10:]
     window = np.vstack([X[order] + 0.0, X[:5] + 1])
     assert_array_equal(
-        previous_coefficients(model, after(window)), np.pad(expected[:, order], [(0, 0), (0, 5)])
+        previous_coefficients(model.set_params(warm_start=True), after(window)),
+        np.pad(expected[0, order], (0, 5)),
     )
 
 
@@ -64,9 +64,10 @@ def test_repeated_rows_are_matched_one_to_one(seed, n_rows):
 
 def test_nothing_to_match_gives_none():
     X, y = blobs(n_features=12)
-    assert previous_coefficients(SVC(), X) is None
-    assert previous_coefficients(SVC().fit(X, y), X + 1) is None
-    assert previous_coefficients(SVC(kernel="precomputed").fit(X @ X.T, y), np.eye(5)) is None
+    assert previous_coefficients(SVC(warm_start=True), X) is None
+    assert previous_coefficients(SVC(warm_start=True).fit(X, y), X + 1) is None
+    model = SVC(kernel="precomputed", warm_start=True).fit(X @ X.T, y)
+    assert previous_coefficients(model, np.eye(5)) is None
 
 
 @both

@@ -82,7 +82,7 @@ def _svm_type(estimator: object) -> str:
 
 def _describe_kernel(estimator: Any) -> tuple[str, dict[str, Any], float]:
     """Return the kernel's name and parameters, and a constant factor for the coefficients."""
-    whole = estimator._fitted_kernel
+    whole = estimator._stored.kernel
     if isinstance(whole, str):
         return "precomputed", {}, 1.0
     if not isinstance(whole, Kernel):
@@ -115,11 +115,11 @@ def _rbf_gamma(kernel: Any, asked: float | str) -> float:
 
 
 def _vectors(estimator: Any, first_index: int) -> CSR:
-    if isinstance(estimator._fitted_kernel, str):
+    if isinstance(estimator._stored.kernel, str):
         return sparse.csr_array(estimator.support_[:, np.newaxis] + 1.0)
     X = estimator.support_vectors_
     # The weights sum to 0, so a shift changes nothing but the digits that svm-predict keeps.
-    if estimator._fitted_kernel._centre(X).height and not isinstance(estimator, OneClassSVM):
+    if estimator._expansion().centring.height:
         X = centred_points(X)
     X = canonical_csr(X)
     shape = X.shape[0], X.shape[1] + first_index

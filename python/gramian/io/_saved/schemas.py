@@ -1,28 +1,22 @@
 """Every estimator that can be saved, by the name in its file, which stays if the class moves."""
 
+from typing import Any
+
 from gramian.gp import _gpc as gp_classifier
 from gramian.gp import _gpr as gp_regressor
 from gramian.io import _libsvm_estimators as libsvm
-from gramian.io._saved import gp_classification, gp_regression, rkhs, svms
+from gramian.io._saved import gp_classification, gp_regression, rkhs
 from gramian.io._saved.estimators import Schema
 from gramian.io._saved.libsvm import read_from_libsvm
 from gramian.io._saved.rl import describe_agent, restore_agent
-from gramian.io._saved.search import SVC_SCHEMA, describe_search, restore_search
 from gramian.rkhs._pca import KernelPCA
 from gramian.rkhs._ridge import KernelRidge
 from gramian.rl import _q_iteration as rl
-from gramian.svm import SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
+from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
-SCHEMAS = {
-    "SVC": SVC_SCHEMA,
-    "NuSVC": Schema(NuSVC, svms.describe_classifier, svms.restore_classifier, NuSVC._rules),
-    "SVR": Schema(SVR, svms.describe_regressor, svms.restore_regressor, SVR._rules),
-    "NuSVR": Schema(NuSVR, svms.describe_regressor, svms.restore_regressor, NuSVR._rules),
-    "OneClassSVM": Schema(
-        OneClassSVM, svms.describe_one_class, svms.restore_one_class, OneClassSVM._rules
-    ),
-    "SVDD": Schema(SVDD, svms.describe_ball, svms.restore_ball, SVDD._rules),
-    "SVCCV": Schema(SVCCV, describe_search, restore_search, {}),
+_DECLARED: list[Any] = [SVC, NuSVC, SVR, NuSVR, OneClassSVM, SVDD, SVCCV]
+SCHEMAS = {k.__name__: Schema(k, k._get_state, k._set_state, k._rules()) for k in _DECLARED}
+SCHEMAS |= {
     "GaussianProcessRegressor": Schema(
         gp_regressor.GaussianProcessRegressor,
         gp_regression.describe_regressor,

@@ -21,16 +21,16 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from gramian._checks.points import count_samples
-from gramian._runtime import _core
 from gramian._runtime.memory import memory_budget
 from gramian._runtime.progress import fit_bar
 from gramian._runtime.threads import thread_count
 from gramian._runtime.workers import run_on_threads
 from gramian.kernels import Kernel
-from gramian.svm._base import AUTO_CACHE_BYTES, MEGABYTE, working_bytes
-from gramian.svm._search_folds import Fold
-from gramian.svm._search_paths import Outcome, Resources, Scorer, useful_matrix_bytes, walk_paths
+from gramian.svm._search.folds import Fold
+from gramian.svm._search.paths import Outcome, Resources, Scorer, useful_matrix_bytes, walk_paths
+from gramian.svm._solver import AUTO_CACHE_BYTES, MEGABYTE
 from gramian.svm._svc import SVC
+from gramian.svm._training import working_bytes
 
 _Paths: TypeAlias = list[list[Outcome]]
 _Task: TypeAlias = Callable[[Resources], _Paths]
@@ -121,7 +121,12 @@ def _run_locally(
         return [task(resources) for task in tasks]
 
     abandoned, config = threading.Event(), get_config()
-    resources = dataclasses.replace(resources, solver=partial(_solve_unless, abandoned))
+
+    def give_up_if_abandoned(*_progress: float) -> None:  # Ctrl-C reaches only the main thread
+        if abandoned.is_set():
+            raise CancelledError
+
+    resources = dataclasses.replace(resources, watcher=give_up_if_abandoned)
 
     def run(task: _Task) -> _Paths:
         with config_context(**config):  # each thread has its own
@@ -131,15 +136,3 @@ def _run_locally(
         return run_on_threads((partial(run, task) for task in tasks), workers)
     finally:
         abandoned.set()
-
-
-def _solve_unless(abandoned: threading.Event, gram: _core.Gram, **problem: Any) -> _core.Solutions:
-    """Solve, and give up with the search. Ctrl-C reaches only the main thread."""
-
-    def check(*_progress: float) -> None:
-        if abandoned.is_set():
-            raise CancelledError
-
-    check()
-    problem["progress"] = check  # a search's solves have no bar to report to
-    return _core.solve_pairs(gram, **problem)

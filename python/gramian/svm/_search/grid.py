@@ -7,13 +7,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
-from gramian._checks.rules import check_parameters
-from gramian.svm._named_kernels import standard_deviation
-from gramian.svm._search_folds import final_step
+from gramian._runtime.types import Floats
+from gramian.svm._gamma import standard_deviation
+from gramian.svm._search.folds import final_step
 from gramian.svm._svc import SVC
 
 _KERNELS_WITH_GAMMA = ("rbf", "poly", "sigmoid")
@@ -37,7 +35,7 @@ def check_grid(
                 else f"{given}. Use GridSearchCV for other estimators."
             )
         )
-    check_parameters(svc, svc._rules)
+    svc._check_parameters()
     has_gamma = isinstance(svc.kernel, str) and svc.kernel in _KERNELS_WITH_GAMMA
     if gammas is None:
         return _check_values("C", Cs), None if has_gamma else []
@@ -57,11 +55,11 @@ def _check_values(parameter: str, given: Any) -> list[Any]:
             f"got {given!r}."
         )
     for value in values:
-        SVC._rules[parameter].check(f"Each of {parameter}s", value)
+        SVC._rules()[parameter].check(f"Each of {parameter}s", value)
     return list(values)
 
 
-def default_gammas(svc: SVC, X: Any, weights: NDArray[np.float64]) -> list[float | str]:
+def default_gammas(svc: SVC, X: Any, weights: Floats) -> list[float | str]:
     """Return multiples of ``"scale"``, as numbers, so that all folds have the same kernels."""
     X, _ = clone(svc)._check_training(X, None)
     width = math.sqrt(X.shape[1]) * standard_deviation(X, weights) or 1.0

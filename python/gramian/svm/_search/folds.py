@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags  # both are in scikit-learn's public API
 
 from gramian._operators.callables import take
-from gramian.svm._search_metadata import Metadata, of_rows
+from gramian._runtime.types import Floats
+from gramian.svm._search.metadata import Metadata, of_rows
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Fold:
 
     X: Any
     y: NDArray[Any]
-    sample_weight: NDArray[np.float64]
+    sample_weight: Floats
     X_test: Any
     y_test: NDArray[Any]
     score_params: Mapping[str, Mapping[str, Any]]  # for each scorer, by its name
@@ -52,7 +53,7 @@ def make_fold(
     estimator: Any,
     X: Any,
     y: NDArray[Any],
-    weights: NDArray[np.float64],
+    weights: Floats,
     metadata: Metadata,
     split: tuple[Any, Any],
 ) -> Fold:

@@ -15,12 +15,11 @@ from gramian._checks.points import count_samples
 from gramian._operators.callables import take
 from gramian._runtime import _core
 from gramian.kernels import Kernel
-from gramian.svm._base import MEGABYTE
-from gramian.svm._pair_starts import follow_bounds
 from gramian.svm._pairs import PairFit, PairProblem
-from gramian.svm._search_folds import Fold
-from gramian.svm._stops import has_converged
+from gramian.svm._search.folds import Fold
+from gramian.svm._solver import MEGABYTE, has_converged
 from gramian.svm._svc import SVC
+from gramian.svm._warm_start import follow_bounds
 
 Scorer: TypeAlias = Callable[[SVC, Fold], float]
 
@@ -50,7 +49,7 @@ class Resources:
     cache_bytes: int
     matrix_bytes: int
     matrix_shares_cache: bool
-    solver: Callable[..., _core.Solutions] = _core.solve_pairs
+    watcher: Callable[[float, float], None] | None = None
     count_fit: Callable[[], None] = lambda: None
 
 
@@ -60,7 +59,7 @@ def useful_matrix_bytes(svc: SVC, X: Any) -> int | None:
         return None
     # A few of the validated rows cost as much for each entry as all of them, and are quick to pack.
     sample = take(X, slice(None, None, max(count_samples(X) // _SAMPLED_ROWS, 1)))
-    gram = clone(svc)._training_gram(sample, np.ones(count_samples(sample)))
+    gram = svc._training_set(sample, np.ones(count_samples(sample))).gram
     return 8 * count_samples(X) ** 2 if _entry_cost(svc, gram) > _READ_COST else None
 
 
@@ -101,22 +100,17 @@ class _Walk:
         self._svc: SVC = clone(svc).set_params(
             n_threads=resources.threads, cache_size=max(resources.cache_bytes, 1) / MEGABYTE
         )
-        self._X, weights = self._svc._check_training(fold.X, fold.sample_weight)
-        self._gram = self._svc._training_gram(self._X, weights)
+        self._training = self._svc._training_set(
+            *self._svc._check_training(fold.X, fold.sample_weight)
+        )
         self._resources = resources
         self._solves_left = solves
-        self._entry_cost = _entry_cost(svc, self._gram)
+        self._entry_cost = _entry_cost(svc, self._training.gram)
 
     def models(self, fold: Fold, rising_Cs: Sequence[float]) -> Iterator[SVC]:
         """Yield the model of each C. One that no larger C can change is yielded again."""
         labels = self._svc._check_labels(fold.y, fold.sample_weight)
-        problem = PairProblem(
-            self._gram,
-            labels,
-            fold.sample_weight,
-            self._svc.class_weight_,
-            solver=self._resources.solver,
-        )
+        problem = PairProblem(self._training, labels, fold.sample_weight, self._svc.class_weight_)
         fit, upper, is_final = None, problem.weights, False
         for C in rising_Cs:
             self._solves_left -= 1
@@ -124,9 +118,10 @@ class _Walk:
                 model = self._svc._copy_with(C=C)
                 last_upper, upper = upper, model._upper(problem.weights)
                 start = None if fit is None else follow_bounds(fit.coefficients, last_upper, upper)
-                problem = dataclasses.replace(problem, gram=self._gram, start=start)
-                fit = model._fit_pairs(self._X, problem)
-                # With no α at its bound, the bound plays no part. A calibration's folds may differ.
+                problem = dataclasses.replace(problem, training=self._training, start=start)
+                solver = dataclasses.replace(model._solver(), watcher=self._resources.watcher)
+                fit = model._fit_pairs(problem, solver)
+                # With no α at its bound, the bound plays no part. Platt's folds may differ.
                 is_free = (np.abs(fit.coefficients) < upper) | (upper == 0)
                 is_final = (
                     has_converged(fit.solutions) and bool(is_free.all()) and not model.probability
@@ -136,13 +131,14 @@ class _Walk:
 
     def _store_matrix_if_it_pays(self, fit: PairFit) -> None:
         """Suppose that each remaining solve needs as many kernel values as the last one."""
-        entries = count_samples(self._X) ** 2
+        entries = count_samples(self._training.X) ** 2
         wanted = self._solves_left * fit.solutions.counters["computed_entries"]
         saving = wanted * (self._entry_cost - _READ_COST)
         price = entries * (self._entry_cost * _FLOAT64_FACTOR + _WRITE_COST)
         resources = self._resources
         if saving > price and 8 * entries <= resources.matrix_bytes:
-            self._gram = _core.stored_gram(_core.matrix(self._gram, threads=resources.threads))
+            matrix = _core.matrix(self._training.gram, threads=resources.threads)
+            self._training = dataclasses.replace(self._training, gram=_core.stored_gram(matrix))
             self._entry_cost = _READ_COST
             if resources.matrix_shares_cache:
                 self._svc.cache_size = max(resources.cache_bytes - 8 * entries, 1) / MEGABYTE

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
-from sklearn.utils import indexable
+from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
 from gramian._checks import rules
@@ -19,19 +21,29 @@ from gramian._checks.features import check_sample_weight
 from gramian._checks.frames import as_frame
 from gramian._checks.labels import encode_labels
 from gramian._checks.points import count_samples
-from gramian._checks.rules import Rule, staged
-from gramian.svm._search_folds import (
+from gramian._checks.rules import Rule
+from gramian._estimator import Estimator, parameter
+from gramian._runtime.types import Floats
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record, describe_labels
+from gramian.svm._search.folds import (
     Fold,
     final_step,
     fit_transformers,
     has_transformers,
     make_fold,
 )
-from gramian.svm._search_grid import candidates, check_grid, default_gammas
-from gramian.svm._search_metadata import Metadata, router
-from gramian.svm._search_refitted import RefittedSearch
-from gramian.svm._search_scores import fold_scorers, is_multimetric, named_scorers, tabulate
-from gramian.svm._search_tasks import search
+from gramian.svm._search.grid import candidates, check_grid, default_gammas
+from gramian.svm._search.metadata import Metadata, router
+from gramian.svm._search.results import (
+    describe_results,
+    fold_scorers,
+    is_multimetric,
+    named_scorers,
+    restore_results,
+    tabulate,
+)
+from gramian.svm._search.tasks import search
 from gramian.svm._svc import SVC
 
 _N_JOBS = rules.NONE | Rule(
@@ -40,7 +52,18 @@ _N_JOBS = rules.NONE | Rule(
 _BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
 
 
-class SVCCV(RefittedSearch):
+def _offers(method: str) -> Callable[[SVCCV], bool]:
+    def check(search: SVCCV) -> bool:
+        if not search.refit:
+            raise AttributeError(f"{method} needs a refitted model. Set refit=True.")
+        return bool(getattr(getattr(search, "best_estimator_", search._template()), method))
+
+    return check
+
+
+@public("gramian")
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[misc]
     """Choose the C and γ of an `SVC` by cross-validation, reusing work between the candidates.
 
     It gives the results of ``GridSearchCV``, to the solver's tolerance. For each γ and fold, C
@@ -106,28 +129,20 @@ class SVCCV(RefittedSearch):
     ({'svc__C': 1, 'svc__gamma': 0.1}, 0.98)
     """
 
+    estimator: Any = parameter(None, positional=True)
+    Cs: Sequence[float] | NDArray[Any] = parameter((0.1, 1, 10, 100, 1000))
+    gammas: Sequence[float | str] | NDArray[Any] | None = parameter(None)
+    cv: Any = parameter(5)
+    scoring: Any = parameter(None)
+    refit: bool | str | Callable[[dict[str, Any]], int] = parameter(True)
+    n_jobs: int | None = parameter(None, _N_JOBS)
+
+    best_estimator_: Any = field(init=False)
+    scorer_: Any = field(init=False)
+
     # The search wants no metadata for itself. Its parts make the requests.
     __metadata_request__fit: ClassVar = {"sample_weight": False, "groups": False}
     __metadata_request__score: ClassVar = {"sample_weight": False}
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        Cs: Sequence[float] | NDArray[Any] = (0.1, 1, 10, 100, 1000),
-        gammas: Sequence[float | str] | NDArray[Any] | None = None,
-        cv: Any = 5,
-        scoring: Any = None,
-        refit: bool | str | Callable[[dict[str, Any]], int] = True,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.Cs = Cs
-        self.gammas = gammas
-        self.cv = cv
-        self.scoring = scoring
-        self.refit = refit
-        self.n_jobs = n_jobs
 
     def fit(
         self,
@@ -158,7 +173,7 @@ class SVCCV(RefittedSearch):
         self
         """
         Cs, gammas = check_grid(self._template(), self.Cs, self.gammas)
-        _N_JOBS.check("n_jobs", self.n_jobs)
+        self._check_parameters()
         best = clone(self._template())
         svc: SVC = clone(final_step(best))
         scorers = named_scorers(svc, self.scoring)
@@ -193,7 +208,7 @@ class SVCCV(RefittedSearch):
         # A kernel without γ ignores the one that it is given.
         outcomes = search(svc, folds, Cs, gammas or [1.0], scorers_of_folds, self.n_jobs)
 
-        with staged(self) as result:
+        with self._draft() as result:
             for name in _BEST:
                 result.__dict__.pop(name, None)
             result.classes_, result.n_splits_ = classes, len(folds)
@@ -210,6 +225,110 @@ class SVCCV(RefittedSearch):
                 result.refit_time_ = transform_time + time.perf_counter() - began
         return self
 
+    @available_if(_offers("predict"))  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the classes that `best_estimator_` predicts.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return np.asarray(self._best().predict(X))
+
+    @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Floats:
+        """Return the decision values of `best_estimator_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
+            As in `SVC.decision_function`.
+        """
+        return np.asarray(self._best().decision_function(X))
+
+    @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities of `best_estimator_`, if its SVC has ``probability=True``.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow `classes_`.
+        """
+        return np.asarray(self._best().predict_proba(X))
+
+    @available_if(_offers("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return np.asarray(self._best().predict_log_proba(X))
+
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> float:
+        """Score `best_estimator_` by the metric that chose it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+        **params : dict
+            With scikit-learn's metadata routing, whatever else the scorer requests.
+
+        Returns
+        -------
+        float
+        """
+        model, scorer, metric = self._best(), self.scorer_, "score"
+        if isinstance(scorer, dict):
+            if not isinstance(self.refit, str):
+                raise ValueError("No one metric chose the model. Call one of scorer_ yourself.")
+            scorer, metric = scorer[self.refit], self.refit
+        metadata = Metadata.share_out(
+            self, "score", [metric], sample_weight=sample_weight, **params
+        )
+        return float(scorer(model, X, y, **metadata.checked(count_samples(X)).scorers[metric]))
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that `best_estimator_` was fitted on."""
+        return int(self._best().n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:  # type: ignore[override]
+        """Their names, if they had any."""
+        return np.asarray(self._best().feature_names_in_)
+
+    @property
+    def function_(self) -> Any:
+        """That of the refitted `SVC`. In a pipeline, it takes the transformed features."""
+        return final_step(self._best()).function_
+
     def get_metadata_routing(self) -> Any:
         """Return the routes to the SVC, the transformers, the scorers and the splitter.
 
@@ -222,6 +341,24 @@ class SVCCV(RefittedSearch):
         transformers = estimator[:-1] if has_transformers(estimator) else None
         return router(self, svc, transformers, named_scorers(svc, self.scoring))
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if isinstance(self._template(), BaseEstimator):
+            tags.input_tags = get_tags(self._template()).input_tags
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cv_results_")
+
+    def _template(self) -> Any:
+        return SVC() if self.estimator is None else self.estimator
+
+    def _best(self) -> Any:
+        self._check_fitted()
+        if "best_estimator_" not in vars(self):
+            raise AttributeError("This search kept no model. Fit it again with refit=True.")
+        return self.best_estimator_
+
     def _check_refit(self, metrics: list[str]) -> None:
         rule = rules.BOOLEAN
         if is_multimetric(self.scoring):
@@ -229,7 +366,7 @@ class SVCCV(RefittedSearch):
         (rule | Rule("a function of cv_results_", callable)).check("refit", self.refit)
 
     def _make_folds(
-        self, X: Any, y: NDArray[Any], weights: NDArray[np.float64], metadata: Metadata
+        self, X: Any, y: NDArray[Any], weights: Floats, metadata: Metadata
     ) -> list[Fold]:
         estimator = self._template()
         splits = check_cv(self.cv, y, classifier=True).split(X, y, **metadata.splitter)
@@ -257,3 +394,56 @@ class SVCCV(RefittedSearch):
             self.best_score_ = float(results[f"mean_test_{metric}"][index])
         self.best_index_ = int(index)
         self.best_params_: dict[str, Any] = results["params"][index]
+
+    def _get_state(self) -> Fields:
+        scorers = self.scorer_ if self.multimetric_ else {"score": self.scorer_}
+        # Scorers are code, so where they can be, they are made again from `scoring`.
+        try:
+            are_remade = _printed(scorers) == _printed(self._scorers())
+        except ValueError:
+            are_remade = False
+        best = vars(self).get("best_estimator_")
+        return describe_results(self.cv_results_, list(scorers), self.n_splits_) | {
+            "classes": describe_labels(self.classes_),
+            "n_folds": self.n_splits_,
+            "scorer": None if are_remade else self.scorer_,
+            "best_index": vars(self).get("best_index_"),
+            "best_score": vars(self).get("best_score_"),
+            "refitted": None if best is None else {"model": best, "seconds": self.refit_time_},
+        }
+
+    def _set_state(self, state: Record) -> None:
+        self.classes_, self.n_splits_ = state.labels("classes"), state.integer("n_folds", low=1)
+        state.require(not state.has("scorer"), "scorer", "null")
+        self.scorer_ = state.take("scorer") or self._scorers()
+        if not (state.has("scorer") or is_multimetric(self.scoring)):
+            self.scorer_ = self.scorer_["score"]
+        self.multimetric_ = isinstance(self.scorer_, dict)
+        metrics = list(self.scorer_) if self.multimetric_ else ["score"]
+        if not state.is_trusted:
+            self._check_refit(metrics)
+        self.cv_results_ = restore_results(state, metrics, self.n_splits_)
+        candidates = self.cv_results_["params"]
+        if state.has("best_index"):
+            self.best_index_ = state.integer("best_index", high=len(candidates) - 1)
+            self.best_params_ = candidates[self.best_index_]
+        if state.has("best_score"):
+            self.best_score_ = state.number("best_score", finite=False)
+        if state.has("refitted"):
+            refitted = state.record("refitted")
+            self.best_estimator_ = best = refitted.take("model")
+            has_classes = np.array_equal(getattr(best, "classes_", []), self.classes_)
+            refitted.require(
+                isinstance(best, SVC) and has_classes, "model", "an SVC of these classes"
+            )
+            self.refit_time_ = refitted.number("seconds", low=0)
+
+    def _scorers(self) -> dict[str, Any]:
+        try:
+            return named_scorers(clone(final_step(self._template())), self.scoring)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise ValueError(f"scoring={self.scoring!r} is not valid: {error}") from error
+
+
+def _printed(scorers: dict[str, Any]) -> dict[str, str]:
+    return {name: repr(scorer) for name, scorer in scorers.items()}  # which is all that defines one

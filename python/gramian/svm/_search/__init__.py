@@ -1,0 +1,1 @@
+"""The grid search over C and γ. `estimator` is the entry point."""

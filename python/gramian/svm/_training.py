@@ -1,0 +1,65 @@
+"""The rows of a fit, and the matrix of the kernel on them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from gramian._checks.features import check_features
+from gramian._checks.points import count_samples
+from gramian._operators.callables import check_samples, take
+from gramian._operators.expansion import AnyKernel, bind
+from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats, Indices
+from gramian.kernels import Kernel
+
+_WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
+_WORK_BYTES_PER_ROW = 600  # for the two variables of a regression
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Checked samples and their Gram matrix, which leaves out the kernel's `tilts` and `height`."""
+
+    X: Any
+    kernel: AnyKernel
+    gram: _core.Gram
+    tilts: Floats
+    height: float
+
+    @classmethod
+    def pack(cls, X: Any, kernel: AnyKernel, weights: Floats, threads: int) -> Self:
+        """Pack the samples, if there is memory for a fit on them."""
+        n_rows, is_object = count_samples(X), isinstance(kernel, Kernel)
+        is_copied = isinstance(kernel, str) and not (
+            X.dtype in (np.float32, np.float64) and X.flags.aligned
+        )
+        require_memory(
+            working_bytes(n_rows, X.size if is_object else 0) + (8 * X.size if is_copied else 0),
+            f"A fit on {n_rows:,} rows",
+            "Fit on fewer rows or features, or pass a sparse matrix if X is mostly zeros.",
+        )
+        centred, tilts, height = (
+            kernel._centre(X, weights) if isinstance(kernel, Kernel) else (kernel, 0.0, 0.0)
+        )
+        gram = bind(centred, X.astype(np.float64) if is_copied else X, threads)(None)
+        return cls(X, kernel, gram, np.broadcast_to(tilts, n_rows), height)
+
+    def centres(self, rows: Indices) -> Any:
+        """Return these samples as the centres of an `Expansion`."""
+        return rows if isinstance(self.kernel, str) else take(self.X, rows)
+
+
+def working_bytes(n_rows: int, packed_entries: int) -> int:
+    """Return the memory that a fit takes beside its cache."""
+    return _WORK_BYTES_PER_ROW * n_rows + _WORK_BYTES_PER_ENTRY * packed_entries
+
+
+def check_input(estimator: object, kernel: object, X: Any, *, reset: bool) -> Any:
+    """Check `X` as this kind of kernel reads it: features, kernel values or arbitrary samples."""
+    if callable(kernel) and not isinstance(kernel, Kernel):
+        return check_samples(X)
+    return check_features(estimator, X, reset=reset, accept_sparse=kernel != "precomputed")
