@@ -28,6 +28,8 @@ class DeclareFields(griffe.Extension):
 
     def on_attribute_instance(self, *, attr: griffe.Attribute, **_: object) -> None:
         """Rewrite one declaration, from which Griffe then builds the signature."""
+        if str(attr.annotation) == "ClassVar":  # Griffe knows it only with a subscript.
+            attr.labels.discard("instance-attribute")
         call = attr.value
         if isinstance(call, griffe.ExprCall) and call.canonical_path == PARAMETER:
             is_positional = "positional=True" in map(str, call.arguments)
