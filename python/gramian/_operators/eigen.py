@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from gramian._checks.errors import warn
 from gramian._operators.conjugate_gradients import share_done
 from gramian._operators.kernel_matrix import KernelMatrix
 from gramian._operators.lanczos import Rounding, basis_size, lanczos
@@ -91,12 +91,11 @@ def _follow(
 
 def _warn_unless_converged(residual: float, tol: float, n_iter: int) -> None:
     if residual > tol:
-        warnings.warn(
+        warn(
+            ConvergenceWarning,
             f"The eigenvectors have a relative residual of {residual:.2g} after {n_iter} "
             f"iterations, above {tol:g}. Raise max_iter or tol, or widen the kernel. If it is "
             "your own, test its symmetry with gramian.rkhs.check_mercer.",
-            ConvergenceWarning,
-            stacklevel=5,
         )
 
 

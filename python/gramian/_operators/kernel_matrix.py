@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import copy
 import functools
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from gramian._checks.points import count_samples, row_chunks
-from gramian._operators.callables import KernelFunction, callable_gram, take
+from gramian._checks.points import count_samples
+from gramian._operators.callables import KernelFunction, take
+from gramian._operators.expansion import AnyKernel, bind
 from gramian._operators.stored import FEW_VECTORS, StoredTriangle, stored_product
 from gramian._runtime import _core
-from gramian._runtime.memory import chunk_bytes, memory_budget, require_memory
-from gramian._runtime.progress import with_row_bar
+from gramian._runtime.memory import memory_budget, require_memory
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels import Kernel, Sigmoid
 from gramian.kernels._base import BoundKernel
-
-AnyKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]
 
 # For each entry of a stored matrix, in the multiply-adds of Gram.cost_per_entry.
 _COST_OF_STORING, _COST_OF_GATHERING, _COST_OF_STREAMING = 60, 20, 6
@@ -45,15 +43,7 @@ class KernelMatrix:
 
     @functools.cached_property
     def _against(self) -> BoundKernel:
-        return self._bind(self.X)
-
-    def _bind(self, X: Any) -> BoundKernel:
-        kernel = self.kernel
-        if isinstance(kernel, Kernel):
-            return kernel._bind(X, self.threads)
-        if callable(kernel):
-            return lambda Y: callable_gram(kernel, X, X if Y is None else Y)
-        return lambda values: _core.stored_gram(X if values is None else np.asarray(values).T)
+        return bind(self.kernel, self.X, self.threads)
 
     @property
     def gram(self) -> _core.Gram:
@@ -69,7 +59,9 @@ class KernelMatrix:
         if isinstance(self.kernel, str):
             values = self.X if columns is None else self.X[:, columns]
             return _core.stored_gram(values if rows is None else values[rows])
-        against = self._against if rows is None else self._bind(take(self.X, rows))
+        against = (
+            self._against if rows is None else bind(self.kernel, take(self.X, rows), self.threads)
+        )
         if columns is rows:
             return against(None)
         return against(self.X if columns is None else take(self.X, columns))
@@ -94,23 +86,6 @@ class KernelMatrix:
         if isinstance(self.kernel, str):
             return stored_product(self.X, vectors, self.threads)
         return _core.combine(self.gram, vectors, threads=self.threads).T
-
-    def combine_at(self, queries: Any, weights: Floats, *, verbose: bool = False) -> Floats:
-        """Return ``k(queries, X) @ weights.T`` for checked queries, a chunk at a time."""
-        n_rows, width = count_samples(queries), len(weights)
-        require_memory(
-            (n_bytes := 8 * n_rows * width) + chunk_bytes(n_bytes),
-            f"{n_rows:,} x {width:,} values",
-            "Pass fewer rows at a time.",
-        )
-        result, weights = np.empty((n_rows, width)), np.ascontiguousarray(weights)
-        # For a function, the core bounds the blocks that it asks for.
-        sized = queries if isinstance(self.kernel, Kernel | str) else np.empty((n_rows, 0))
-        chunks = row_chunks(sized, 8 * width + (self.size // 32 if verbose else 0))
-        for rows in with_row_bar(chunks, "Evaluation", n_rows, verbose=verbose):
-            gram = self._against(take(queries, rows))
-            result[rows] = _core.combine(gram, weights, threads=self.threads)
-        return result
 
     def packed_bytes(self) -> int:
         """Return the memory of the core's copy of the samples."""

@@ -11,11 +11,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gramian._checks.points import Matrix, row_chunks
+from gramian._checks.points import row_chunks
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats, Indices
-from gramian.kernels import Kernel
 
 # Given some rows and columns of a symmetric matrix, it returns their Gram. None stands for all.
 Submatrix: TypeAlias = Callable[[Indices | None, Indices | None], _core.Gram]
@@ -32,17 +31,6 @@ class PivotedCholesky(NamedTuple):
     pivots: Indices  # distinct, in the order in which they were drawn
     factor: Floats  # of shape (n, len(pivots)); factor[pivots] is lower triangular, to rounding
     residual: Floats  # the diagonal of K − factor @ factor.T, and 0 where that is rounding
-
-
-def kernel_submatrix(kernel: Kernel, X: Matrix, threads: int) -> Submatrix:
-    """Return the submatrices of a kernel's matrix on the validated `X`."""
-    against_all = kernel._bind(X, threads)
-
-    def submatrix(rows: Indices | None, columns: Indices | None) -> _core.Gram:
-        against = against_all if rows is None else kernel._bind(X[rows], threads)
-        return against(None if columns is rows else X if columns is None else X[columns])
-
-    return submatrix
 
 
 def pivoted_cholesky(

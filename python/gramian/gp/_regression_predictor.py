@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from gramian._checks import rules
 from gramian._checks.features import check_features
 from gramian._estimator.undeclared import KernelEstimator
+from gramian._operators.expansion import Expansion
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
@@ -43,7 +44,8 @@ class RegressionPredictor(KernelEstimator):
             )
         centres, coefficients = expansion
         kernel = self._posterior.hyperparameters.kernel
-        return functions(kernel, centres, coefficients.reshape(len(centres), *self._target_shape))
+        weights = coefficients.reshape(len(centres), -1).T
+        return functions(Expansion(kernel, centres, weights), as_tuple=bool(self._target_shape))
 
     @one_blas_thread()
     def predict(

@@ -8,7 +8,14 @@ Examples
 2.0
 """
 
-from gramian.rkhs._function import Function
+from gramian.rkhs._function import Function, Functions
 from gramian.rkhs._mercer import MercerCheck, MercerExpansion, check_mercer, mercer_expansion
 
-__all__ = ["Function", "MercerCheck", "MercerExpansion", "check_mercer", "mercer_expansion"]
+__all__ = [
+    "Function",
+    "Functions",
+    "MercerCheck",
+    "MercerExpansion",
+    "check_mercer",
+    "mercer_expansion",
+]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import math
+from dataclasses import replace
 from numbers import Real
-from typing import Any, SupportsIndex, overload
+from typing import Any, SupportsIndex, cast, overload
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,11 +16,15 @@ from gramian._checks.arrays import check_points
 from gramian._checks.frames import as_tabular, read_numbers
 from gramian._checks.points import count_samples, is_sparse
 from gramian._operators.callables import KernelFunction, check_samples
+from gramian._operators.expansion import Expansion
 from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
-from gramian._runtime import _core
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
+from gramian._state.identity import public
+from gramian._state.migrations import VERSION
+from gramian._state.records import Fields
 from gramian.kernels import Kernel
+from gramian.rkhs._pairwise_kernels import PairwiseFunction
 
 # A squared norm may fall this far below 0, as a share of its bound, by a kernel's rounding alone.
 _ROUNDING = 1e-7
@@ -28,6 +32,7 @@ _ROUNDING = 1e-7
 _PARAMETER_ROUNDING = 1e-15
 
 
+@public("gramian.rkhs")
 class Function:
     """The function ``f = Σ coefficients[i] k(centres[i], ·)``, in the Hilbert space of a kernel.
 
@@ -59,24 +64,23 @@ class Function:
     def __init__(
         self, kernel: Kernel | KernelFunction, centres: Any, coefficients: ArrayLike
     ) -> None:
-        self._kernel = check_kernel(kernel)
-        self._centres = _own_centres(kernel, centres)
-        self._coefficients = _own_coefficients(coefficients, count_samples(self._centres))
+        centres = _own_centres(check_kernel(kernel), centres)
+        self._expansion = Expansion(kernel, centres, _as_weights(coefficients, centres))
 
     @property
     def kernel(self) -> Kernel | KernelFunction:
         """The kernel k."""
-        return self._kernel
+        return cast("Kernel | KernelFunction", self._expansion.kernel)
 
     @property
     def centres(self) -> Any:
         """The points xᵢ, one per row."""
-        return self._centres
+        return self._expansion.centres
 
     @property
     def coefficients(self) -> Floats:
         """The numbers aᵢ."""
-        return self._coefficients
+        return cast("Floats", self._expansion.weights[0])
 
     def __call__(self, X: Any) -> Floats:
         """Evaluate the function, without storing a Gram matrix.
@@ -89,7 +93,7 @@ class Function:
         -------
         ndarray of shape (n_samples,)
         """
-        return self._combine(X, self._coefficients[np.newaxis])[:, 0]
+        return _evaluate(self._expansion, X)[:, 0]
 
     def inner(self, other: Function) -> float:
         """Return the inner product ``⟨f, g⟩ = ΣΣ aᵢ bⱼ k(xᵢ, yⱼ)``.
@@ -109,9 +113,9 @@ class Function:
                 "For k(x, ·), pass Function(kernel, [x], [1])."
             )
         self._check_same_space(other)
-        if not len(other._coefficients):
+        if not len(other.coefficients):
             return 0.0
-        product = float(np.einsum("i,i", other._coefficients, self(other._centres)))
+        product = float(np.einsum("i,i", other.coefficients, self(other.centres)))
         if not math.isfinite(product):
             raise ValueError("The inner product overflows. Scale the functions down.")
         return product
@@ -130,10 +134,10 @@ class Function:
         """
         square = self.inner(self)
         if square < 0:
-            threads = thread_count()
-            gram = KernelMatrix(self._kernel, self._centres, threads).gram
-            lengths = np.sqrt(np.abs(_core.diagonal(gram, threads=threads)))
-            if -square > _ROUNDING * np.sum(np.abs(self._coefficients) * lengths) ** 2:
+            lengths = np.sqrt(
+                np.abs(KernelMatrix(self.kernel, self.centres, thread_count()).diagonal())
+            )
+            if -square > _ROUNDING * np.sum(np.abs(self.coefficients) * lengths) ** 2:
                 raise ValueError(
                     f"⟨f, f⟩ is {square:.3g}, so the kernel is not positive semi-definite on the "
                     "centres and gives no norm. Test a kernel with check_mercer."
@@ -144,10 +148,14 @@ class Function:
         if not isinstance(other, Function):
             return NotImplemented
         self._check_same_space(other)
-        if _are_equal(self._centres, other._centres):  # so that a small difference keeps its digits
-            return self._with(self._coefficients + other._coefficients)
-        coefficients = np.concatenate([self._coefficients, other._coefficients])
-        return Function(self._kernel, _stack(self._centres, other._centres), coefficients)
+        total = self._expansion.total if self._expansion.total == other._expansion.total else None
+        if _are_equal(self.centres, other.centres):  # so that a small difference keeps its digits
+            return _with(
+                replace(self._expansion, total=total), self.coefficients + other.coefficients
+            )
+        weights = np.hstack([self._expansion.weights, other._expansion.weights])
+        both = Expansion(self.kernel, _stack(self.centres, other.centres), weights, total)
+        return cast("Function", functions(both))
 
     def __radd__(self, other: int) -> Function:
         return self if isinstance(other, int) and other == 0 else NotImplemented  # sum's start
@@ -156,12 +164,12 @@ class Function:
         return self + -other if isinstance(other, Function) else NotImplemented
 
     def __neg__(self) -> Function:
-        return self._with(-self._coefficients)
+        return self * -1
 
     def __mul__(self, factor: float) -> Function:
         if not isinstance(factor, Real):
             return NotImplemented
-        return self._with(float(factor) * self._coefficients)
+        return _with(self._expansion, float(factor) * self.coefficients)
 
     __rmul__ = __mul__
 
@@ -171,43 +179,45 @@ class Function:
         return self * (1 / float(divisor))
 
     def __repr__(self) -> str:
-        return f"<Function of {self._kernel} with {len(self._coefficients):,} centres>"
+        return f"<Function of {self.kernel} with {len(self.coefficients):,} centres>"
 
-    def _with(self, coefficients: ArrayLike) -> Function:
-        """Return another function on these very centres."""
-        twin = copy.copy(self)
-        twin._coefficients = _own_coefficients(coefficients, len(self._coefficients))
-        return twin
+    def __getstate__(self) -> Fields:
+        kernel: Any = self.kernel
+        if isinstance(kernel, PairwiseFunction):
+            kernel = {name: getattr(kernel, name) for name in ("formula", "params", "takes_rows")}
+        return {
+            "format": "gramian",
+            "version": VERSION,
+            "kernel": kernel,
+            "centres": self.centres,
+            "coefficients": self.coefficients,
+            "total": self._expansion.total,
+        }
 
-    def _combine(self, X: Any, weights: Floats) -> Floats:
-        """Evaluate one function on these centres for each row of `weights`."""
-        if isinstance(self._kernel, Kernel):
-            X = check_points(X, "X")
-            self._check_width(X)
-        else:
-            X = check_samples(X)
-        if not weights.size:
-            return np.zeros((count_samples(X), len(weights)))
-        return KernelMatrix(self._kernel, self._centres, thread_count()).combine_at(X, weights)
-
-    def _check_width(self, X: Any) -> None:
-        if X.shape[1] != self._centres.shape[1]:
-            raise ValueError(
-                f"The function takes points of {self._centres.shape[1]} features; got {X.shape[1]}."
-            )
+    def __setstate__(self, state: Fields) -> None:
+        kernel, centres = state["kernel"], state["centres"]
+        kernel = PairwiseFunction(**kernel) if isinstance(kernel, dict) else kernel
+        if isinstance(kernel, Kernel):
+            _freeze(centres)  # and not copied, so that functions go on sharing them
+        weights = _as_weights(state["coefficients"], centres)
+        self._expansion = Expansion(kernel, centres, weights, state["total"])
 
     def _check_same_space(self, other: Function) -> None:
-        if not _are_alike(self._kernel, other._kernel):
+        if not _are_alike(self.kernel, other.kernel):
             raise ValueError(
-                f"The functions lie in different spaces: their kernels are {self._kernel!r} and "
-                f"{other._kernel!r}. Use one kernel for both, with a number for any gamma."
+                f"The functions lie in different spaces: their kernels are {self.kernel!r} and "
+                f"{other.kernel!r}. Use one kernel for both, with a number for any gamma."
             )
-        if isinstance(self._kernel, Kernel):
-            self._check_width(other._centres)
+        if isinstance(self.kernel, Kernel):
+            _check_width(self.centres, other.centres)
 
 
+@public("gramian.rkhs")
 class Functions(tuple[Function, ...]):
-    """A tuple of functions, which can be called too, and then gives a column for each."""
+    """A tuple of functions, which can be called too, and then gives a column for each.
+
+    A model's `function_` is one, if it has several targets or pairs of classes. So is a slice.
+    """
 
     __slots__ = ()
 
@@ -223,18 +233,45 @@ class Functions(tuple[Function, ...]):
         """Evaluate every function on the rows of `X`."""
         if not self:
             return np.empty((count_samples(X), 0))
-        if all(f.centres is self[0].centres for f in self):
-            return self[0]._combine(X, np.array([f.coefficients for f in self]))
+        first = self[0]._expansion
+        if all(f.centres is first.centres and f._expansion.total == first.total for f in self):
+            return _evaluate(replace(first, weights=np.array([f.coefficients for f in self])), X)
         return np.column_stack([f(X) for f in self])
 
 
-def functions(
-    kernel: Kernel | KernelFunction, centres: Any, coefficients: Floats
-) -> Function | Functions:
-    """Return the function of a vector of coefficients, or one for each column of a matrix."""
-    if coefficients.ndim == 1:
-        return Function(kernel, centres, coefficients)
-    return Functions(map(Function(kernel, centres, coefficients[:, 0])._with, coefficients.T))
+def functions(expansion: Expansion, *, as_tuple: bool = False) -> Function | Functions:
+    """Return the functions of an expansion, on a copy of its centres. One alone is in no tuple."""
+    kernel = check_kernel(expansion.kernel)
+    # A total of 1 serves only distances, and would not survive scaling.
+    total = expansion.total if expansion.total == 0 else None
+    own = Expansion(kernel, _own_centres(kernel, expansion.centres), expansion.weights, total)
+    several = Functions(_with(own, coefficients) for coefficients in expansion.weights)
+    return several if as_tuple or len(several) != 1 else several[0]
+
+
+def _with(expansion: Expansion, coefficients: ArrayLike) -> Function:
+    """Return the function of these coefficients, on the very centres of a function's expansion."""
+    function = object.__new__(Function)
+    function._expansion = replace(expansion, weights=_as_weights(coefficients, expansion.centres))
+    return function
+
+
+def _evaluate(expansion: Expansion, X: Any) -> Floats:
+    if isinstance(expansion.kernel, Kernel):
+        X = check_points(X, "X")
+        _check_width(expansion.centres, X)
+    else:
+        X = check_samples(X)
+    if not expansion.weights.size:
+        return np.zeros((count_samples(X), len(expansion.weights)))
+    return expansion(X, thread_count())
+
+
+def _check_width(centres: Any, X: Any) -> None:
+    if X.shape[1] != centres.shape[1]:
+        raise ValueError(
+            f"The function takes points of {centres.shape[1]} features; got {X.shape[1]}."
+        )
 
 
 def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
@@ -246,21 +283,24 @@ def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
         samples = centres if is_empty else check_samples(centres)
         return samples.copy() if hasattr(samples, "copy") else samples
     points: Any = np.empty(shape) if is_empty else check_points(centres, "centres")
-    points = points.astype(np.float64)
-    (points.data if is_sparse(points) else points).flags.writeable = False
-    return points
+    return _freeze(points.astype(np.float64))
 
 
-def _own_coefficients(coefficients: ArrayLike, n_centres: int) -> Floats:
+def _as_weights(coefficients: ArrayLike, centres: Any) -> Floats:
+    """Return a checked copy, as the one row of an expansion's weights."""
+    n_centres = count_samples(centres)
     expected = f"coefficients must be {n_centres} finite real numbers, one for each centre"
     values = np.asarray(read_numbers(coefficients, "coefficients"))
     if values.shape != (n_centres,) or values.dtype.kind not in "biuf":
         raise ValueError(f"{expected}; got shape {values.shape} and type {values.dtype}.")
     if not np.isfinite(values).all():
         raise ValueError(f"{expected}; got NaN or infinity.")
-    owned = values.astype(np.float64)
-    owned.flags.writeable = False
-    return owned
+    return cast("Floats", _freeze(values.astype(np.float64))[np.newaxis])
+
+
+def _freeze(values: Any) -> Any:
+    (values.data if is_sparse(values) else values).flags.writeable = False
+    return values
 
 
 def _are_alike(a: Any, b: Any) -> bool:

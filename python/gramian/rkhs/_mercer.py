@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +14,17 @@ from gramian._checks.arrays import check_points
 from gramian._checks.points import count_samples, is_sparse
 from gramian._operators.callables import KernelFunction, check_samples, take
 from gramian._operators.eigen import leading_eigenpairs
+from gramian._operators.expansion import Expansion
 from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
 from gramian._operators.lapack import eigenvalues
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
+from gramian._state.identity import public
 from gramian.kernels import Kernel
-from gramian.rkhs._function import Function, Functions
-from gramian.rkhs._pairwise import matrix_function
+from gramian.rkhs._function import Functions, functions
+from gramian.rkhs._pairwise_kernels import matrix_function
 
 # The error that an entry may have, as a share of the largest. A float64 one comes from a chain of
 # operations, and a float32 one is allowed few, or real faults would pass.
@@ -32,6 +34,7 @@ _COPIES = 3
 _INVERSE_ITERATIONS = 8
 
 
+@public("gramian.rkhs")
 @dataclasses.dataclass(frozen=True, eq=False)
 class MercerCheck:
     """The result of `check_mercer`. It is true if the kernel passed.
@@ -63,6 +66,7 @@ class MercerCheck:
         return self.is_symmetric and self.is_positive_semidefinite
 
 
+@public("gramian.rkhs")
 class MercerExpansion(NamedTuple):
     """The result of `mercer_expansion`: ``k(x, y) ≈ Σ λᵢ eᵢ(x) eᵢ(y)``.
 
@@ -161,10 +165,8 @@ def mercer_expansion(kernel: Kernel | KernelFunction, X: Any, n_terms: int) -> M
     if not values.any():
         raise ValueError("The kernel is 0 on these points, so its expansion has no terms.")
     coefficients = math.sqrt(matrix.size) * vectors[:, values > 0] / values[values > 0]
-    first = Function(check_kernel(matrix.kernel), matrix.X, coefficients[:, 0])
-    return MercerExpansion(
-        values[values > 0] / matrix.size, Functions(map(first._with, coefficients.T))
-    )
+    eigenfunctions = functions(Expansion(matrix.kernel, matrix.X, coefficients.T), as_tuple=True)
+    return MercerExpansion(values[values > 0] / matrix.size, cast("Functions", eigenfunctions))
 
 
 def _witness(K: Floats, smallest: float, threads: int) -> Floats:

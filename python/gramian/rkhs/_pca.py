@@ -1,27 +1,45 @@
-"""Kernel principal component analysis."""
+"""Kernel principal component analysis.
+
+Component j is ``Σᵢ eigenvectors_[i, j] φ(xᵢ) / √eigenvalues_[j]``, from the mean of φ.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import check_array, check_random_state
 
 from gramian._checks import rules
-from gramian._checks.points import is_sparse
-from gramian._checks.rules import Rule, staged
+from gramian._checks.errors import warn
+from gramian._checks.frames import read_numbers
+from gramian._checks.points import is_sparse, row_chunks
+from gramian._checks.rules import Rule
+from gramian._estimator import parameter
 from gramian._operators.conjugate_gradients import RidgeSystem
 from gramian._operators.eigen import leading_eigenpairs
+from gramian._operators.stored import row_products
+from gramian._runtime.memory import chunk_bytes, require_memory
+from gramian._runtime.progress import with_row_bar
+from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
-from gramian.kernels import Kernel, Linear
-from gramian.rkhs._components import ComponentModel
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record, floats
+from gramian.kernels import Linear
+from gramian.rkhs._estimator import PairwiseEstimator
+from gramian.rkhs._preimage import PreimageSearch, bare_kernel
 from gramian.rkhs._ridge_solvers import Options, solve_ridge
 
+_INTEGER = Rule("an integer", lambda value: isinstance(value, Integral))
 
-class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentModel):  # type: ignore[misc]
+
+@public("gramian")
+@dataclass(kw_only=True, eq=False, repr=False)
+class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstimator):  # type: ignore[misc]
     """Principal components in a kernel's feature space, with scikit-learn's parameters.
 
     They come from the leading eigenpairs (λ, v) of the centred kernel matrix, and the training rows
@@ -88,59 +106,21 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
     array([[0.6, 0.8]])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = ComponentModel._rules | {
-        "n_components": rules.NONE | rules.integer(1),
-        "alpha": rules.NON_NEGATIVE,
-        "fit_inverse_transform": rules.BOOLEAN,
-        "eigen_solver": rules.one_of("auto", "dense", "arpack", "randomized"),
-        "tol": rules.NON_NEGATIVE,
-        "iterated_power": rules.one_of("auto") | rules.integer(0),
-        "remove_zero_eig": rules.BOOLEAN,
-        "random_state": rules.RANDOM_STATE,
-        "copy_X": rules.BOOLEAN,
-        "n_jobs": rules.NONE | Rule("an integer", lambda value: isinstance(value, Integral)),
-    }
+    n_components: int | None = parameter(None, rules.NONE | rules.integer(1), positional=True)
+    alpha: float = parameter(1.0, rules.NON_NEGATIVE)
+    fit_inverse_transform: bool = parameter(False, rules.BOOLEAN)
+    eigen_solver: str = parameter("auto", rules.one_of("auto", "dense", "arpack", "randomized"))
+    tol: float = parameter(0, rules.NON_NEGATIVE)
+    iterated_power: int | str = parameter("auto", rules.one_of("auto") | rules.integer(0))
+    remove_zero_eig: bool = parameter(False, rules.BOOLEAN)
+    random_state: int | np.random.RandomState | None = parameter(None, rules.RANDOM_STATE)
+    copy_X: bool = parameter(True, rules.BOOLEAN)
+    n_jobs: int | None = parameter(None, rules.NONE | _INTEGER)
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        kernel: str | Kernel | Callable[..., Any] = "linear",
-        gamma: float | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: Mapping[str, Any] | None = None,
-        alpha: float = 1.0,
-        fit_inverse_transform: bool = False,
-        eigen_solver: str = "auto",
-        tol: float = 0,
-        max_iter: int | None = None,
-        iterated_power: int | str = "auto",
-        remove_zero_eig: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        copy_X: bool = True,
-        n_jobs: int | None = None,
-        n_threads: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.alpha = alpha
-        self.fit_inverse_transform = fit_inverse_transform
-        self.eigen_solver = eigen_solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.iterated_power = iterated_power
-        self.remove_zero_eig = remove_zero_eig
-        self.random_state = random_state
-        self.copy_X = copy_X
-        self.n_jobs = n_jobs
-        self.n_threads = n_threads
-        self.verbose = verbose
+    eigenvalues_: Floats = field(init=False)
+    eigenvectors_: Floats = field(init=False)
+    _row_means: Floats = field(init=False)  # of the kernel matrix
+    _origin: Floats | None = field(init=False)  # what the linear kernel's rows are measured from
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the components. If that fails or is interrupted, the model stays as it was.
@@ -156,7 +136,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         self
         """
         del y
-        with staged(self) as model:
+        with self._draft() as model:
             for name in ("dual_coef_", "X_transformed_fit_"):
                 model.__dict__.pop(name, None)
             model._store_training(X, copy=bool(self.copy_X))
@@ -167,7 +147,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
                     "Cannot fit_inverse_transform with a precomputed kernel or a sparse X. Pass "
                     "dense features, or leave it False."
                 )
-            model.gamma_ = model._kernel_settings["gamma"]
+            model.gamma_ = model._kernel_numbers["gamma"]
             model._fit_components()
             if self.fit_inverse_transform:
                 model._fit_inverse_map()
@@ -202,14 +182,59 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         """
         return self._project(self._check_queries(X))
 
+    def denoise(self, X: Any) -> Floats:
+        """Project each sample on the components, and return the point that is nearest to that.
+
+        It is ``inverse_transform(transform(X))``, but the fixed-point iteration starts from the
+        sample itself, and is used even with `fit_inverse_transform` if the kernel allows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+        """
+        X = self._check_queries(X)
+        return self._preimages(self._project(X), starts=X)
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """Return the points whose images in feature space are nearest to these coordinates.
+
+        For the linear kernel that is PCA's reconstruction. Otherwise it is the fixed point of Mika
+        et al. (1999), a local optimum that is reached from the nearest training row, or with
+        `fit_inverse_transform` the learned map.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+        """
+        self._check_agreement()
+        X = read_numbers(X, "X")
+        coordinates = check_array(X, dtype=np.float64, ensure_min_features=0, input_name="X")
+        if coordinates.shape[1] != len(self.eigenvalues_):
+            raise ValueError(
+                f"X must have one column for each of the {len(self.eigenvalues_)} components, as "
+                f"transform returns them; got {coordinates.shape[1]}."
+            )
+        return self._preimages(coordinates, starts=None)
+
     @property
     def _n_features_out(self) -> int:
         return len(self.eigenvalues_)
 
+    def _is_linear(self) -> bool:
+        """Tell whether this is plain PCA, of rows that can be centred."""
+        return self._kernel in ("linear", Linear()) and not is_sparse(self.X_fit_)
+
     def _fit_components(self) -> None:
-        X = self.X_fit_
+        X, is_linear = self.X_fit_, self._is_linear()
         # Centring the matrix would cancel the digits that centring the rows keeps.
-        is_linear = self.kernel in ("linear", Linear()) and not is_sparse(X)
         self._origin = X.mean(axis=0, dtype=np.float64) if is_linear else None
         matrix = self._matrix_on(self._shifted(X))
         n_rows = matrix.size
@@ -237,3 +262,143 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentMode
         system = RidgeSystem(matrix, np.ones(matrix.size), float(self.alpha))
         options = Options("auto", 1e-8, None, bool(self.verbose))
         self.dual_coef_ = solve_ridge(system, self.X_fit_.T, options).coefficients.T
+
+    def _shifted(self, X: Any) -> Any:
+        return X if self._origin is None else _dense(X) - self._origin
+
+    def _fitted_coordinates(self) -> Floats:
+        return self.eigenvectors_ * np.sqrt(self.eigenvalues_)
+
+    def _axes(self) -> Floats:
+        """Return each component's coefficients on the φ(xᵢ), as a row. A null one has zeros."""
+        roots = np.sqrt(np.where(self.eigenvalues_ > 0, self.eigenvalues_, np.inf))
+        # They sum to 0 already, but a small eigenvalue would magnify the rounding of that sum.
+        return np.ascontiguousarray(
+            ((self.eigenvectors_ - self.eigenvectors_.mean(axis=0)) / roots).T
+        )
+
+    def _project(self, X: Any) -> Floats:
+        axes = self._axes()
+        if not len(axes):
+            return np.empty((X.shape[0], 0))
+        if self._origin is None:
+            coordinates = self._evaluate(self._expansion(self.X_fit_, axes), X)
+        else:
+            coordinates = self._project_linearly(X)
+        coordinates -= np.einsum("ji,i->j", axes, self._row_means)
+        return coordinates
+
+    def _directions(self) -> Floats:
+        """Return the linear kernel's components in the space of the features, as rows."""
+        return self._products(self._axes(), self._shifted(self.X_fit_).T)
+
+    def _products(self, A: Floats, B: Floats) -> Floats:
+        return row_products(A, B, thread_count(self.n_threads))
+
+    def _project_linearly(self, X: Any) -> Floats:
+        directions = self._directions()
+        chunks = row_chunks(X, 8 * X.shape[1])
+        return np.vstack([self._products(self._shifted(X[rows]), directions) for rows in chunks])
+
+    def _preimages(self, coordinates: Floats, starts: Any) -> Floats:
+        n_rows, n_features = len(coordinates), self.n_features_in_
+        require_memory(
+            8 * n_rows * n_features + chunk_bytes(n_rows * self._preimage_bytes_per_row()),
+            f"{n_rows:,} points of {n_features:,} features",
+            "Pass fewer rows at a time.",
+        )
+        if self._origin is not None:
+            points = self._products(coordinates, self._directions().T)
+            points += self._origin
+            return points
+        can_iterate = bare_kernel(self._kernel_on(self.X_fit_)) is not None
+        if hasattr(self, "dual_coef_") and (starts is None or not can_iterate):
+            learned_map = self._expansion(self.X_transformed_fit_, self.dual_coef_.T)
+            return self._evaluate(learned_map, coordinates)
+        return self._fixed_points(coordinates, starts)
+
+    def _preimage_bytes_per_row(self) -> int:
+        return 32 * len(self.eigenvectors_) + 64 * int(self.n_features_in_)
+
+    def _fixed_points(self, coordinates: Floats, starts: Any) -> Floats:
+        matrix = self._matrix_on(self.X_fit_)
+        kernel = bare_kernel(matrix.kernel)
+        if kernel is None:
+            raise NotFittedError(
+                "Pre-images by iteration need a linear, polynomial, RBF, rational quadratic or "
+                "Matérn (nu above 0.5) kernel. For any other but a precomputed one, fit with "
+                "fit_inverse_transform=True."
+            )
+        search = PreimageSearch(kernel, self.X_fit_, matrix.threads)
+        axes, fitted = self._axes().T, self._fitted_coordinates()
+        # ‖φ(xᵢ) − target‖²/2 is this, less fitted[i]·coordinates, plus what all rows share.
+        remoteness = matrix.diagonal() / 2 - self._row_means
+        points, n_moving = np.empty((len(coordinates), self.n_features_in_)), 0
+        chunks = row_chunks(points, self._preimage_bytes_per_row())
+        for rows in with_row_bar(chunks, "Pre-images", len(points), verbose=bool(self.verbose)):
+            distances = remoteness - self._products(coordinates[rows], fitted)
+            nearest = _dense(self.X_fit_[distances.argmin(axis=1)])
+            gammas = 1 / matrix.size + self._products(coordinates[rows], axes)
+            first = nearest if starts is None else _dense(starts[rows])
+            points[rows], unfinished = search.run(gammas, first, nearest)
+            n_moving += unfinished
+        if n_moving:
+            warn(
+                ConvergenceWarning,
+                f"{n_moving:,} of {len(points):,} pre-images were still moving at the limit of "
+                "steps. Each is the best point that was reached. Scale the features, or use "
+                "fit_inverse_transform=True with inverse_transform.",
+            )
+        return points
+
+    def _expected_shapes(self, n_rows: int) -> dict[str, tuple[int, ...]]:
+        count, n_features = np.size(self.eigenvalues_), self.n_features_in_
+        shapes = {
+            "eigenvalues_": (count,),
+            "eigenvectors_": (n_rows, count),
+            "_row_means": (n_rows,),
+        }
+        if self._origin is not None:
+            shapes["_origin"] = (n_features,)
+        if hasattr(self, "dual_coef_"):
+            shapes |= {"dual_coef_": (n_rows, n_features), "X_transformed_fit_": (n_rows, count)}
+        return super()._expected_shapes(n_rows) | shapes
+
+    def _get_state(self) -> Fields:
+        inverse_map = None
+        if hasattr(self, "dual_coef_"):
+            inverse_map = {
+                "centres": floats(self.X_transformed_fit_),
+                "coefficients": floats(self.dual_coef_),
+            }
+        return super()._get_state() | {
+            "eigenvalues": floats(self.eigenvalues_),
+            "eigenvectors": floats(self.eigenvectors_),
+            "row_means": self._row_means,
+            "origin": self._origin,
+            "inverse_map": inverse_map,
+            # scikit-learn has no public way to read what `set_output` was told.
+            "output": vars(self).get("_sklearn_output_config", {}).get("transform"),
+        }
+
+    def _set_state(self, state: Record) -> None:
+        super()._set_state(state)
+        n_rows, n_features = self.X_fit_.shape
+        self.gamma_ = self._kernel_numbers["gamma"]
+        self.eigenvalues_ = state.floats("eigenvalues", (None,), low=0)
+        by_component = (n_rows, len(self.eigenvalues_))
+        self.eigenvectors_ = state.floats("eigenvectors", by_component)
+        self._row_means = state.floats("row_means", (n_rows,))
+        self._origin = state.floats("origin", (n_features,)) if state.has("origin") else None
+        state.require(self._is_linear() or self._origin is None, "origin", "null with this kernel")
+        if state.has("inverse_map"):
+            inverse_map = state.record("inverse_map")
+            state.require(self._kernel != "precomputed", "inverse_map", "null")
+            self.X_transformed_fit_ = inverse_map.floats("centres", by_component)
+            self.dual_coef_ = inverse_map.floats("coefficients", (n_rows, n_features))
+        if state.has("output"):
+            self.set_output(transform=state.text("output", ["default", "pandas", "polars"]))
+
+
+def _dense(X: Any) -> Floats:
+    return np.asarray(X.toarray() if is_sparse(X) else X, np.float64)

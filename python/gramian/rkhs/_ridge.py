@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +13,20 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from gramian._checks import rules
 from gramian._checks.features import check_sample_weight
-from gramian._checks.rules import Rule, staged
 from gramian._checks.targets import check_targets
+from gramian._estimator import parameter
 from gramian._operators.conjugate_gradients import RidgeSystem
 from gramian._runtime.types import Floats
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record, floats
 from gramian.kernels import Kernel
 from gramian.rkhs._estimator import PairwiseEstimator
 from gramian.rkhs._function import Function, Functions, functions
 from gramian.rkhs._ridge_solvers import Options, solve_ridge
 
 
+@public("gramian")
+@dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type: ignore[misc]
     """Least squares in a kernel's Hilbert space, with scikit-learn's parameters and results.
 
@@ -86,37 +90,11 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
     array([1.])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = PairwiseEstimator._rules | {
-        "solver": rules.one_of("auto", "cholesky", "cg"),
-        "tol": rules.PROPER_SHARE,
-    }
+    alpha: ArrayLike = parameter(1, positional=True)  # which is checked against the targets
+    solver: str = parameter("auto", rules.one_of("auto", "cholesky", "cg"))
+    tol: float = parameter(1e-8, rules.PROPER_SHARE)
 
-    def __init__(
-        self,
-        alpha: ArrayLike = 1,
-        *,
-        kernel: str | Kernel | Callable[..., Any] = "linear",
-        gamma: float | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: Mapping[str, Any] | None = None,
-        solver: str = "auto",
-        tol: float = 1e-8,
-        max_iter: int | None = None,
-        n_threads: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads
-        self.verbose = verbose
+    dual_coef_: Floats = field(init=False)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the coefficients. If that fails or is interrupted, the model stays as it was.
@@ -133,16 +111,15 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
         -------
         self
         """
-        with staged(self) as model:
+        with self._draft() as model:
             model._store_training(X, copy=True)
             n_rows = model.X_fit_.shape[0]
             targets = check_targets(y, n_rows)
             if isinstance(sample_weight, Real):
                 sample_weight = np.full(n_rows, sample_weight)
             weights = check_sample_weight(sample_weight, n_rows)
-            model.dual_coef_ = model._solve(np.atleast_2d(targets.T), weights).reshape(
-                targets.shape
-            )
+            coefficients = model._solve(np.atleast_2d(targets.T), weights)
+            model.dual_coef_ = coefficients.reshape(targets.shape)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -159,18 +136,17 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
         ndarray of shape (n_samples,) or (n_samples, n_targets)
         """
         X = self._check_queries(X)
-        weights = np.atleast_2d(self.dual_coef_.T)
-        values = self._matrix_on(self.X_fit_).combine_at(X, weights, verbose=bool(self.verbose))
+        values = self._evaluate(self._expansion(self.X_fit_, np.atleast_2d(self.dual_coef_.T)), X)
         return values[:, 0] if self.dual_coef_.ndim == 1 else values
 
     @property
     def function_(self) -> Function | Functions:
         """The fitted function. If y was a matrix, a tuple with one function for each column."""
         self._check_agreement()
-        kernel = self._kernel_on(self.X_fit_)
-        if isinstance(kernel, str):
+        if self._kernel == "precomputed":
             raise AttributeError("function_ needs the kernel itself, not kernel='precomputed'.")
-        return functions(kernel, self.X_fit_, self.dual_coef_)
+        expansion = self._expansion(self.X_fit_, np.atleast_2d(self.dual_coef_.T))
+        return functions(expansion, as_tuple=self.dual_coef_.ndim == 2)
 
     def _solve(self, targets: Floats, weights: Floats) -> Floats:
         """Return a column of coefficients for each row of `targets`, and record the work."""
@@ -200,6 +176,20 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseEstimator):  # type:
     def _expected_shapes(self, n_rows: int) -> dict[str, tuple[int, ...]]:
         dual_shape = (n_rows, *np.shape(self.dual_coef_)[1:2])
         return super()._expected_shapes(n_rows) | {"dual_coef_": dual_shape}
+
+    def _get_state(self) -> Fields:
+        return super()._get_state() | {
+            "n_targets": self.dual_coef_.shape[1] if self.dual_coef_.ndim == 2 else None,
+            "coefficients": floats(self.dual_coef_),
+            "solver": self.solver_,
+            "residual": float(self.residual_),
+        }
+
+    def _set_state(self, state: Record) -> None:
+        super()._set_state(state)
+        self.dual_coef_ = state.floats("coefficients", (self.X_fit_.shape[0], *state.target_axis()))
+        self.solver_ = state.text("solver", ["cholesky", "cg", "lstsq"])
+        self.residual_ = state.number("residual", finite=False)
 
 
 def _check_alpha(alpha: ArrayLike, n_targets: int) -> Floats:

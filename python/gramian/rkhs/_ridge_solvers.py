@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
+from gramian._checks.errors import warn
 from gramian._operators.conjugate_gradients import (
     RidgeSystem,
     conjugate_gradients,
@@ -57,26 +57,23 @@ def solve_ridge(system: RidgeSystem, targets: Floats, options: Options) -> Solut
     sizes *= np.maximum(lengths(scaled / sizes), 1.0)[:, np.newaxis]
     solution = _solve(system, scaled / sizes, options)
     if solution.solver == "lstsq":
-        warnings.warn(
+        warn(
+            UserWarning,
             "K + alpha I is singular or indefinite, so a least-squares solution is used. Raise "
             "alpha, scale the features, or test the kernel with gramian.rkhs.check_mercer.",
-            UserWarning,
-            stacklevel=4,
         )
     elif solution.solver == "cholesky" and solution.residual > _POOR_RESIDUAL:
-        warnings.warn(
+        warn(
+            linalg.LinAlgWarning,
             f"The solution leaves a residual of {solution.residual:.2g}, so K + alpha I is nearly "
             "singular or not symmetric. Raise alpha, or test K with gramian.rkhs.check_mercer.",
-            linalg.LinAlgWarning,
-            stacklevel=4,
         )
     elif solution.solver == "cg" and solution.residual > options.tol:
-        warnings.warn(
+        warn(
+            ConvergenceWarning,
             f"Conjugate gradients stopped after {solution.n_iter} iterations at a residual of "
             f"{solution.residual:.2g}, above tol={options.tol:g}. Raise alpha, tol or max_iter, or "
             "scale the features.",
-            ConvergenceWarning,
-            stacklevel=4,
         )
     return solution._replace(coefficients=solution.coefficients * system.roots * sizes)
 

@@ -2,46 +2,45 @@
 
 from __future__ import annotations
 
-import warnings
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from gramian._checks import rules
+from gramian._checks.errors import warn
 from gramian._checks.points import row_chunks
-from gramian._checks.rules import Rule, check_parameters, staged
-from gramian._estimator.undeclared import KernelEstimator
+from gramian._checks.rules import Rule
+from gramian._estimator import Estimator, parameter
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.memory import chunk_bytes, require_memory
 from gramian._runtime.progress import with_row_bar
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats, Indices
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record, describe_labels, floats, integers
 from gramian.kernels import RBF, Kernel
+from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.rl._kernel_average import _WORK_BYTES_PER_WEIGHT, KernelAverage, is_positive
 from gramian.rl._transitions import Transitions, check_states
 from gramian.rl._value_iteration import BYTES_PER_STATE_AND_ACTION, iterate_values
 
-_RULES = {
-    "kernel": rules.NONE
-    | Rule(
-        "a kernel whose values are all positive: RBF, Laplacian, Matern, RationalQuadratic or "
-        "Periodic from gramian.kernels, or a sum or product of those",
-        is_positive,
-    ),
-    "discount": Rule(
-        "a number of at least 0 and below 1, such as 0.99",
-        lambda value: rules.NON_NEGATIVE.accepts(value) and value < 1,
-    ),
-    "tol": rules.POSITIVE,
-    "max_iter": rules.integer(1),
-    "verbose": rules.BOOLEAN | rules.integer(0),
-}
+_POSITIVE_KERNEL = Rule(
+    "a kernel whose values are all positive: RBF, Laplacian, Matern, RationalQuadratic or "
+    "Periodic from gramian.kernels, or a sum or product of those",
+    is_positive,
+)
+_DISCOUNT = Rule(
+    "a number of at least 0 and below 1, such as 0.99",
+    lambda value: rules.NON_NEGATIVE.accepts(value) and value < 1,
+)
 
 
-class KernelQIteration(KernelEstimator):
+@public("gramian.rl")
+@dataclass(kw_only=True, eq=False, repr=False)
+class KernelQIteration(Estimator):
     """Kernel-based reinforcement learning (Ormoneit and Sen 2002), for a finite set of actions.
 
     The value of the action a in the state s is an average over the transitions i that took a,
@@ -114,22 +113,12 @@ class KernelQIteration(KernelEstimator):
     ['right']
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        discount: float = 0.99,
-        *,
-        tol: float = 1e-6,
-        max_iter: int = 100_000,
-        n_threads: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.discount = discount
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads
-        self.verbose = verbose
+    kernel: Kernel | None = parameter(None, rules.NONE | _POSITIVE_KERNEL, positional=True)
+    discount: float = parameter(0.99, _DISCOUNT, positional=True)
+    tol: float = parameter(1e-6, rules.POSITIVE)
+    max_iter: int = parameter(100_000, rules.integer(1))
+    n_threads: int | None = parameter(None, rules.THREADS)
+    verbose: bool = parameter(False, rules.VERBOSE)
 
     def fit(
         self,
@@ -157,9 +146,9 @@ class KernelQIteration(KernelEstimator):
         -------
         self
         """
-        check_parameters(self, _RULES)
+        self._check_parameters()
         threads = thread_count(self.n_threads)
-        with staged(self) as draft, one_blas_thread():
+        with self._draft() as draft, one_blas_thread():
             batch = Transitions.checked(draft, states, actions, rewards, next_states, dones)
             draft.actions_, draft.action_indices_ = batch.actions, batch.action_indices
             draft.states_, draft.counts_ = batch.states, batch.counts
@@ -183,11 +172,10 @@ class KernelQIteration(KernelEstimator):
             )
             if not has_converged:
                 remedy = "max_iter or tol" if draft.n_iter_ == self.max_iter else "tol"
-                warnings.warn(
+                warn(
+                    ConvergenceWarning,
                     f"After {draft.n_iter_:,} sweeps, the Q values may still be off by "
                     f"{draft.error_bound_:.3g}. Raise {remedy}, or lower the discount.",
-                    ConvergenceWarning,
-                    stacklevel=2,
                 )
         return self
 
@@ -204,7 +192,7 @@ class KernelQIteration(KernelEstimator):
         ndarray of shape (n_states, n_actions)
             The columns follow `actions_`.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         self._check_agreement()
         states, threads = check_states(self, X, "X", reset=False), thread_count(self.n_threads)
         n_states, n_actions = len(states), len(self.actions_)
@@ -236,6 +224,9 @@ class KernelQIteration(KernelEstimator):
         best = self.q_values(X).argmax(axis=1)
         return np.asarray(self.actions_[best])
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "targets_")
+
     def _averages(self, queries: Floats, threads: int) -> list[tuple[Indices, KernelAverage]]:
         """For each action, return its pairs and the map from their targets to Q at `queries`."""
         groups = (np.flatnonzero(self.action_indices_ == a) for a in range(len(self.actions_)))
@@ -263,12 +254,40 @@ class KernelQIteration(KernelEstimator):
                 "Fit it again."
             )
 
+    def _get_state(self) -> Fields:
+        return {
+            "kernel": describe_kernel(self.kernel_),
+            "n_features": int(self.n_features_in_),
+            "actions": describe_labels(self.actions_),
+            "states": floats(self.states_),
+            "action_of_pair": integers(self.action_indices_),
+            "counts": integers(self.counts_),
+            "targets": floats(self.targets_),
+            "error_bound": float(self.error_bound_),
+            "iterations": int(self.n_iter_),
+        }
+
+    def _set_state(self, state: Record) -> None:
+        self.n_features_in_ = n_features = state.n_features()
+        self.kernel_ = restore_kernel(state.record("kernel"), n_features)
+        self.actions_ = state.labels("actions", least=1)
+        self.states_ = state.rows("states", n_features)
+        pairs = self.states_.shape[:1]
+        taken = state.integers("action_of_pair", pairs, high=len(self.actions_) - 1)
+        self.action_indices_ = taken.astype(np.intp)
+        self.counts_ = state.integers("counts", pairs).astype(np.intp)
+        self.targets_ = state.floats("targets", pairs)
+        self.error_bound_ = state.number("error_bound", low=0, finite=False)
+        self.n_iter_ = state.integer("iterations")
+        if not state.is_trusted:
+            self._check_agreement()
+
 
 def _default_kernel(batch: Transitions) -> Kernel:
     """Return an RBF kernel that covers in the order of √m of one action's m transitions."""
     per_action = len(batch.rewards) / len(batch.actions)
     offsets = batch.states[batch.pair_of] - batch.states[0]  # exactly 0 for a constant feature
-    reach = np.abs(offsets).max(axis=0)  # as the unit, so that no square overflows or vanishes
-    deviations = reach * (offsets / np.where(reach > 0, reach, 1)).std(axis=0)
+    spread = np.abs(offsets).max(axis=0)  # as the unit, so that no square overflows or vanishes
+    deviations = spread * (offsets / np.where(spread > 0, spread, 1)).std(axis=0)
     n_varying = max(int(np.count_nonzero(deviations)), 1)
     return RBF(np.where(deviations > 0, deviations * per_action ** (-0.5 / n_varying), 1).tolist())

@@ -14,7 +14,8 @@ import gramian
 from gramian import SVC, SVDD, SVR, KernelPCA, KernelRidge, cli, linalg
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
-from gramian._operators.pivoted_cholesky import kernel_submatrix, pivoted_cholesky
+from gramian._operators.kernel_matrix import KernelMatrix
+from gramian._operators.pivoted_cholesky import pivoted_cholesky
 from gramian.io._libsvm.text import Rows, data_blocks, join_blocks
 from gramian.kernels import RBF, Matern, Periodic, Polynomial, Sigmoid
 from gramian.rkhs import check_mercer
@@ -133,7 +134,7 @@ JOBS = {
     "cholesky of integers": lambda: partial(linalg.cholesky, np.eye(2000, dtype=int)),
     "pivoting": lambda: partial(
         pivoted_cholesky,
-        kernel_submatrix(ROUGH, normal(15_000, 5), 2),
+        KernelMatrix(ROUGH, normal(15_000, 5), 2).submatrix,
         300,
         np.random.default_rng(0),
         2,

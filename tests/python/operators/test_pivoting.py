@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from gramian._operators.pivoted_cholesky import kernel_submatrix, pivoted_cholesky
+from gramian._operators.kernel_matrix import KernelMatrix
+from gramian._operators.pivoted_cholesky import pivoted_cholesky
 from gramian._runtime import memory as _memory
 from gramian.kernels import RBF, Linear
 
@@ -12,7 +13,7 @@ X = np.random.default_rng(0).normal(size=(400, 3))
 
 
 def factorise(kernel, points, rank, seed=0, threads=1, **options):
-    submatrix = kernel_submatrix(kernel, points, threads)
+    submatrix = KernelMatrix(kernel, points, threads).submatrix
     return pivoted_cholesky(submatrix, rank, np.random.default_rng(seed), threads, **options)
 
 

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from gramian._operators.grams import squared_norms
-from gramian._operators.pivoted_cholesky import kernel_submatrix, pivoted_cholesky
+from gramian._operators.kernel_matrix import KernelMatrix
+from gramian._operators.pivoted_cholesky import pivoted_cholesky
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import with_row_bar
@@ -44,7 +45,7 @@ def candidates(X: Floats, n_inducing: int, seed: int) -> Floats:
 def choose_points(kernel: Kernel, pool: Floats, n_inducing: int, seed: int, threads: int) -> Floats:
     """Pick rows of `pool` by randomly pivoted Cholesky: fewer than asked, if they explain it."""
     _prior_variance(kernel, pool, threads)  # for the kind of error that it raises
-    submatrix = kernel_submatrix(kernel, pool, threads)
+    submatrix = KernelMatrix(kernel, pool, threads).submatrix
     pivots = pivoted_cholesky(submatrix, n_inducing, np.random.default_rng(seed), threads).pivots
     # Without a pivot the kernel has no variance, which the basis reports.
     return pool[pivots] if len(pivots) else pool[:1].copy()

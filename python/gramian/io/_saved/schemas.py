@@ -5,16 +5,16 @@ from typing import Any
 from gramian.gp import _gpc as gp_classifier
 from gramian.gp import _gpr as gp_regressor
 from gramian.io import _libsvm_estimators as libsvm
-from gramian.io._saved import gp_classification, gp_regression, rkhs
+from gramian.io._saved import gp_classification, gp_regression
 from gramian.io._saved.estimators import Schema
 from gramian.io._saved.libsvm import read_from_libsvm
-from gramian.io._saved.rl import describe_agent, restore_agent
 from gramian.rkhs._pca import KernelPCA
 from gramian.rkhs._ridge import KernelRidge
-from gramian.rl import _q_iteration as rl
+from gramian.rl import KernelQIteration
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
 _DECLARED: list[Any] = [SVC, NuSVC, SVR, NuSVR, OneClassSVM, SVDD, SVCCV]
+_DECLARED += [KernelRidge, KernelPCA, KernelQIteration]
 SCHEMAS = {k.__name__: Schema(k, k._get_state, k._set_state, k._rules()) for k in _DECLARED}
 SCHEMAS |= {
     "GaussianProcessRegressor": Schema(
@@ -29,9 +29,6 @@ SCHEMAS |= {
         gp_classification.restore_classifier,
         gp_classifier._RULES,
     ),
-    "KernelRidge": Schema(KernelRidge, rkhs.describe_ridge, rkhs.restore_ridge, KernelRidge._rules),
-    "KernelPCA": Schema(KernelPCA, rkhs.describe_pca, rkhs.restore_pca, KernelPCA._rules),
-    "KernelQIteration": Schema(rl.KernelQIteration, describe_agent, restore_agent, rl._RULES),
 }
 SCHEMAS |= {
     "LibsvmSVC": read_from_libsvm(libsvm.LibsvmSVC, SCHEMAS["SVC"]),
