@@ -21,8 +21,9 @@ from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
-from gramian._state.migrations import VERSION
+from gramian._state.migrations import VERSION, check_version
 from gramian._state.records import Fields
+from gramian._state.released_pickles.documents import function_state
 from gramian.kernels import Kernel
 from gramian.rkhs._pairwise_kernels import PairwiseFunction
 
@@ -148,13 +149,12 @@ class Function:
         if not isinstance(other, Function):
             return NotImplemented
         self._check_same_space(other)
-        total = self._expansion.total if self._expansion.total == other._expansion.total else None
+        # The sum has a known total only if both terms do.
+        base = self._expansion if self._expansion.total is None else other._expansion
         if _are_equal(self.centres, other.centres):  # so that a small difference keeps its digits
-            return _with(
-                replace(self._expansion, total=total), self.coefficients + other.coefficients
-            )
+            return _with(base, self.coefficients + other.coefficients)
         weights = np.hstack([self._expansion.weights, other._expansion.weights])
-        both = Expansion(self.kernel, _stack(self.centres, other.centres), weights, total)
+        both = Expansion(self.kernel, _stack(self.centres, other.centres), weights, base.total)
         return cast("Function", functions(both))
 
     def __radd__(self, other: int) -> Function:
@@ -186,7 +186,6 @@ class Function:
         if isinstance(kernel, PairwiseFunction):
             kernel = {name: getattr(kernel, name) for name in ("formula", "params", "takes_rows")}
         return {
-            "format": "gramian",
             "version": VERSION,
             "kernel": kernel,
             "centres": self.centres,
@@ -195,6 +194,8 @@ class Function:
         }
 
     def __setstate__(self, state: Fields) -> None:
+        state = state if "version" in state else function_state(state)
+        check_version(state["version"])
         kernel, centres = state["kernel"], state["centres"]
         kernel = PairwiseFunction(**kernel) if isinstance(kernel, dict) else kernel
         if isinstance(kernel, Kernel):

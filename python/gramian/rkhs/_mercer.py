@@ -22,6 +22,8 @@ from gramian._runtime.memory import require_memory
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
+from gramian._state.migrations import VERSION, check_version
+from gramian._state.records import Fields
 from gramian.kernels import Kernel
 from gramian.rkhs._function import Functions, functions
 from gramian.rkhs._pairwise_kernels import matrix_function
@@ -64,6 +66,13 @@ class MercerCheck:
 
     def __bool__(self) -> bool:
         return self.is_symmetric and self.is_positive_semidefinite
+
+    def __getstate__(self) -> Fields:
+        return {"version": VERSION} | vars(self)
+
+    def __setstate__(self, state: Fields) -> None:
+        check_version(state.pop("version", 1))
+        vars(self).update(state)
 
 
 @public("gramian.rkhs")

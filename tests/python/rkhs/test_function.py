@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 
@@ -13,8 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gramian import SVC, SVCCV, SVDD, SVR, KernelRidge, NuSVC, NuSVR, OneClassSVM
+from gramian._operators.expansion import Expansion
 from gramian.kernels import RBF, Linear, Matern, Polynomial, Sigmoid
-from gramian.rkhs import Function
+from gramian.rkhs import Function, Functions, check_mercer, mercer_expansion
+from gramian.rkhs._function import functions
 
 RANDOM = np.random.default_rng(0)
 X, QUERIES = RANDOM.normal(size=(60, 3)), RANDOM.normal(size=(9, 3))
@@ -156,3 +159,52 @@ def test_one_gamma_is_one_space_for_every_model(gamma):
 def test_a_slice_of_several_functions_can_be_called(part):
     several = KernelRidge().fit(X, X).function_
     assert several[part](QUERIES) == pytest.approx(several(QUERIES)[:, part])
+
+
+def weighted_dot(a, b, weight):
+    return weight * float(np.dot(a, b))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "rbf"},
+        {"kernel": "cosine"},
+        {"kernel": "chi2", "gamma": 0.5},
+        {"kernel": "additive_chi2"},
+        {"kernel": "poly", "degree": 1.5},
+        {"kernel": weighted_dot, "kernel_params": {"weight": 3}},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:K . alpha I is singular")
+def test_pickles_keep_every_kind_of_kernel_under_public_names(options):
+    rows, queries = np.abs(X), np.abs(QUERIES)
+    model = KernelRidge(**options).fit(rows, X).set_params(kernel_params=None)
+    stream = pickle.dumps((model, model.function_))
+    assert not re.search(rb"gramian\.(rkhs\.)?_", stream)
+    twin, several = pickle.loads(stream)
+    np.testing.assert_array_equal(twin.predict(queries), model.predict(queries))
+    np.testing.assert_array_equal(several(queries), model.function_(queries))
+    assert several[0].centres is several[1].centres
+    assert (several[0] - model.function_[0]).norm() == 0
+
+
+def test_mercers_results_are_pickled_under_public_names():
+    check, expansion = check_mercer(Sigmoid(), X), mercer_expansion(dot, X, 2)
+    stream = pickle.dumps((check, expansion))
+    assert not re.search(rb"gramian\.(rkhs\.)?_", stream)
+    same_check, same_expansion = pickle.loads(stream)
+    np.testing.assert_equal(vars(same_check), vars(check))
+    np.testing.assert_array_equal(same_expansion.eigenfunctions(X), expansion.eigenfunctions(X))
+
+
+def test_weights_that_add_up_to_zero_keep_their_digits_far_from_the_origin():
+    centres, x = 1e9 + np.array([[0.0], [1.0], [3.0]]), [[1e9 + 0.25]]
+    f = functions(Expansion(Linear(), centres, np.array([[1.0, -2.0, 1.0]]), total=0))
+    g = functions(Expansion(Linear(), centres[:2], np.array([[-1.0, 1.0]]), total=0))
+    for each in (f, -f / -1, 2 * f - f, (f + g) / 2, pickle.loads(pickle.dumps(f))):
+        assert each(x)[0] == pytest.approx(x[0][0], abs=1e-6)
+        assert each.norm() == pytest.approx(1)
+    ordinary = Function(Linear(), centres, [1, 0, 0])
+    assert (f + ordinary)(x)[0] == pytest.approx(1e9 * x[0][0])
+    assert Functions([f, f + ordinary])(x)[0, 1] == pytest.approx(1e9 * x[0][0])

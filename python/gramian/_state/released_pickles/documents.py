@@ -13,6 +13,7 @@ import numpy as np
 
 from gramian._checks.points import is_sparse
 from gramian._state.records import Fields, describe_labels, describe_points, floats, integers
+from gramian._state.released_pickles import modules
 
 _KERNEL_TYPES = {
     **{name: name.lower() for name in ("Constant", "Linear", "Polynomial", "Sigmoid", "Periodic")},
@@ -38,6 +39,33 @@ def estimator_document(name: str, attributes: Fields) -> tuple[Fields, Fields]:
         "state": state,
     }
     return document, old
+
+
+def function_state(old: Fields) -> Fields:
+    """Return the state of a `Function`."""
+    kernel = old["_kernel"]
+    if type(kernel).__module__ == modules.__name__:
+        kernel = _pairwise_function(type(kernel).__name__, vars(kernel))
+    centres, coefficients = old["_centres"], old["_coefficients"]
+    return {
+        "version": 1,
+        "kernel": kernel,
+        "centres": centres,
+        "coefficients": coefficients,
+        "total": None,
+    }
+
+
+def _pairwise_function(name: str, old: Mapping[str, Any]) -> Fields:
+    if name == "_UserKernel":
+        return {
+            "formula": old["function"],
+            "params": old["params"],
+            "takes_rows": old["takes_rows"],
+        }
+    formula = {"_Cosine": "cosine", "_Power": "power", "_ChiSquared": "chi2"}[name]
+    params = {key: value for key, value in old.items() if key != "threads"}
+    return {"formula": formula, "params": params, "takes_rows": False}
 
 
 def _drop(old: Fields, *names: str) -> None:
@@ -277,6 +305,7 @@ def _pairwise(old: Fields) -> Fields:
         "coef0": settings["coef0"],
         "points": describe_points(old.pop("X_fit_")),
         "iterations": old.pop("n_iter_"),
+        "kernel_params": settings["params"],
     }
 
 
