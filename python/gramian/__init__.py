@@ -44,7 +44,7 @@ _SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm")
 _NAMES_IN = {
     "gramian._checks.errors": ("InputError", "InputTypeError"),
     "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
-    "gramian.io._saving": ("load", "save"),
+    "gramian.io._archive.saving": ("load", "save"),
     "gramian.rkhs._pca": ("KernelPCA",),
     "gramian.rkhs._ridge": ("KernelRidge",),
     "gramian.svm": ("SVC", "SVCCV", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM"),
@@ -56,7 +56,7 @@ if typing.TYPE_CHECKING:
     from gramian import plot as plot
     from gramian._checks.errors import InputError, InputTypeError
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
-    from gramian.io._saving import load, save
+    from gramian.io._archive.saving import load, save
     from gramian.rkhs._pca import KernelPCA
     from gramian.rkhs._ridge import KernelRidge
     from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM

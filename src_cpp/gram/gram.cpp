@@ -28,8 +28,8 @@ std::unique_ptr<Block<float>> Gram::pack_float32(Indices /*columns*/) const {
 void require_finite(std::span<const double> values) {
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
     throw std::range_error(
-        "The kernel's values overflow float64. Scale the features (with StandardScaler, say), or "
-        "lower the degree or gamma of a polynomial kernel.");
+        "The kernel's values overflow float64. Scale the features, or lower the degree or gamma "
+        "of a polynomial kernel.");
   }
 }
 

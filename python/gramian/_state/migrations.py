@@ -52,11 +52,23 @@ def _plain_candidates_and_scorer(state: Record) -> Fields:
     return {"candidates": candidates} | ({} if "scorer" in state.names() else {"scorer": None})
 
 
+def _unknown_first_index(state: Record) -> Fields:
+    """Say that a model from a libsvm file doesn't know which index its column 0 had there."""
+    if not state.has("libsvm"):
+        return {}
+    state.record("libsvm")  # which checks that it is an object
+    return {"libsvm": {"first_index": None} | state.take("libsvm")}
+
+
 # Each gives the fields of one estimator's state that are new or different in version 2.
 _CHANGES_IN_2: dict[str, Callable[[Record], Fields]] = {
     "GaussianProcessRegressor": _moments_without_target_rows,
     "SVDD": _centre_norm_from_the_origin,
     "SVCCV": _plain_candidates_and_scorer,
+    **{
+        f"Libsvm{name}": _unknown_first_index
+        for name in ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+    },
 }
 
 

@@ -31,7 +31,7 @@ class Record:
     def __init__(self, fields: Fields, place: str = "", *, is_trusted: bool = False) -> None:
         self.is_trusted = is_trusted
         self._fields = fields
-        self._place = place
+        self.place = place
         self._unread = set(fields)
         self._children: list[Record] = []
 
@@ -42,7 +42,7 @@ class Record:
     def take(self, name: str) -> Any:
         """Return a field, whatever it holds."""
         if name not in self._fields:
-            raise ValueError(f"The field {self._place}{name} is missing.")
+            raise ValueError(f"The field {self.place}{name} is missing.")
         self._unread.discard(name)
         return self._fields[name]
 
@@ -54,12 +54,12 @@ class Record:
         """Refuse a field unless a condition holds."""
         if not (holds or self.is_trusted):
             found = _summary(self._fields[name])
-            raise ValueError(f"The field {self._place}{name} must be {expected}; got {found}.")
+            raise ValueError(f"The field {self.place}{name} must be {expected}; got {found}.")
 
     def check_all_read(self) -> None:
         """Refuse fields that nothing has asked for, since they might have changed the meaning."""
         if self._unread:
-            raise ValueError(f"The field {self._place}{min(self._unread)} is not in the format.")
+            raise ValueError(f"The field {self.place}{min(self._unread)} is not in the format.")
         for child in self._children:
             child.check_all_read()
 
@@ -193,7 +193,7 @@ class Record:
         return array
 
     def _child(self, fields: Fields, name: str) -> Record:
-        self._children.append(Record(fields, f"{self._place}{name}.", is_trusted=self.is_trusted))
+        self._children.append(Record(fields, f"{self.place}{name}.", is_trusted=self.is_trusted))
         return self._children[-1]
 
     def _check_range(self, name: str, values: NDArray[Any], low: float, finite: bool) -> None:

@@ -11,9 +11,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-import gramian
+from gramian._runtime.version import __version__
 from gramian.cli._arguments import UsageError
-from gramian.cli._console import warn
+from gramian.cli._console import in_terms_of_flags, warn
 
 __all__ = ["main", "predict", "scale", "train"]
 
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.write(_USAGE)
             return 0
         case ["--version"]:
-            sys.stdout.write(f"gramian {gramian.__version__}\n")
+            sys.stdout.write(f"gramian {__version__}\n")
             return 0
         case [unknown, *_]:
             sys.stderr.write(f"Unknown command: {unknown}\n")
@@ -97,11 +97,14 @@ def _dispatch(name: str, arguments: list[str]) -> int:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error) or "There is not enough memory. Use less data, or a larger machine."
+    return (
+        in_terms_of_flags(error)
+        or "There is not enough memory. Use less data, or a larger machine."
+    )
 
 
 def _show_warning(message: Warning | str, *_place: object, **_more: object) -> None:
-    warn(str(message))
+    warn(in_terms_of_flags(message))
 
 
 def _settle_standard_output() -> None:

@@ -1,4 +1,4 @@
-"""What the commands tell their user, besides errors."""
+"""What the commands tell their user."""
 
 from __future__ import annotations
 
@@ -6,8 +6,29 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from gramian._checks.errors import InPython, Message, Parameter, Part
+
 if TYPE_CHECKING:  # SciPy loads later, where Ctrl-C is handled
     from gramian.io._libsvm.text import Rows
+
+_FLAG_OF = {"C": "-c", "nu": "-n", "gamma": "-g", "degree": "-d", "epsilon": "-p", "tol": "-e"}
+
+
+def in_terms_of_flags(problem: Exception | str) -> str:
+    """Return the text of an error or a warning, in which ``nu=0.5`` has become ``-n 0.5``."""
+    match problem:
+        case Exception(args=[Message(parts=parts)]):
+            return "".join(map(_reworded, parts))
+    return str(problem)
+
+
+def _reworded(part: Part) -> str:
+    match part:
+        case Parameter(name, value) if name in _FLAG_OF:
+            return _FLAG_OF[name] if value is None else f"{_FLAG_OF[name]} {value}"
+        case InPython(otherwise=words):
+            return words
+    return str(part)
 
 
 def say(text: str, *, quiet: bool = False) -> None:

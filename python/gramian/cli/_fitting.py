@@ -9,15 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-import gramian
 from gramian._runtime.memory import require_memory
+from gramian._runtime.types import Floats
 from gramian.cli._console import say, shows_progress, warn
-from gramian.cli._predictor import Predictor, kernel_values
+from gramian.cli._predictor import Predictor, require_kernel_values
 from gramian.cli._probabilities import density_marks, laplace_scale
-from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
-from gramian.cli._summary import summarise
+from gramian.cli._summary import LAPLACE_MODEL, accuracy, regression_scores, summarise
 from gramian.cli._train_options import TrainOptions, largest_nu
-from gramian.cli._wording import in_terms_of_flags
+from gramian.io._archive.saving import save
 from gramian.io._libsvm.export import ESTIMATOR_OF, as_libsvm_model
 from gramian.io._libsvm.model import (
     CLASSIFIERS,
@@ -30,24 +29,21 @@ from gramian.io._libsvm.model_text import format_model
 from gramian.io._libsvm.text import CSR, write_text
 from gramian.svm import SVDD
 
-_Floats = NDArray[np.float64]
-
 _ESTIMATORS: dict[str, Any] = ESTIMATOR_OF | {"svdd": SVDD}
 _SEED = 0  # so that a command always gives the same result
 _LAPLACE_FOLDS = 5
 
 
-def fit_and_write(X: CSR, y: _Floats, options: TrainOptions) -> None:
+def fit_and_write(X: CSR, y: Floats, options: TrainOptions) -> None:
     """Write the model, in libsvm's format if that can express it."""
-    with in_terms_of_flags():
-        model = _fit(X, y, options)
+    model = _fit(X, y, options)
     if isinstance(model, SVDD):
-        gramian.save(model, options.model_file)
+        save(model, options.model_file)
     else:
         write_text(options.model_file, format_model(model))
 
 
-def cross_validate(X: CSR, y: _Floats, options: TrainOptions, n_folds: int) -> None:
+def cross_validate(X: CSR, y: Floats, options: TrainOptions, n_folds: int) -> None:
     """Print the score of the predictions that each row gets from the other folds."""
     if len(y) < 2:
         raise ValueError("Cross-validation needs at least two rows.")
@@ -56,8 +52,7 @@ def cross_validate(X: CSR, y: _Floats, options: TrainOptions, n_folds: int) -> N
             "# folds > # data. Will use # folds = # data instead (i.e., leave-one-out cross "
             "validation)"
         )
-    with in_terms_of_flags():
-        predictions = _held_out_predictions(X, y, options, n_folds)
+    predictions = _held_out_predictions(X, y, options, n_folds)
     if options.svm_type in REGRESSORS:
         error, correlation = regression_scores(predictions, y)
         say(f"Cross Validation Mean squared error = {error:g}")
@@ -66,7 +61,7 @@ def cross_validate(X: CSR, y: _Floats, options: TrainOptions, n_folds: int) -> N
         say(f"Cross Validation Accuracy = {accuracy(predictions, y)[0]:g}%")
 
 
-def _held_out_predictions(X: CSR, y: _Floats, options: TrainOptions, n_folds: int) -> _Floats:
+def _held_out_predictions(X: CSR, y: Floats, options: TrainOptions, n_folds: int) -> Floats:
     is_classifier, n_folds = options.svm_type in CLASSIFIERS, min(n_folds, len(y))
     order = np.random.RandomState(_SEED).permutation(len(y))
     if is_classifier:  # dealt class by class, each fold gets its share of each
@@ -86,7 +81,7 @@ def _held_out_predictions(X: CSR, y: _Floats, options: TrainOptions, n_folds: in
     return predictions
 
 
-def _fit(X: CSR, y: _Floats, options: TrainOptions) -> LibsvmModel | SVDD:
+def _fit(X: CSR, y: Floats, options: TrainOptions) -> LibsvmModel | SVDD:
     """Fit once, and print the summary."""
     is_classifier = options.svm_type in CLASSIFIERS
     if is_classifier and (y == y[0]).all():
@@ -94,11 +89,13 @@ def _fit(X: CSR, y: _Floats, options: TrainOptions) -> LibsvmModel | SVDD:
     features: Any = X
     if options.kernel_type == "precomputed":
         require_memory(20 * len(y) ** 2, "The precomputed kernel", "Train on fewer rows.")
-        features = kernel_values(X, X[:, :1].toarray()[:, 0].astype(np.intp))
+        serials = X[:, :1].toarray()[:, 0].astype(np.intp)
+        require_kernel_values(X, serials)
+        features = X[:, serials].toarray()
     estimator = _estimator(y, options).fit(features, y.astype(np.int64) if is_classifier else y)
     labels = _libsvm_order(y) if is_classifier else None
     if not options.quiet:
-        say(summarise(estimator, features, y, labels))
+        say(summarise(options.svm_type, estimator, features, y, labels))
     if options.svm_type == "svdd" and options.kernel_type != "rbf":
         return estimator  # type: ignore[no-any-return]
 
@@ -108,11 +105,13 @@ def _fit(X: CSR, y: _Floats, options: TrainOptions) -> LibsvmModel | SVDD:
     if labels is not None:
         return model.reordered(labels)
     if options.probability:
-        return dataclasses.replace(model, calibration=_calibrate(model, X, y, options))
+        return dataclasses.replace(
+            model, probability_parameters=_probability_parameters(model, X, y, options)
+        )
     return model
 
 
-def _estimator(y: _Floats, options: TrainOptions) -> Any:
+def _estimator(y: Floats, options: TrainOptions) -> Any:
     names = *options.own, *KERNEL_TYPES[options.kernel_type], "tol", "shrinking", "cache_size"
     parameters = {name: getattr(options, name) for name in names}
     if options.svm_type in CLASSIFIERS:
@@ -128,7 +127,7 @@ def _estimator(y: _Floats, options: TrainOptions) -> Any:
     )
 
 
-def _libsvm_order(y: _Floats) -> NDArray[np.int64]:
+def _libsvm_order(y: Floats) -> NDArray[np.int64]:
     """List the labels as they first appear, except that of the two labels ±1, +1 is first."""
     labels = y[np.sort(np.unique(y, return_index=True)[1])].astype(np.int64)
     return labels[::-1] if labels.tolist() == [-1, 1] else labels
@@ -146,11 +145,15 @@ def _one_label_model(label: int, options: TrainOptions) -> LibsvmModel:
         rho=np.empty(0),
         labels=np.array([label]),
         counts=np.array([0]),
-        calibration=dict.fromkeys(["probA", "probB"] if options.probability else [], np.empty(0)),
+        probability_parameters=dict.fromkeys(
+            ["probA", "probB"] if options.probability else [], np.empty(0)
+        ),
     )
 
 
-def _calibrate(model: LibsvmModel, X: CSR, y: _Floats, options: TrainOptions) -> dict[str, _Floats]:
+def _probability_parameters(
+    model: LibsvmModel, X: CSR, y: Floats, options: TrainOptions
+) -> dict[str, Floats]:
     """Return what ``-b 1`` adds to a regressor or a one-class model."""
     if model.svm_type in REGRESSORS:
         if len(y) < 2:

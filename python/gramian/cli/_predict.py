@@ -7,17 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from gramian.cli._arguments import split_flags, switch
+from gramian.cli._arguments import check_output, split_flags, switch, take_files
 from gramian.cli._console import counted, say, warn
-from gramian.cli._files import check_output, take_files
-from gramian.cli._predictor import Predictor
-from gramian.cli._saved_ball import BallPredictor
-from gramian.cli._scores import LAPLACE_MODEL, accuracy, regression_scores
+from gramian.cli._predictor import BallPredictor, Predictor
+from gramian.cli._summary import LAPLACE_MODEL, accuracy, regression_scores
+from gramian.io._archive.container import SIGNATURE
 from gramian.io._libsvm.data import no_data_in
 from gramian.io._libsvm.model import CLASSIFIERS, REGRESSORS, LibsvmModel
 from gramian.io._libsvm.model_text import parse_model
 from gramian.io._libsvm.text import data_blocks, is_compressed, open_bytes, write_text
-from gramian.io._saved.archive import SIGNATURE
 
 USAGE = """\
 Usage: gramian predict [options] test_file model_file output_file
@@ -78,13 +76,13 @@ def _load(path: str, *, with_probabilities: bool) -> Predictor | BallPredictor:
 def _announce(model: LibsvmModel | None, *, with_probabilities: bool, quiet: bool) -> str:
     """Say what becomes of the probabilities, and return the heading of their columns, if any."""
     if not with_probabilities:
-        if model and model.calibration:
+        if model and model.probability_parameters:
             say("Model supports probability estimates, but disabled in prediction.", quiet=quiet)
         return ""
-    if not (model and model.calibration):
+    if not (model and model.probability_parameters):
         raise ValueError("Model does not support probability estimates. Train it with -b 1.")
     if model.svm_type in REGRESSORS:
-        say(f"{LAPLACE_MODEL}{model.calibration['probA'][0]:g}", quiet=quiet)
+        say(f"{LAPLACE_MODEL}{model.probability_parameters['probA'][0]:g}", quiet=quiet)
         return ""
     if model.svm_type in CLASSIFIERS:
         return f"labels {' '.join(map(str, model.labels))}\n"

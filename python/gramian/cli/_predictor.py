@@ -1,97 +1,141 @@
-"""Predictions from a model file, made by the core without scikit-learn."""
+"""Predictions from a model file, made without scikit-learn."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 
-from gramian._checks.points import row_chunks
-from gramian._runtime import _core
+from gramian._operators.expansion import Expansion
+from gramian._operators.one_against_one import PairDecisions
 from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats, Indices
+from gramian._state.migrations import migrate
+from gramian._state.records import Record
 from gramian.cli._probabilities import class_probabilities, normal_probabilities
-from gramian.io._libsvm.model import (
-    CLASSIFIERS,
-    REGRESSORS,
-    LibsvmModel,
-    bind_any_width,
-    kernel_of,
-)
-from gramian.io._libsvm.text import CSR
+from gramian.io._archive.container import read_archive
+from gramian.io._libsvm.model import CLASSIFIERS, REGRESSORS, LibsvmModel, widened_sums
+from gramian.io._libsvm.text import CSR, widened
+from gramian.kernels import Linear
+from gramian.kernels._named import named_kernel
+from gramian.kernels._state import restore_kernel
 
-_Floats = NDArray[np.float64]
 _BYTES_PER_COUPLING = 40  # an entry of a row's matrix of pairs, and of its temporaries
-_BYTES_PER_TALLY = 16
 
 
-class Predictor:
+class _AnyWidth:
+    """Sums over support vectors, for rows of any width. A feature that one side lacks is 0."""
+
+    def __init__(self, sums: Expansion) -> None:
+        self._sums, self._threads = sums, thread_count()
+
+    def _align(self, X: CSR) -> CSR:
+        """Widen the narrower side, and return the rows."""
+        self._sums = widened_sums(self._sums, X.shape[1])
+        return widened(X, self._sums.centres.shape[1])
+
+
+class Predictor(_AnyWidth):
     """What svm-predict computes from a libsvm model."""
 
     def __init__(self, model: LibsvmModel, *, with_probabilities: bool = False) -> None:
         self.model, self._with_probabilities = model, with_probabilities
-        self._threads = thread_count()
-        self._against: Callable[[CSR], _core.Gram] = self._look_up
-        if model.kernel_type != "precomputed":
-            kernel = kernel_of(model.kernel_type, model.parameters)
-            self._against = bind_any_width(kernel, model.vectors, self._threads)
+        if model.kernel_type == "precomputed":
+            # The dot product with a unit vector looks up a row's value for one serial number.
+            serials = model.serials
+            shape = len(serials), serials.max(initial=0) + 1
+            units = sparse.csr_array((np.ones(shape[0]), (np.arange(shape[0]), serials)), shape)
+            super().__init__(Expansion(Linear(), units, model.coefficients))
+        else:
+            kernel = named_kernel(model.kernel_type, **model.parameters)
+            super().__init__(Expansion(kernel, model.vectors, model.coefficients))
 
-    def predict(self, X: CSR) -> _Floats:
+    def predict(self, X: CSR) -> Floats:
         """Return a column of predictions, followed by those of the probabilities if asked."""
-        model, with_probabilities = self.model, self._with_probabilities
-        n_classes = len(model.labels)
-        if n_classes == 1:
-            return np.tile([float(model.labels[0]), 1.0][: 1 + with_probabilities], (X.shape[0], 1))
+        model = self.model
+        if model.kernel_type == "precomputed":
+            require_kernel_values(X, model.serials)
         if model.svm_type in CLASSIFIERS:
-            if with_probabilities:
-                return self._by_chunks(X, self._likeliest, _BYTES_PER_COUPLING * n_classes**2)
-            return self._by_chunks(X, self._most_voted, _BYTES_PER_TALLY * n_classes)
+            return self._classify(self._align(X))
         values = self.decisions(X)
         if model.svm_type in REGRESSORS:
             return values[:, np.newaxis]
         columns = [np.where(values > 0, 1.0, -1.0)]
-        if with_probabilities:
-            normal = normal_probabilities(values, model.calibration["prob_density_marks"])
+        if self._with_probabilities:
+            marks = model.probability_parameters["prob_density_marks"]
+            normal = normal_probabilities(values, marks)
             columns += [normal, 1 - normal]
         return np.column_stack(columns)
 
-    def decisions(self, X: CSR) -> _Floats:
+    def decisions(self, X: CSR) -> Floats:
         """Return the decision values of a model that has one function."""
-        weights = self.model.coefficients
-        sums = self._by_chunks(X, lambda gram: _core.combine(gram, weights, threads=self._threads))
-        return np.asarray(sums[:, 0] - self.model.rho[0])
+        X = self._align(X)
+        return np.asarray(self._sums(X, self._threads)[:, 0] - self.model.rho[0])
 
-    def _by_chunks(
-        self, X: CSR, reduce: Callable[[_core.Gram], _Floats], bytes_per_row: int = 8
-    ) -> _Floats:
-        if self.model.kernel_type == "precomputed":
-            bytes_per_row += 8 * self.model.vectors.shape[0]
-        return np.vstack([reduce(self._against(X[rows])) for rows in row_chunks(X, bytes_per_row)])
+    def _classify(self, X: CSR) -> Floats:
+        labels, sigmoids = self.model.labels, self.model.probability_parameters
+        n_classes = len(labels)
+        if n_classes == 1:
+            row = [float(labels[0]), 1.0] if self._with_probabilities else [float(labels[0])]
+            return np.tile(row, (X.shape[0], 1))
 
-    def _most_voted(self, gram: _core.Gram) -> _Floats:
-        votes, _ = _core.pair_votes(gram, *self._pairs(), threads=self._threads)
-        return self.model.labels[votes.argmax(axis=1), np.newaxis].astype(np.float64)
+        def most_voted(votes: Floats, _sums: Floats) -> Floats:
+            return labels[votes.argmax(axis=1), np.newaxis].astype(np.float64)
 
-    def _likeliest(self, gram: _core.Gram) -> _Floats:
-        model = self.model
-        values = _core.pair_decisions(gram, *self._pairs(), threads=self._threads)
-        exponents = model.calibration["probA"] * values + model.calibration["probB"]
-        probabilities = class_probabilities(exponents, len(model.labels))
-        return np.column_stack([model.labels[probabilities.argmax(axis=1)], probabilities])
+        def likeliest(values: Floats) -> Floats:
+            shares = class_probabilities(sigmoids["probA"] * values + sigmoids["probB"], n_classes)
+            return np.column_stack([labels[shares.argmax(axis=1)], shares])
 
-    def _pairs(self) -> tuple[Any, Any, Any]:
-        return self.model.coefficients, self.model.counts, -self.model.rho
-
-    def _look_up(self, X: CSR) -> _core.Gram:
-        return _core.stored_gram(kernel_values(X, self.model.serials).T)
+        pairs = PairDecisions(self._sums, self.model.counts, -self.model.rho)
+        if not self._with_probabilities:
+            return pairs.from_votes(X, most_voted, self._threads, width=1)
+        work = _BYTES_PER_COUPLING * n_classes**2
+        return pairs.from_values(X, likeliest, self._threads, width=1 + n_classes, work_bytes=work)
 
 
-def kernel_values(X: CSR, serials: NDArray[np.intp]) -> _Floats:
-    """Return the values that rows of a precomputed kernel hold for some serial numbers."""
+class BallPredictor(_AnyWidth):
+    """The labels of a saved `SVDD`, which ``-s 5`` writes unless the kernel is RBF."""
+
+    def __init__(self, path: str) -> None:
+        with read_archive(path) as (fields, version):
+            if (name := Record(fields).text("estimator")) != "SVDD":
+                raise ValueError(
+                    f"It holds a {name!r}, and this command reads only libsvm models and SVDD. Use "
+                    "gramian.load, and convert an SVM with gramian.io.write_libsvm_model."
+                )
+            state = Record(migrate(fields, version)).record("state")
+            if isinstance(state.take("kernel"), str):
+                raise ValueError("A precomputed SVDD needs k(x, x), so it needs gramian.load.")
+            self._n_features = width = state.n_features()
+            kernel = restore_kernel(state.record("kernel"), width)
+            vectors = sparse.csr_array(state.points("support_vectors", None, width))
+            weights = state.floats("coefficients", (1, vectors.shape[0]))
+            self._squared_norm = state.number("squared_centre_norm")
+            self._offset = state.number("offset")
+        super().__init__(Expansion(kernel, vectors, weights, total=1))
+        # A ball that was saved from Python may have index 1 in column 0.
+        self._may_be_shifted = bool((vectors.indices == 0).any())
+
+    def predict(self, X: CSR) -> Floats:
+        """Return a column with 1 for the rows in the ball, and -1 for the others."""
+        self._check_numbering(X)
+        X = self._align(X)
+        scores = -self._sums.squared_distances(X, self._squared_norm, self._threads)
+        return np.where(scores < self._offset, -1.0, 1.0)[:, np.newaxis]
+
+    def _check_numbering(self, X: CSR) -> None:
+        self._may_be_shifted &= bool(X.indices.all())
+        if self._may_be_shifted and X.shape[1] == (width := self._n_features) + 1:
+            raise ValueError(
+                f"The model's features are 0 to {width - 1}, but the test file counts from 1 to "
+                f"{width}. Train the model with gramian train, or on rows from "
+                "gramian.io.read_libsvm. If the indices do agree, add 0:0 to the first test row."
+            )
+
+
+def require_kernel_values(X: CSR, serials: Indices) -> None:
+    """Refuse rows of a precomputed kernel that end before one of these serial numbers."""
     if serials.max(initial=0) >= X.shape[1]:
         raise ValueError(
             f"The precomputed kernel has values only up to index {X.shape[1] - 1}, but a training "
             f"row has the serial number {serials.max()}. Give a value for every training row."
         )
-    return X[:, serials].toarray()

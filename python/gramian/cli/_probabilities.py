@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gramian._runtime.types import Floats
 from gramian.io._libsvm.model import N_DENSITY_MARKS
-
-_Floats = NDArray[np.float64]
 
 _LEAST_PROBABILITY = 1e-7  # of a class within a pair
 _COUPLING_TOLERANCE = 0.005
@@ -16,7 +14,7 @@ _BEYOND_THE_MARKS = 0.001
 _OUTLIER_DEVIATIONS = 5
 
 
-def class_probabilities(exponents: _Floats, n_classes: int) -> _Floats:
+def class_probabilities(exponents: Floats, n_classes: int) -> Floats:
     """Couple the pairs, whose first classes have the probabilities 1/(1 + exp(`exponents`)).
 
     This is algorithm 2 of Wu, Lin and Weng (2004), which minimises pᵀQp one class at a time. The
@@ -44,7 +42,7 @@ def class_probabilities(exponents: _Floats, n_classes: int) -> _Floats:
     return p
 
 
-def _sweep(Q: _Floats, p: _Floats, level: _Floats) -> _Floats:
+def _sweep(Q: Floats, p: Floats, level: Floats) -> Floats:
     """Raise each class's probability in turn until its (Qp)ᵢ is `level` = pᵀQp, and normalise."""
     for i in range(p.shape[1]):
         slope, curvature = np.einsum("sj,sj->s", Q[:, i], p), Q[:, i, i]
@@ -55,7 +53,7 @@ def _sweep(Q: _Floats, p: _Floats, level: _Floats) -> _Floats:
     return p
 
 
-def density_marks(values: _Floats) -> _Floats | None:
+def density_marks(values: Floats) -> Floats | None:
     """Return a one-class model's marks from its training rows' decision values (Que and Lin).
 
     They lie midway between the quintiles of the negative values, 0, and those of the others. There
@@ -72,13 +70,13 @@ def density_marks(values: _Floats) -> _Floats | None:
     return np.asarray((edges[:-1] + edges[1:]) / 2)
 
 
-def normal_probabilities(values: _Floats, marks: _Floats) -> _Floats:
+def normal_probabilities(values: Floats, marks: Floats) -> Floats:
     """Return the probability that each row is normal: the share of the marks below its value."""
     shares = np.searchsorted(marks, values, side="right") / len(marks)
     return shares.clip(_BEYOND_THE_MARKS, 1 - _BEYOND_THE_MARKS)
 
 
-def laplace_scale(residuals: _Floats) -> float:
+def laplace_scale(residuals: Floats) -> float:
     """Return the scale of held-out residuals' Laplace distribution (Lin and Weng 2004)."""
     sizes = np.abs(residuals)
     deviation = np.sqrt(2) * sizes.mean()

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.io._libsvm.faults import NOT_TEXT, is_binary
 from gramian.io._libsvm.text import CSR, as_passages, fault_at, name_of, open_bytes, parse_numbers
 
-_Floats = NDArray[np.float64]
 _Line = tuple[int, str]  # its number and its words
 
 
@@ -29,10 +29,10 @@ class Ranges:
     lower: float
     upper: float
     indices: NDArray[np.intp]
-    least: _Floats
-    greatest: _Floats
+    least: Floats
+    greatest: Floats
 
-    def apply(self, values: _Floats, which: Any) -> _Floats:
+    def apply(self, values: Floats, which: Any) -> Floats:
         """Map each value by the range at its position in `which`."""
         least, greatest = self.least[which], self.greatest[which]
         with np.errstate(all="ignore"):
@@ -65,7 +65,7 @@ def find_ranges(X: CSR, lower: float, upper: float) -> Ranges:
     return _varying(lower, upper, indices, least, greatest)
 
 
-def target_range(y: _Floats, lower: float, upper: float) -> Ranges:
+def target_range(y: Floats, lower: float, upper: float) -> Ranges:
     """Return the range of the targets, even if they are all the same."""
     ends = y if len(y) else np.zeros(1)
     return Ranges(
@@ -74,7 +74,7 @@ def target_range(y: _Floats, lower: float, upper: float) -> Ranges:
 
 
 def _varying(
-    lower: float, upper: float, indices: NDArray[np.intp], least: _Floats, greatest: _Floats
+    lower: float, upper: float, indices: NDArray[np.intp], least: Floats, greatest: Floats
 ) -> Ranges:
     varies = least != greatest
     return Ranges(lower, upper, indices[varies], least[varies], greatest[varies])
@@ -116,7 +116,7 @@ def _parse_scaling(lines: Iterator[_Line], path: str) -> Scaling:
     return Scaling(_varying(lower, upper, indices.astype(np.intp), least, greatest), target)
 
 
-def _feature_table(lines: Iterator[_Line], path: str) -> _Floats:
+def _feature_table(lines: Iterator[_Line], path: str) -> Floats:
     table, last = array("d"), -1.0
     for line in lines:
         index, *ends = _numbers(line, "index least greatest", path)

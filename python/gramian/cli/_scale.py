@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 
@@ -9,10 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from gramian._checks.points import row_chunks
-from gramian.cli._arguments import UsageError, number, split_flags
-from gramian.cli._console import warn
-from gramian.cli._files import check_output, take_files
-from gramian.cli._label_lists import read_with_label_lists
+from gramian.cli._arguments import UsageError, check_output, number, split_flags, take_files
+from gramian.cli._console import counted, warn
 from gramian.cli._ranges import (
     Ranges,
     Scaling,
@@ -22,7 +21,20 @@ from gramian.cli._ranges import (
     target_range,
 )
 from gramian.io._libsvm.data import no_data_in
-from gramian.io._libsvm.text import CSR, fault_at, format_rows, name_of, write_text
+from gramian.io._libsvm.faults import LOOKS_LIKE_CSV
+from gramian.io._libsvm.text import (
+    CSR,
+    Passage,
+    Rows,
+    as_passages,
+    fault_at,
+    format_rows,
+    join_blocks,
+    name_of,
+    open_bytes,
+    parse_blocks,
+    write_text,
+)
 
 USAGE = """\
 Usage: gramian scale [options] data_filename
@@ -37,6 +49,8 @@ A file that ends in .gz, .bz2 or .xz is compressed, and - is standard input or o
 
 _BYTES_PER_FILLED_ENTRY = 100  # with its temporaries
 _MOST_NAMED = 5
+# Whole numbers parted by commas, or nothing before the first feature.
+_LABEL_LIST = re.compile(r"[ \t]*([+-]?\d+,[\d,+-]*(?![^\s#])|(?=\d+:))", re.ASCII)
 
 
 def run(arguments: list[str]) -> None:
@@ -59,7 +73,7 @@ def run(arguments: list[str]) -> None:
         check_output(options["-s"][0], path)
 
     saved = read_scaling(*options["-r"]) if "-r" in options else None
-    rows, label_lists = read_with_label_lists(path)
+    rows, label_lists = _read_with_label_lists(path)
     if not len(rows.lines):
         warn(no_data_in(path))
     own = Scaling(
@@ -80,6 +94,25 @@ def run(arguments: list[str]) -> None:
         for line, target in zip(rows.lines.tolist(), targets[:, 0].tolist(), strict=True)
     )
     _print_scaled(labels, rows.X, scaling.features)
+
+
+def _read_with_label_lists(path: str) -> tuple[Rows, dict[int, str]]:
+    """Return the rows, and by line the text of any that have several labels or none."""
+    lists: dict[int, str] = {}
+
+    def with_single_labels(passage: Passage) -> Iterator[str]:
+        for position, line in enumerate(passage.text.split("\n"), passage.first_line):
+            found = _LABEL_LIST.match(line)
+            if found:
+                lists[position] = found[1]
+            yield f"0 {line[found.end() :]}" if found else line
+
+    with open_bytes(path) as file, as_passages(file, path) as passages:
+        plain = (each._replace(text="\n".join(with_single_labels(each))) for each in passages)
+        rows = join_blocks(counted(parse_blocks(plain, path), "Reading"), path)
+    if lists and not rows.X.nnz:
+        raise fault_at(path, min(lists), LOOKS_LIKE_CSV)
+    return rows, lists
 
 
 def _print_scaled(labels: Iterator[str], original: CSR, ranges: Ranges) -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from decimal import ROUND_FLOOR, Context
 
+from gramian.cli._arguments import check_output
 from gramian.cli._console import counted, warn
-from gramian.cli._files import check_output
 from gramian.cli._train_options import TrainOptions, largest_nu, parse_options
 from gramian.io._libsvm.data import join_some, serial_numbers
 from gramian.io._libsvm.model import CLASSIFIERS, is_label

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian.cli._arguments import UsageError, integer, number, split_flags, switch
-from gramian.cli._files import take_files
+from gramian.cli._arguments import UsageError, integer, number, split_flags, switch, take_files
 from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES
 from gramian.io._libsvm.text import is_compressed
 

@@ -62,7 +62,7 @@ def test_the_top_level(run):
         ("train -s 1 -n 1 uneven", r"-n 1.0 is infeasible.* Lower -n to 0.6666 or less\.$"),
         ("train -s 3 -c inf train", "-c must be a finite number"),
         ("train -c inf uneven", "can't be separated with -c inf"),
-        ("train -t 1 -d 999 -g 99 train", r"\(with gramian scale\), or lower -d or -g"),
+        ("train -t 1 -d 999 -g 99 train", r"Scale the features, or lower the degree or gamma"),
         ("train -s 2 -n 1e-320 train", r"-n times the number of rows .* \(or -c\) nearer"),
         ("train -s 5 -n 0.1 -c 1 train", "Give one"),
         ("train -s 5 -t 4 train", r"needs k\(x, x\)"),

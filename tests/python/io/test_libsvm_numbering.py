@@ -11,6 +11,7 @@ from sklearn.datasets import load_svmlight_file
 import gramian
 from gramian import SVC
 from gramian.io import read_libsvm, read_libsvm_model, write_libsvm_model
+from tests.python.io.kept_models import KEPT
 from tests.python.io.libsvm_tools import (
     libsvm,
     libsvm_predictions,
@@ -78,6 +79,9 @@ def test_a_model_keeps_its_files_indices_for_as_long_as_it_knows_them(tmp_path, 
     assert again.read_text() == first.read_text()
 
     gramian.save(model, tmp_path / "saved")
-    for forgetful in (gramian.load(tmp_path / "saved"), model.fit(X, y)):
+    write_libsvm_model(gramian.load(tmp_path / "saved"), tmp_path / "loaded")
+    assert (tmp_path / "loaded").read_text() == first.read_text()
+
+    for ignorant in (gramian.load(KEPT / "v1" / "files" / "libsvm_svc.gramian"), model.fit(X, y)):
         with pytest.raises(ValueError, match=ADVICE):
-            write_libsvm_model(forgetful, again)
+            write_libsvm_model(ignorant, again)

@@ -14,8 +14,8 @@ import gramian
 from gramian._runtime import memory as _memory
 from gramian.cli._ranges import read_scaling
 from gramian.io import read_libsvm, read_libsvm_model
+from gramian.io._archive import container
 from gramian.io._libsvm import text
-from gramian.io._saved import archive
 from tests.python.io.saved_models import pack
 
 HEADER = b"svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 0\n"
@@ -151,11 +151,11 @@ def test_a_document_whose_values_dont_fit_memory(tmp_path, monkeypatch):
 
 
 def test_an_endless_pipe_is_not_loaded(monkeypatch):
-    monkeypatch.setattr(archive, "_STREAMED_BYTES", 1000)
+    monkeypatch.setattr(container, "_STREAMED_BYTES", 1000)
     monkeypatch.setattr(_memory, "_UNCHECKED_BYTES", 0)
     monkeypatch.setattr(_memory, "memory_budget", lambda: 10**5)
     with pytest.raises(MemoryError, match="Loading this model"):
-        archive._read_members(io.BufferedReader(Endless(archive.SIGNATURE, b"\0")))
+        container._read_members(io.BufferedReader(Endless(container.SIGNATURE, b"\0")))
 
 
 def test_long_lists_and_names_that_look_like_json_are_within_the_limits(tmp_path):

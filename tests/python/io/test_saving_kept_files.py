@@ -145,13 +145,7 @@ def test_it_gives_a_warm_start(path):
     assert_allclose(warm[name], cold[name], atol=0.05)
 
 
-FROM_THE_MEAN = pytest.mark.xfail(
-    raises=AssertionError,
-    reason="the file's squared_centre_norm is measured from the mean, and is read as from 0",
-)
-
-
-@pytest.mark.parametrize("case", ["svdd", pytest.param("svdd_linear", marks=FROM_THE_MEAN)])
+@pytest.mark.parametrize("case", ["svdd", "svdd_linear"])
 def test_the_command_predicts_from_it_without_scikit_learn(case, tmp_path):
     path, rows, labels = (
         KEPT / "v1" / "files" / f"{case}.gramian",

@@ -22,7 +22,7 @@ import gramian
 from gramian import SVC, SVCCV, SVDD, SVR, KernelPCA, KernelRidge, NuSVC, NuSVR, OneClassSVM
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
-from gramian.io._saved.values import SKLEARN_KERNELS, SPLITTERS
+from gramian.io._archive.values import SKLEARN_KERNELS, SPLITTERS
 from gramian.kernels import RBF, Kernel, Linear
 from gramian.rl import KernelQIteration
 from tests.python.io.saved_models import (
@@ -78,7 +78,6 @@ def assert_same(ours, theirs, place="model"):
 def test_state_and_answers_come_back_to_the_bit(case, reload):
     model = copy.copy(fitted(case))
     loaded = reload(model)
-    vars(model).pop("_libsvm_first_index", None)  # the file has no field for it
     assert_same(loaded, model)
     assert_same(answers(loaded), answers(model))
     assert_same(answers(pickle.loads(pickle.dumps(loaded))), answers(model))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian._checks.points import canonical_csr
-from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label, kernel_of
-from gramian.io._libsvm.text import CSR
+from gramian._state.records import Fields
+from gramian.io._libsvm.data import first_index_of
+from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label
+from gramian.io._libsvm.model_text import format_model
+from gramian.io._libsvm.text import CSR, PathLike, write_text
 from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 from gramian.kernels._centred import centred_points
 from gramian.kernels._composite import Product
+from gramian.kernels._named import named_kernel
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
 ESTIMATOR_OF = dict(zip(SVM_TYPES, (SVC, NuSVC, OneClassSVM, SVR, NuSVR), strict=True))
@@ -28,13 +33,61 @@ _NAME_OF: dict[type, str] = {
 _USE_SAVE = "Use gramian.save instead."
 
 
+def write_libsvm_model(
+    model: SVC | NuSVC | OneClassSVM | SVR | NuSVR | SVDD | SVCCV,
+    path: PathLike,
+    *,
+    zero_based: bool | None = None,
+) -> None:
+    """Write a fitted estimator as a model file from which libsvm makes the same predictions.
+
+    Parameters
+    ----------
+    model : SVC, NuSVC, OneClassSVM, SVR, NuSVR, SVDD or SVCCV
+        Its kernel must be linear, polynomial, RBF, sigmoid or precomputed, and its labels
+        integers. An `SVDD` must have the RBF kernel, and becomes the equivalent one-class model.
+        Of any search, such as ``GridSearchCV``, the best estimator is written.
+    path : str or path-like
+        The file, which is replaced atomically, and compressed if it ends in .gz, .bz2 or .xz.
+        ``"-"`` is standard output.
+    zero_based : bool
+        Whether column j is index j in the data files that libsvm will read, and not index j + 1.
+        True goes with `read_libsvm` and scikit-learn's ``dump_svmlight_file``. False goes with
+        its ``load_svmlight_file``, on files that count from 1. It is required unless the kernel is
+        precomputed, or the model is from `read_libsvm_model`, and so keeps its file's indices.
+
+    Raises
+    ------
+    ValueError
+        If the format can't express the model, or `zero_based` is missing. The message says why.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from gramian import SVC
+    >>> from gramian.io import read_libsvm_model, write_libsvm_model
+    >>> model = SVC(kernel="linear").fit([[0.0], [2.0]], [3, 7])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "line.model")
+    ...     write_libsvm_model(model, path, zero_based=False)
+    ...     read_libsvm_model(path, zero_based=False).predict([[0.9], [1.1]]).tolist()
+    [3, 7]
+    """
+    if isinstance(model, str | os.PathLike):
+        raise ValueError("The model comes first, then the path: write_libsvm_model(model, path).")
+    remembered = _remembered(model).get("first_index")
+    first_index = remembered if zero_based is None else first_index_of(zero_based)
+    exported = as_libsvm_model(model, first_index or 0)
+    exported.require_numbering(first_index)
+    write_text(path, format_model(exported))
+
+
 def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
     """Return the model that predicts alike. Column j gets the index ``j + first_index``."""
     if isinstance(estimator, SVCCV):
         estimator = estimator._best()  # or the reason why it has none
     estimator = getattr(estimator, "best_estimator_", estimator)
     svm_type = _svm_type(estimator)
-    estimator._check_fitted()
     estimator._check_agreement()
     kernel_type, parameters, amplitude = _describe_kernel(estimator)
     coefficients = amplitude * estimator._dense_dual_coef()
@@ -52,12 +105,21 @@ def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
         )
     vectors = _vectors(estimator, first_index)
     model = LibsvmModel(svm_type, kernel_type, parameters, coefficients, vectors, rho)
-    header = {name: np.array(v) for name, v in getattr(estimator, "_libsvm_header", {}).items()}
-    if not isinstance(estimator, SVC | NuSVC):
-        header.pop("nr_class", None)
-        return dataclasses.replace(model, calibration=header)
-    model = _with_classes(model, estimator)
-    return model.reordered(header["label"]) if header else model
+    remembered = _remembered(estimator)
+    if isinstance(estimator, SVC | NuSVC):
+        model = _with_classes(model, estimator)
+        return model.reordered(remembered["label_order"]) if remembered else model
+    held = {
+        "probA": remembered.get("laplace_scale"),
+        "prob_density_marks": remembered.get("density_marks"),
+    }
+    given = {name: np.ravel(values) for name, values in held.items() if values is not None}
+    return dataclasses.replace(model, probability_parameters=given)
+
+
+def _remembered(estimator: object) -> Fields:
+    """Return what a result of `read_libsvm_model` still knows of its file."""
+    return getattr(estimator, "_libsvm", None) or {}
 
 
 def _refusal(what: str, way_out: str) -> ValueError:
@@ -74,7 +136,7 @@ def _svm_type(estimator: object) -> str:
     elif hasattr(estimator, "steps"):
         way_out = "Write its last step, and give libsvm data that the other steps have prepared."
     else:
-        way_out = "Fit one of them, such as gramian.SVC, with probability=True to calibrate it."
+        way_out = "Fit one of them, such as gramian.SVC, with probability=True for probabilities."
     raise _refusal(
         f"a {package} {name}", f"It holds one of gramian's support vector machines. {way_out}"
     )
@@ -106,7 +168,7 @@ def _describe_kernel(estimator: Any) -> tuple[str, dict[str, Any], float]:
 
 def _rbf_gamma(kernel: Any, asked: float | str) -> float:
     # The way to a length scale and back would change the last digits of a gamma that was given.
-    if not isinstance(asked, str) and asked > 0 and kernel_of("rbf", {"gamma": asked}) == kernel:
+    if not isinstance(asked, str) and asked > 0 and named_kernel("rbf", gamma=asked) == kernel:
         return float(asked)
     length: float = kernel.length_scale or 1.0
     if not 0 < (gamma := 0.5 / length / length) < math.inf:
@@ -147,5 +209,5 @@ def _with_classes(model: LibsvmModel, estimator: Any) -> LibsvmModel:
         rho=sign * model.rho,
         labels=classes.astype(np.int64),
         counts=np.asarray(estimator.n_support_, np.int64),
-        calibration=sigmoids if len(estimator.probA_) else {},
+        probability_parameters=sigmoids if len(estimator.probA_) else {},
     )

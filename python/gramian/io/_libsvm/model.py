@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._runtime import _core
+from gramian._operators.expansion import Expansion
+from gramian._operators.one_against_one import opponents, pair_number
 from gramian.io._libsvm.text import CSR, widened
-from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
 
 # In the order of svm-train's -s and -t. Each kernel comes with the parameters that it reads.
 SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
@@ -26,6 +24,14 @@ KERNEL_TYPES = {
 }
 N_DENSITY_MARKS = 10
 _LARGEST_LABEL = 2**31 - 1
+_NUMBERING_NEEDED = (
+    "zero_based is needed, since the readers of libsvm's data files put index j in different "
+    "columns, and the wrong choice shifts every feature. Pass zero_based=True (column j) for rows "
+    "that gramian.io.read_libsvm reads or scikit-learn's dump_svmlight_file writes, by default. "
+    "Pass zero_based=False (column j - 1) for rows that scikit-learn's load_svmlight_file reads "
+    "from files that count from 1, as most do. For files that have index 0, pass True here and to "
+    "load_svmlight_file, which otherwise guesses anew for each file."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,12 +52,19 @@ class LibsvmModel:
     labels: NDArray[np.int64] = dataclasses.field(default_factory=lambda: np.empty(0, np.int64))
     counts: NDArray[np.int64] = dataclasses.field(default_factory=lambda: np.empty(0, np.int64))
     # By their names in the file: probA and probB, a regressor's probA, or prob_density_marks.
-    calibration: dict[str, NDArray[np.float64]] = dataclasses.field(default_factory=dict)
+    probability_parameters: dict[str, NDArray[np.float64]] = dataclasses.field(default_factory=dict)
 
     @property
     def serials(self) -> NDArray[np.intp]:
         """With a precomputed kernel, the index that holds each vector's kernel value."""
         return self.vectors.toarray()[:, 0].astype(np.intp)
+
+    def require_numbering(self, first_index: int | None) -> None:
+        """Refuse to guess the index of column 0, unless the kernel has no use for it."""
+        # The vectors are no guide: scikit-learn's reader shifts a file by what that file holds, and
+        # an empty column 0 may be only a rare feature.
+        if first_index is None and self.kernel_type != "precomputed":
+            raise ValueError(_NUMBERING_NEEDED)
 
     def reordered(self, labels: NDArray[Any]) -> LibsvmModel:
         """Return the same classifier with its labels listed in another order."""
@@ -60,17 +73,15 @@ class LibsvmModel:
         owners = np.argsort(old)[np.repeat(np.arange(n_classes), self.counts)]
         vectors = np.argsort(owners, kind="stable")
 
-        own, rows = owners[vectors], np.arange(n_classes - 1)[:, np.newaxis]
-        other = rows + (rows >= own)
+        own = owners[vectors]
+        other = opponents(own, n_classes)
         was_first = old[own] < old[other]
         coefficients = self.coefficients[old[other] - was_first, vectors]
         coefficients *= np.where(was_first == (own < other), 1, -1)
 
         # A pair whose classes change places negates its f, and so 1/(1 + exp(A f + B)) its B.
-        first, second = np.triu_indices(n_classes, 1)
-        numbers = np.zeros((n_classes, n_classes), np.intp)
-        numbers[first, second] = numbers[second, first] = np.arange(len(first))
-        pairs, signs = numbers[old[first], old[second]], np.sign(old[second] - old[first])
+        first, second = (old[each] for each in np.triu_indices(n_classes, 1))
+        pairs, signs = pair_number(first, second, n_classes), np.sign(second - first)
         return dataclasses.replace(
             self,
             coefficients=coefficients,
@@ -78,9 +89,9 @@ class LibsvmModel:
             rho=signs * self.rho[pairs],
             labels=self.labels[old],
             counts=self.counts[old],
-            calibration={
+            probability_parameters={
                 name: values[pairs] * (signs if name == "probB" else 1)
-                for name, values in self.calibration.items()
+                for name, values in self.probability_parameters.items()
             },
         )
 
@@ -95,44 +106,8 @@ def estimator_kernel(kernel_type: str) -> str:
     return "poly" if kernel_type == "polynomial" else kernel_type
 
 
-def kernel_of(kernel_type: str, parameters: dict[str, Any]) -> Kernel:
-    """Return the kernel that a file names, unless that is the precomputed one."""
-    if kernel_type == "rbf":
-        gamma = parameters["gamma"]
-        return RBF(1 / math.sqrt(gamma) / math.sqrt(2)) if gamma else Constant(1.0)
-    kinds: dict[str, Callable[..., Kernel]] = {
-        "linear": Linear,
-        "polynomial": Polynomial,
-        "sigmoid": Sigmoid,
-    }
-    return kinds[kernel_type](**parameters)
-
-
-def bind_any_width(kernel: Kernel, vectors: CSR, threads: int) -> Callable[[CSR], _core.Gram]:
-    """Return the function that gives the Gram matrix of `vectors` against rows of any width.
-
-    A feature that one side lacks is 0 there, so it still counts in a distance.
-    """
-    packings: dict[int, Callable[[CSR], _core.Gram]] = {}
-
-    def against(X: CSR) -> _core.Gram:
-        width = max(X.shape[1], vectors.shape[1], *packings)
-        if width not in packings:
-            packings.clear()
-            packings[width] = kernel._bind(widened(vectors, width), threads)
-        return packings[width](widened(X, width))
-
-    return against
-
-
-def most_voted(values: NDArray[np.float64], ranks: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return each row's winning class, given its pairs' values and each class's place in the file.
-
-    As in libsvm, a value of 0 is a vote for the later class, and a tie goes to the earliest.
-    """
-    n_rows, n_classes = len(values), len(ranks)
-    first, second = np.triu_indices(n_classes, 1)
-    first_wins = (values > 0) | ((values == 0) & (ranks[first] > ranks[second]))
-    ballots = np.where(first_wins, first, second) + n_classes * np.arange(n_rows)[:, np.newaxis]
-    votes = np.bincount(ballots.ravel(), minlength=n_rows * n_classes).reshape(n_rows, n_classes)
-    return np.asarray((n_classes * votes - ranks).argmax(axis=1))
+def widened_sums(sums: Expansion, width: int) -> Expansion:
+    """Return the same sums, whose sparse centres have at least `width` columns."""
+    if width <= sums.centres.shape[1]:
+        return sums
+    return dataclasses.replace(sums, centres=widened(sums.centres, width), cache={})

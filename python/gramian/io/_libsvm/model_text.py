@@ -54,7 +54,7 @@ def format_model(model: LibsvmModel) -> Iterator[str]:
         "total_sv": model.vectors.shape[0],
         "rho": model.rho,
         **({"label": model.labels, "nr_sv": model.counts} if is_classifier else {}),
-        **model.calibration,
+        **model.probability_parameters,
     }
     yield f"svm_type {model.svm_type}\nkernel_type {model.kernel_type}\n"
     # Adding 0 turns -0 into 0.
@@ -87,7 +87,7 @@ def parse_model(file: IO[bytes], path: PathLike, *, zero_based: bool = True) -> 
         np.ascontiguousarray(rows.leading.T),
         vectors,
         rho,
-        calibration=_calibration(header, svm_type, rho),
+        probability_parameters=_probability_parameters(header, svm_type, rho),
         **(_classes(header, n_classes, n_vectors) if svm_type in CLASSIFIERS else {}),
     )
 
@@ -209,7 +209,7 @@ def _classes(header: _Header, n_classes: int, n_vectors: int) -> dict[str, Any]:
     return {"labels": labels, "counts": counts}
 
 
-def _calibration(
+def _probability_parameters(
     header: _Header, svm_type: str, rho: NDArray[np.float64]
 ) -> dict[str, NDArray[np.float64]]:
     if svm_type in CLASSIFIERS:
@@ -218,10 +218,10 @@ def _calibration(
         sizes = {"prob_density_marks": N_DENSITY_MARKS} if svm_type == "one_class" else {"probA": 1}
     if not sizes.keys() & header.entries.keys():
         return {}
-    calibration = {name: header.numbers(name, size) for name, size in sizes.items()}
+    probability_parameters = {name: header.numbers(name, size) for name, size in sizes.items()}
     if svm_type in CLASSIFIERS:
         # svm-predict multiplies the slope 0 by infinity, and takes the NaN for a loss.
-        calibration["probB"][(np.abs(rho) == _HUGE_RHO) & (calibration["probA"] == 0)] = (
-            _CERTAIN_LOSS
-        )
-    return calibration
+        probability_parameters["probB"][
+            (np.abs(rho) == _HUGE_RHO) & (probability_parameters["probA"] == 0)
+        ] = _CERTAIN_LOSS
+    return probability_parameters

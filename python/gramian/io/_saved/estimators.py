@@ -15,8 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from gramian._checks.rules import Rule, check_parameters
 from gramian._runtime.threads import thread_count
 from gramian._state.records import Fields, Record
-from gramian.io._saved.values import describe_value, restore_value
-from gramian.kernels._state import USE_JOBLIB
+from gramian.io._archive.values import USE_JOBLIB, describe_value, restore_value
 
 _ROUTED_METHODS = (
     "fit",

@@ -4,10 +4,8 @@ from typing import Any
 
 from gramian.gp import _gpc as gp_classifier
 from gramian.gp import _gpr as gp_regressor
-from gramian.io import _libsvm_estimators as libsvm
 from gramian.io._saved import gp_classification, gp_regression
 from gramian.io._saved.estimators import Schema
-from gramian.io._saved.libsvm import read_from_libsvm
 from gramian.rkhs._pca import KernelPCA
 from gramian.rkhs._ridge import KernelRidge
 from gramian.rl import KernelQIteration
@@ -29,11 +27,4 @@ SCHEMAS |= {
         gp_classification.restore_classifier,
         gp_classifier._RULES,
     ),
-}
-SCHEMAS |= {
-    "LibsvmSVC": read_from_libsvm(libsvm.LibsvmSVC, SCHEMAS["SVC"]),
-    "LibsvmNuSVC": read_from_libsvm(libsvm.LibsvmNuSVC, SCHEMAS["NuSVC"]),
-    "LibsvmSVR": read_from_libsvm(libsvm.LibsvmSVR, SCHEMAS["SVR"]),
-    "LibsvmNuSVR": read_from_libsvm(libsvm.LibsvmNuSVR, SCHEMAS["NuSVR"]),
-    "LibsvmOneClassSVM": read_from_libsvm(libsvm.LibsvmOneClassSVM, SCHEMAS["OneClassSVM"]),
 }

@@ -14,9 +14,14 @@ from sklearn import model_selection
 from sklearn.gaussian_process import kernels as sklearn_kernels
 
 from gramian._state.records import Fields, Record
-from gramian.io._saved.archive import is_storable
+from gramian.io._archive.container import is_storable
 from gramian.kernels import Kernel
-from gramian.kernels._state import USE_JOBLIB, describe_kernel, restore_kernel
+from gramian.kernels._state import describe_kernel, restore_kernel
+
+USE_JOBLIB = (
+    "Use joblib.dump(model, path) and joblib.load(path), but load only files that you trust, since "
+    "those run code."
+)
 
 
 def _bounded(*names: str) -> tuple[str, ...]:

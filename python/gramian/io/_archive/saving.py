@@ -1,4 +1,4 @@
-"""Saving and loading any estimator, without pickle. docs/file-formats.md specifies the file."""
+"""Saving and loading any estimator."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from gramian._state.migrations import VERSION
 from gramian._state.records import Record
-from gramian.io._saved.archive import read_archive, write_archive
-from gramian.io._saved.estimators import describe_estimator, restore_estimator
-from gramian.io._saved.schemas import SCHEMAS
+from gramian.io._archive.container import read_archive, write_archive
+from gramian.io._archive.estimators import describe_estimator, restore_estimator
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -53,10 +53,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise ValueError(f"model must be a fitted estimator; got {reprlib.repr(model)}.")
     name = type(model).__name__
     try:
-        fields = describe_estimator(model, SCHEMAS)
+        fields = describe_estimator(model)
         # What wouldn't load, such as a parameter that was set wrongly, is refused while it can
         # still be put right.
-        restore_estimator(Record(fields), SCHEMAS)
+        restore_estimator(Record(fields), VERSION)
     except ValueError as error:
         raise ValueError(f"Can't save this {name}. {error}") from error
     if fields["state"] is None:
@@ -96,8 +96,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     gramian.load(path)
     SVR(C=10)
     """
-    with read_archive(path) as record:
+    with read_archive(path) as (fields, version):
+        record = Record(fields)
         record.require(record.has("state"), "state", "an object")
-        model = restore_estimator(record, SCHEMAS)
-        record.check_all_read()
-    return model
+        return restore_estimator(record, version)

@@ -1,7 +1,7 @@
 """The container of a saved model: a ZIP of one JSON document and the arrays that it names.
 
 It turns a tree of dicts, lists, plain values and arrays into a file and back, and knows nothing of
-estimators or scikit-learn. docs/file-formats.md is the specification.
+estimators or scikit-learn.
 """
 
 from __future__ import annotations
@@ -23,13 +23,13 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-import gramian
 from gramian._runtime.memory import require_memory
-from gramian._state.records import Record
+from gramian._runtime.version import __version__
+from gramian._state.migrations import VERSION, check_version
+from gramian._state.records import Fields, Record
+from gramian.io._archive.json_limits import check_json_limits
 from gramian.io._atomic import atomic_write
-from gramian.io._saved.json_limits import check_json_limits
 
-VERSION = 2
 SIGNATURE = b"PK\x03\x04"  # the first bytes of every ZIP file
 
 _DOCUMENT, _CHECKSUMS = "model.json", "checksums.json"
@@ -42,10 +42,10 @@ def is_storable(dtype: np.dtype[Any]) -> bool:
     return dtype.str[1:] in _NUMBER_TYPES or (dtype.kind in "SU" and dtype.itemsize > 0)
 
 
-def write_archive(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
+def write_archive(path: str | os.PathLike[str], fields: Fields) -> None:
     """Write a tree of fields, atomically. Equal trees give equal bytes."""
     arrays: dict[str, NDArray[Any]] = {}
-    header = {"format": "gramian", "version": VERSION, "written_by": gramian.__version__}
+    header = {"format": "gramian", "version": VERSION, "written_by": __version__}
     document = json.dumps(_to_json(header | fields, (), arrays), indent=1, allow_nan=False)
     check_json_limits(_DOCUMENT, document.encode())
     with atomic_write(path) as file, zipfile.ZipFile(_Stream(file), "w") as archive:
@@ -61,8 +61,8 @@ def write_archive(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
 
 
 @contextmanager
-def read_archive(path: str | os.PathLike[str]) -> Iterator[Record]:
-    """Yield the fields of a file. A ValueError, from here or from the block, names the file."""
+def read_archive(path: str | os.PathLike[str]) -> Iterator[tuple[Fields, int]]:
+    """Yield a file's fields and version. A ValueError, from here or the block, names the file."""
     try:
         with Path(path).open("rb") as file:
             members = _read_members(file)
@@ -148,7 +148,7 @@ def _require_room(size: int) -> None:
     require_memory(2 * size, "Loading this model", "Free some memory, or use a larger machine.")
 
 
-def _parse(members: dict[str, bytes]) -> Record:
+def _parse(members: dict[str, bytes]) -> tuple[Fields, int]:
     if not members.keys() & {_DOCUMENT, _CHECKSUMS}:
         raise _not_ours()
     document = _parse_json(_DOCUMENT, members)
@@ -156,11 +156,7 @@ def _parse(members: dict[str, bytes]) -> Record:
         raise _not_ours()
     # Before anything else, as a later version may change all the rest.
     header = Record({key: document.pop(key, None) for key in ("version", "written_by")})
-    if (version := header.integer("version", low=1)) > VERSION:
-        raise ValueError(
-            f"It has format version {version}, which is newer than gramian {gramian.__version__} "
-            f"can read (up to {VERSION}). Upgrade gramian."
-        )
+    check_version(version := header.integer("version", low=1))
     header.text("written_by")
     _check_unaltered(members)
     del members[_DOCUMENT], members[_CHECKSUMS]
@@ -168,7 +164,7 @@ def _parse(members: dict[str, bytes]) -> Record:
     fields = {key: _from_json(value, members, size) for key, value in document.items()}
     if members:
         raise _damaged(f"no field names the member {next(iter(members))!r}")
-    return Record(fields)
+    return fields, version
 
 
 def _check_unaltered(members: dict[str, bytes]) -> None:
