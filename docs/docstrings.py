@@ -9,6 +9,9 @@ SHARED_ENTRY = re.compile(r"^(\w+(?:, \**\w+)+)((?: : .*)?(?:\n    .*)*)$", re.M
 # And it would take the first of these choices for the default.
 CHOICES = re.compile(r"(?<= : )\{(.*?)\}")
 PARAMETER = "gramian._estimator.parameter"
+KERNEL_PARAMETERS = {
+    f"gramian.kernels._parameters.{name}" for name in ("parameter", "hyperparameter")
+}
 
 
 class Respell(griffe.Extension):
@@ -38,6 +41,10 @@ class DeclareFields(griffe.Extension):
                 griffe.ExprKeyword("kw_only", str(not is_positional)),
             ]
             attr.value = griffe.ExprCall(griffe.ExprName("dataclasses.field"), arguments)
+        elif isinstance(call, griffe.ExprCall) and call.canonical_path in KERNEL_PARAMETERS:
+            attr.value = call.arguments[0]
+        elif str(call) == "part()":  # a kernel's parameter that has no default
+            attr.value = None
 
 
 def _one_entry_each(entry: re.Match[str]) -> str:

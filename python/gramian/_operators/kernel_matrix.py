@@ -15,7 +15,7 @@ from gramian._operators.stored import FEW_VECTORS, StoredTriangle, stored_produc
 from gramian._runtime import _core
 from gramian._runtime.memory import memory_budget, require_memory
 from gramian._runtime.types import Floats, Indices
-from gramian.kernels import Kernel, Sigmoid
+from gramian.kernels import Kernel
 from gramian.kernels._base import BoundKernel
 
 # For each entry of a stored matrix, in the multiply-adds of Gram.cost_per_entry.
@@ -38,7 +38,7 @@ class KernelMatrix:
     def __init__(self, kernel: AnyKernel, X: Any, threads: int) -> None:
         self.kernel, self.X, self.threads = kernel, X, threads
         self.size = count_samples(X)
-        self.is_known_mercer = _is_known_mercer(kernel)
+        self.is_known_mercer = isinstance(kernel, Kernel) and kernel._is_mercer()
         self._triangle: StoredTriangle | None = None
 
     @functools.cached_property
@@ -129,10 +129,3 @@ class KernelMatrix:
 
 def _room_for_storing() -> float:
     return min(_MOST_STORED_BYTES, memory_budget() / 4)
-
-
-def _is_known_mercer(kernel: AnyKernel) -> bool:
-    if not isinstance(kernel, Kernel):
-        return False
-    parts = [kernel, *kernel.get_params().values()]
-    return not any(isinstance(k, Sigmoid) or getattr(k, "coef0", 0) < 0 for k in parts)

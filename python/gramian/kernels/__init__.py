@@ -9,8 +9,7 @@ array([[2.   , 0.271],
        [0.271, 3.   ]])
 """
 
-from gramian.kernels._base import Kernel
-from gramian.kernels._composite import Constant
+from gramian.kernels._base import Constant, Kernel, Product, Sum
 from gramian.kernels._dot_product import Linear, Polynomial, Sigmoid
 from gramian.kernels._periodic import Periodic
 from gramian.kernels._stationary import RBF, Laplacian, Matern, RationalQuadratic
@@ -24,6 +23,8 @@ __all__ = [
     "Matern",
     "Periodic",
     "Polynomial",
+    "Product",
     "RationalQuadratic",
     "Sigmoid",
+    "Sum",
 ]

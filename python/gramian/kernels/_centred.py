@@ -4,16 +4,15 @@ x·y = (x − c)·(y − c) + c·(x − c) + c·(y − c) + c·c
 """
 
 import dataclasses
-import functools
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from gramian._checks.points import Matrix, canonical_csr
-from gramian._runtime.types import Floats
-from gramian.kernels._base import BoundKernel, Centring, Kernel
-from gramian.kernels._elementary import ElementaryKernel
+from gramian._runtime.types import Floats, Indices
+from gramian.kernels._base import Centring, ElementaryKernel
+from gramian.kernels._warped import WarpedKernel
 
 _SAMPLED_ROWS = 63
 # Nearer than this many times the points' spread, the origin costs at most two digits.
@@ -22,99 +21,117 @@ _ROUNDING = 1e-10  # of a sum of weights, relative to their sizes
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Shifted(Kernel):
-    """`kernel`, once `origin` is taken from these `columns` of the points."""
+class _Origin:
+    """The point c: some columns, and its values in them. It is 0 in the others."""
 
-    kernel: Kernel
-    columns: Any
-    origin: Floats
+    columns: Indices
+    values: Floats
 
-    def _bind(self, X: Matrix, threads: int, amplitude: float = 1.0) -> BoundKernel:
-        shift = functools.partial(_subtract, columns=self.columns, origin=self.origin)
-        against = self.kernel._bind(shift(X), threads, amplitude)
-        return lambda Y: against(None if Y is None else shift(Y))
+    @classmethod
+    def amid(cls, sample: Any) -> Self:
+        """Return the sample's median if that is far from 0, and otherwise 0.
+
+        Its columns are at least half full, so sparse points stay sparse when it is taken from them.
+        """
+        if not sample.shape[0]:
+            return cls(np.empty(0, np.intp), np.empty(0))
+        with np.errstate(over="ignore", invalid="ignore"):
+            if isinstance(sample, np.ndarray):
+                columns, values = np.arange(sample.shape[1]), sample.astype(np.float64)
+                elsewhere: Any = 0
+            else:
+                columns, counts = np.unique(sample.indices, return_counts=True)
+                columns = columns[2 * counts >= sample.shape[0]]
+                values = _dense_columns(sample, columns)
+                others = np.square(sample.data, dtype=np.float64) * ~np.isin(
+                    sample.indices, columns
+                )
+                elsewhere = np.bincount(sample.tocoo().row, others, len(values))
+            median = np.sort(values, axis=0)[len(values) // 2]
+            distances = np.sort(elsewhere + np.square(values - median).sum(axis=1))
+            is_far = np.square(median).sum() > _FAR**2 * distances[len(values) // 2]
+        moved = (median != 0) & is_far
+        return cls(columns[moved], median[moved])
+
+    def subtract_from(self, X: Any) -> Any:
+        """Return the points, measured from this one."""
+        if not self.columns.size:
+            return X
+        if isinstance(X, np.ndarray):
+            point = np.zeros(X.shape[1])
+            point[self.columns] = self.values
+            return X - point
+        row = _sparse_row(self.values, self.columns, X.shape[1])
+        return canonical_csr(X) - row[np.zeros(X.shape[0], np.intp)]
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class _Shifted(WarpedKernel):
+    origin: _Origin = dataclasses.field(kw_only=True)
+
+    def _warp(self, X: Matrix) -> Any:
+        return self.origin.subtract_from(X)
+
+    def _pull_back(self, X: Floats, by_warped: Floats) -> Floats:
+        del X
+        return by_warped
 
 
 def centre_linear(
     kernel: ElementaryKernel, slope: float, X: Matrix, weights: Floats | None
 ) -> Centring:
     """Centre a kernel that is `slope` times the dot product, plus a constant."""
+    kernel._check_width(X.shape[1])
     rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
-    columns, origin = _far_median(kernel._active(X[rows[:: 1 + len(rows) // _SAMPLED_ROWS]]))
+    origin = _Origin.amid(kernel._active(X[_sample(rows)]))
     with np.errstate(over="ignore"):
-        height = slope * float(np.square(origin).sum())
+        height = slope * float(np.square(origin.values).sum())
     if not 0 < height < np.inf:
         return Centring(kernel)
     if kernel.active_dims is not None:
-        columns = np.array(kernel.active_dims)[columns]
-    values = X[:, columns] if isinstance(X, np.ndarray) else _dense_columns(X, columns)
-    tilts = slope * np.einsum("ij,j->i", values - origin, origin)
-    return Centring(_Shifted(kernel, columns, origin), tilts, height)
+        origin = _Origin(np.array(kernel.active_dims)[origin.columns], origin.values)
+    offsets = _dense_columns(X, origin.columns) - origin.values
+    tilts = slope * np.einsum("ij,j->i", offsets, origin.values)
+    return Centring(_Shifted(kernel, origin=origin), tilts, height)
+
+
+def centred_points(X: Any) -> Any:
+    """Return the points, measured from their median if that is far from 0."""
+    return _Origin.amid(_sample(X)).subtract_from(X)
 
 
 def weighted_sums(weights: Any, X: Any) -> Any:
     """Return ``weights @ X`` for CSR weights, taking a row's total as 0 if it is only rounding."""
-    columns, origin = _far_median(X[:: 1 + X.shape[0] // _SAMPLED_ROWS])
-    totals = weights.sum(axis=1)
+    origin = _Origin.amid(_sample(X))
+    offsets, totals = origin.subtract_from(X), weights.sum(axis=1)
     totals[np.abs(totals) <= _ROUNDING * abs(weights).sum(axis=1)] = 0
-    offsets = _subtract(X, columns, origin) if columns.size else X
     if isinstance(X, np.ndarray):
         sums = weights @ offsets
-        sums[:, columns] += np.outer(totals, origin)
+        sums[:, origin.columns] += np.outer(totals, origin.values)
         return sums
     # SciPy's product takes memory for every column, so it gets only those in use.
-    used, renumbered = np.unique(np.r_[columns, offsets.indices], return_inverse=True)
-    far, entries = np.split(renumbered, [len(columns)])
+    used, renumbered = np.unique(np.r_[origin.columns, offsets.indices], return_inverse=True)
+    far, entries = np.split(renumbered, [len(origin.columns)])
     narrow = sparse.csr_array((offsets.data, entries, offsets.indptr), (X.shape[0], len(used)))
-    centre = sparse.csr_array((origin, far, [0, len(far)]), (1, len(used)))
+    centre = _sparse_row(origin.values, far, len(used))
     sums = (weights @ narrow + sparse.csr_array(totals[:, np.newaxis]) @ centre).sorted_indices()
     return sparse.csr_array(
         (sums.data, used[sums.indices], sums.indptr), (weights.shape[0], X.shape[1])
     )
 
 
-def centred_points(X: Any) -> Any:
-    """Return the points, measured from their median if that is far from 0."""
-    columns, origin = _far_median(X[:: 1 + X.shape[0] // _SAMPLED_ROWS])
-    return _subtract(X, columns, origin) if columns.size else X
+def _sample(rows: Any) -> Any:
+    return rows[:: 1 + rows.shape[0] // _SAMPLED_ROWS]
 
 
-def _subtract(X: Any, columns: Any, origin: Floats) -> Any:
-    if isinstance(X, np.ndarray):
-        point = np.zeros(X.shape[1])
-        point[columns] = origin
-        return X - point
-    order = np.argsort(columns)
-    row = sparse.csr_array((origin[order], columns[order], [0, len(columns)]), (1, X.shape[1]))
-    return canonical_csr(X) - row[np.zeros(X.shape[0], np.intp)]
-
-
-def _far_median(sample: Any) -> tuple[Any, Floats]:
-    """Return the columns in which the sample's median is not 0, and its values, if it is far.
-
-    Those columns are at least half full, so sparse points stay sparse when it is taken from them.
-    """
-    if not sample.shape[0]:
-        return np.empty(0, np.intp), np.empty(0)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if isinstance(sample, np.ndarray):
-            columns, values = np.arange(sample.shape[1]), sample.astype(np.float64)
-            elsewhere: Any = 0
-        else:
-            columns, counts = np.unique(sample.indices, return_counts=True)
-            columns = columns[2 * counts >= sample.shape[0]]
-            values = _dense_columns(sample, columns)
-            others = np.square(sample.data, dtype=np.float64) * ~np.isin(sample.indices, columns)
-            elsewhere = np.bincount(sample.tocoo().row, others, len(values))
-        median = np.sort(values, axis=0)[len(values) // 2]
-        distances = np.sort(elsewhere + np.square(values - median).sum(axis=1))
-        is_far = np.square(median).sum() > _FAR**2 * distances[len(values) // 2]
-    moved = (median != 0) & is_far
-    return columns[moved], median[moved]
+def _sparse_row(values: Floats, columns: Indices, width: int) -> Any:
+    return sparse.csr_array((values, columns, [0, len(columns)]), (1, width)).sorted_indices()
 
 
 def _dense_columns(X: Any, columns: Any) -> Floats:
-    """Return some columns of a CSR matrix. SciPy's indexing takes memory for all the others."""
+    """Return some columns. SciPy's indexing of a CSR matrix takes memory for all the others."""
+    if isinstance(X, np.ndarray):
+        return X[:, columns]
     order = np.argsort(columns)
     entries = np.flatnonzero(np.isin(X.indices, columns, kind="sort"))
     rows = np.searchsorted(X.indptr, entries, side="right") - 1

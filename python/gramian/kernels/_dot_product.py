@@ -7,31 +7,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gramian._checks import rules
 from gramian._checks.arrays import MatrixLike, check_points
 from gramian._checks.points import Matrix
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.kernels._base import Centring
+from gramian.kernels._base import Centring, Constant, Kernel, published
 from gramian.kernels._centred import centre_linear
-from gramian.kernels._elementary import FamilyKernel
+from gramian.kernels._family import FamilyKernel
 from gramian.kernels._monomials import weighted_monomials
+from gramian.kernels._parameters import hyperparameter, parameter
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class _DotProductKernel(FamilyKernel):
     @abc.abstractmethod
-    def _slope(self, products: Floats) -> Floats:
+    def _derivative(self, products: Floats) -> Floats:
         """Differentiate the kernel by the dot product."""
 
     def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         del X
         by_value = {"gamma": derivatives.by_gamma, "coef0": derivatives.by_coef0}
-        return {n: np.array([getattr(self, n) * by_value[n]]) for n in self._hyperparameters}
+        return {n: np.array([getattr(self, n) * by_value[n]]) for n in self._hyperparameters()}
 
-    def _diagonal_gradient(self, X: Floats) -> Floats:
-        return 2 * X * self._slope(np.sum(X * X, axis=1, keepdims=True))
+    def _diagonal_gradient(self, Y: Floats) -> Floats:
+        active, gradient = self._active(Y), np.zeros(Y.shape)
+        squares = np.sum(active * active, axis=1, keepdims=True)
+        gradient[:, self._columns()] = 2 * active * self._derivative(squares)
+        return gradient
 
 
+@published("linear")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Linear(_DotProductKernel):
     """The linear kernel, ``k(x, y) = x·y``.
@@ -53,14 +59,20 @@ class Linear(_DotProductKernel):
     def _family(self) -> dict[str, Any]:
         return {"family": "linear", "scale": [1.0]}
 
-    def _slope(self, products: Floats) -> Floats:
+    def _derivative(self, products: Floats) -> Floats:
         return np.ones_like(products)
 
+    def _is_mercer(self) -> bool:
+        return True
+
+    def _slope(self) -> Kernel | None:
+        return Constant()
+
     def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
-        self._check_width(X.shape[1])
         return centre_linear(self, 1.0, X, weights)
 
 
+@published("polynomial")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Polynomial(_DotProductKernel):
     """The polynomial kernel, ``k(x, y) = (gamma x·y + coef0)^degree``.
@@ -87,11 +99,9 @@ class Polynomial(_DotProductKernel):
     array([[144.]])
     """
 
-    degree: int = 3
-    gamma: float = 1.0
-    coef0: float = 1.0
-
-    _hyperparameters = ("gamma", "coef0")
+    degree: int = parameter(3, rules.integer(0, 2**31 - 1), int)
+    gamma: float = hyperparameter(1.0, rules.NON_NEGATIVE)
+    coef0: float = hyperparameter(1.0, rules.FINITE)
 
     def feature_map(self, X: MatrixLike) -> NDArray[np.float64]:
         """Compute the explicit features φ, for which ``φ(x)·φ(y) = k(x, y)``.
@@ -133,15 +143,21 @@ class Polynomial(_DotProductKernel):
         shape = {"degree": self.degree, "gamma": self.gamma, "coef0": self.coef0}
         return {"family": "polynomial", "scale": [1.0], **shape}
 
-    def _slope(self, products: Floats) -> Floats:
+    def _derivative(self, products: Floats) -> Floats:
         base = self.gamma * products + self.coef0
         return self.degree * self.gamma * base ** max(self.degree - 1, 0)
 
+    def _is_mercer(self) -> bool:
+        return self.coef0 >= 0
+
+    def _slope(self) -> Kernel | None:
+        return self._replace(degree=self.degree - 1) if self.degree else None
+
     def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
-        self._check_width(X.shape[1])
         return centre_linear(self, self.gamma, X, weights) if self.degree == 1 else Centring(self)
 
 
+@published("sigmoid")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Sigmoid(_DotProductKernel):
     """The sigmoid kernel, ``k(x, y) = tanh(gamma x·y + coef0)``.
@@ -168,14 +184,12 @@ class Sigmoid(_DotProductKernel):
     array([[0.7616]])
     """
 
-    gamma: float = 1.0
-    coef0: float = 1.0
-
-    _hyperparameters = ("gamma", "coef0")
+    gamma: float = hyperparameter(1.0, rules.NON_NEGATIVE)
+    coef0: float = hyperparameter(1.0, rules.FINITE)
 
     def _family(self) -> dict[str, Any]:
         return {"family": "sigmoid", "scale": [1.0], "gamma": self.gamma, "coef0": self.coef0}
 
-    def _slope(self, products: Floats) -> Floats:
+    def _derivative(self, products: Floats) -> Floats:
         values: Floats = np.tanh(self.gamma * products + self.coef0)
         return self.gamma * (1 - values**2)

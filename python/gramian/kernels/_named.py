@@ -2,8 +2,7 @@
 
 import math
 
-from gramian.kernels._base import Kernel
-from gramian.kernels._composite import Constant
+from gramian.kernels._base import Constant, Kernel
 from gramian.kernels._dot_product import Linear, Polynomial, Sigmoid
 from gramian.kernels._stationary import RBF, Laplacian
 

@@ -6,19 +6,23 @@ circle passes through the origin, so zeros stay zero and sparse points stay spar
 """
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gramian._checks import rules
 from gramian._checks.points import Matrix, canonical_csr
 from gramian._runtime import _core
-from gramian._runtime.types import Floats
-from gramian.kernels._parameters import PerFeature
+from gramian._runtime.types import Floats, Indices
+from gramian.kernels._base import published
+from gramian.kernels._parameters import PerFeature, hyperparameter
+from gramian.kernels._ranges import Range
 from gramian.kernels._stationary import StationaryKernel, by_log_divisor, pool
 
 
+@published("periodic")
 @dataclasses.dataclass(frozen=True, repr=False)
 class Periodic(StationaryKernel):
     """The periodic kernel, ``k(x, y) = exp(-2 Σᵢ sin²(π (xᵢ - yᵢ) / periodᵢ) / length_scaleᵢ²)``.
@@ -47,13 +51,25 @@ class Periodic(StationaryKernel):
     array([[0.3679, 0.1353, 1.    ]])
     """
 
-    period: PerFeature = 1.0
+    period: PerFeature = hyperparameter(1.0, rules.POSITIVE, per_feature=True)
 
-    _hyperparameters = ("length_scale", "period")
+    _tangents: ClassVar[dict[str, tuple[int, float]]] = {
+        "length_scale": (0, -1.0),
+        "period": (1, 1.0),
+    }
 
     def _family(self) -> dict[str, Any]:
-        scale = self._scale()
-        return {"family": "rbf", "scale": scale if scale.size == 1 else scale.repeat(2)}
+        return {"family": "rbf", "scale": self._scale()}
+
+    def _log_profile(self, s: Floats) -> Floats:
+        return -s / 2
+
+    def _scale(self) -> Floats:
+        scale = super()._scale()
+        return scale if scale.size == 1 else scale.repeat(2)
+
+    def _is_isotropic(self) -> bool:
+        return False
 
     def _features(self, X: Matrix) -> Matrix:
         n_rows, n_features = X.shape
@@ -80,6 +96,13 @@ class Periodic(StationaryKernel):
         by_column: Floats = by_angle * (2 * np.pi / periods)
         return by_column
 
+    def _tabulate(self, X: Floats, origin: Floats) -> tuple[Floats, Indices]:
+        circles = np.asarray(self._features(self._active(X)))
+        # Turning a whole circle changes no distance, so any origin serves, and a near one is exact.
+        turn = (self._active(origin) - self._active(X)) * (2 * np.pi) / self.period
+        by_period = np.stack([-circles[:, 1::2] * turn, (circles[:, ::2] + 1) * turn], axis=-1)
+        return np.hstack([circles, by_period.reshape(circles.shape)]), np.arange(circles.shape[1])
+
     def _log_gradients(self, X: Floats, derivatives: _core.Derivatives) -> dict[str, Floats]:
         by_features = derivatives.by_columns
         circles = _wrap(X, np.broadcast_to(self.period, X.shape[1])).reshape(by_features.shape)
@@ -88,6 +111,14 @@ class Periodic(StationaryKernel):
         return {
             "length_scale": pool(by_length, self.length_scale),
             "period": pool(by_period, self.period),
+        }
+
+    def _ranges(self, X: Floats, variance: float) -> dict[str, Range]:
+        del X, variance  # A sine has no unit, and the period's is the user's.
+        period = self._values("period")
+        return {
+            "length_scale": Range(1.0, 1e-2, 1e3),
+            "period": Range(period, period / 100, period * 100),
         }
 
 

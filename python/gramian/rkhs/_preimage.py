@@ -17,9 +17,7 @@ from numpy.typing import NDArray
 from gramian._checks.points import Matrix, is_sparse
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.kernels import RBF, Constant, Kernel, Linear, Matern, Polynomial, RationalQuadratic
-from gramian.kernels._composite import Product
-from gramian.kernels._stationary import StationaryKernel
+from gramian.kernels import Kernel
 
 _MAX_STEPS = 500
 _TOL = 1e-6  # of the spread of the training rows
@@ -27,45 +25,20 @@ _TOL = 1e-6  # of the spread of the training rows
 
 def bare_kernel(kernel: object) -> Kernel | None:
     """Return the kernel without constant factors, which move no pre-image, if it can iterate."""
-    if isinstance(kernel, Product):
-        factors = [factor for factor in kernel._factors() if not isinstance(factor, Constant)]
-        kernel = factors[0] if len(factors) == 1 else None
-    return kernel if isinstance(kernel, Kernel) and _slope(kernel) is not None else None
-
-
-def _slope(kernel: Kernel) -> Kernel | None:
-    """Return the kernel's derivative by −‖x − y‖² or by x·y, up to a positive factor."""
-
-    def narrowed(by: float) -> Any:
-        assert isinstance(kernel, StationaryKernel)
-        lengths = math.sqrt(by) / kernel._scale()
-        return lengths.tolist() if isinstance(kernel.length_scale, tuple) else lengths.item()
-
-    match kernel:
-        case RBF():
-            return kernel
-        case Matern(nu=nu) if nu > 1:
-            return Matern(narrowed((nu - 1) / nu), nu - 1, active_dims=kernel.active_dims)
-        case RationalQuadratic(alpha=alpha):
-            length_scale = narrowed(alpha / (alpha + 1))
-            return RationalQuadratic(length_scale, alpha + 1, active_dims=kernel.active_dims)
-        case Polynomial(degree=degree) if degree > 0:
-            return kernel._replace(degree=degree - 1)
-        case Linear():
-            return Constant()
-    return None
+    factors = kernel._factorise()[1] if isinstance(kernel, Kernel) else []
+    return factors[0] if len(factors) == 1 and factors[0]._slope() is not None else None
 
 
 class PreimageSearch:
     """The search among the combinations of the rows `X`, for a result of `bare_kernel`."""
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: int) -> None:
-        slope = _slope(kernel)
+        slope = kernel._slope()
         assert slope is not None
         self._kernel, self._slope, self._threads = kernel, slope, threads
         rows: Any = X.astype(np.float64)
         self._X = rows
-        self._is_stationary = isinstance(kernel, StationaryKernel)
+        self._is_stationary = kernel._constant_diagonal() is not None
         self._origin: Floats = np.zeros(X.shape[1])
         if self._is_stationary and not is_sparse(X):  # which keeps the digits of timestamps
             self._origin = rows.mean(axis=0)

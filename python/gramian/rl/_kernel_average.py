@@ -12,14 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from gramian._checks.points import row_chunks
 from gramian._runtime import _core
 from gramian._runtime.types import Floats, Indices
-from gramian.kernels import Constant, Kernel, RationalQuadratic
-from gramian.kernels._composite import Product, Sum
-from gramian.kernels._stationary import StationaryKernel
+from gramian.kernels import Kernel
 
 # The core flushes an exponential below 2⁻⁹⁶⁰ to 0. Beside a total above this, that loses nothing.
 _LEAST_TOTAL = 2.0**-800
@@ -27,15 +24,11 @@ _LEAST_TOTAL = 2.0**-800
 _NEGLIGIBLE_LOG = -60.0
 _THINNED_SHARE = 1e-7  # below which an approximation leaves a weight out
 _WORK_BYTES_PER_WEIGHT = 64
-# 2ν, and the coefficients of s and s² in the polynomial that multiplies exp(−s).
-_MATERN = {"matern12": (1, 0, 0), "matern32": (3, 1, 0), "matern52": (5, 1, 1 / 3)}
 
 
 def is_positive(kernel: object) -> bool:
     """Whether `kernel` is a kernel object whose values are all above 0, and so can be weights."""
-    if isinstance(kernel, Sum | Product):
-        return is_positive(kernel.k1) and is_positive(kernel.k2)
-    return isinstance(kernel, StationaryKernel | Constant)
+    return isinstance(kernel, Kernel) and kernel._is_positive()
 
 
 class KernelAverage:
@@ -106,7 +99,7 @@ class KernelAverage:
 
     def _far_weights(self, rows: Indices) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            logs = _log_kernel(self._kernel, self._queries[rows], self._centres)
+            logs = self._kernel._log(self._queries[rows], self._centres)
         largest = logs.max(axis=1, keepdims=True)
         if not np.isfinite(largest).all():
             raise ValueError(
@@ -137,27 +130,3 @@ def _thin(weights: Floats, count: int) -> tuple[Indices, Floats]:
     found = np.searchsorted(running.ravel(), row + (np.arange(n_drawn) + 0.5) / n_drawn)
     drawn = np.minimum(found - row * n_columns, n_columns - 1)  # a row with no rest finds nothing
     return np.hstack([largest, drawn]), np.hstack([exact, np.tile(rest / n_drawn, n_drawn)])
-
-
-def _log_kernel(kernel: Kernel, X: Floats, Y: Floats) -> Floats:
-    """Return ``log(kernel(X, Y))`` for a positive kernel, with no exponential to underflow."""
-    if isinstance(kernel, Sum | Product):
-        join = np.logaddexp if isinstance(kernel, Sum) else np.add
-        return np.asarray(join(_log_kernel(kernel.k1, X, Y), _log_kernel(kernel.k2, X, Y)))
-    if isinstance(kernel, Constant):
-        return np.full((len(X), len(Y)), np.log(kernel.value))
-    assert isinstance(kernel, StationaryKernel)
-    formula = kernel._family()
-    left, right = (np.asarray(kernel._features(kernel._active(points))) for points in (X, Y))
-    # Differences are taken before they are scaled, so that equally near centres stay tied.
-    scale = np.broadcast_to(formula["scale"], left.shape[1]).copy()
-    if formula["family"] == "laplacian":
-        return np.asarray(-cdist(left, right, "cityblock", w=scale), dtype=np.float64)
-    squares = np.asarray(cdist(left, right, "sqeuclidean", w=scale**2), dtype=np.float64)
-    if formula["family"] == "rbf":
-        return -squares / 2
-    if isinstance(kernel, RationalQuadratic):
-        return np.asarray(-kernel.alpha * np.log1p(squares / (2 * kernel.alpha)))
-    twice_nu, linear, quadratic = _MATERN[formula["family"]]
-    s = np.sqrt(twice_nu * squares)
-    return np.asarray(np.log1p(s * (linear + quadratic * s)) - s)

@@ -28,8 +28,8 @@ from gramian.rl._transitions import Transitions, check_states
 from gramian.rl._value_iteration import BYTES_PER_STATE_AND_ACTION, iterate_values
 
 _POSITIVE_KERNEL = Rule(
-    "a kernel whose values are all positive: RBF, Laplacian, Matern, RationalQuadratic or "
-    "Periodic from gramian.kernels, or a sum or product of those",
+    "a kernel from gramian.kernels whose values are all positive, such as RBF, Laplacian, Matern, "
+    "RationalQuadratic or Periodic, or a sum or product of those",
     is_positive,
 )
 _DISCOUNT = Rule(

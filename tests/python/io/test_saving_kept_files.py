@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import inspect
 import json
 import pickle
 import pkgutil
@@ -213,7 +214,7 @@ def nodes(node):
 def test_every_public_kernel_has_all_its_parameters_in_a_kept_file():
     kept = list(nodes([unpack(path)[0] for path in FILES]))
     for kind in public_classes(gramian.kernels.Kernel) - {gramian.kernels.Kernel}:
-        fields = {"type", *kind().get_params()}
+        fields = {"type", *inspect.signature(kind).parameters}
         names = {node["type"].replace("_", "") for node in kept if node.keys() == fields}
         assert kind.__name__.lower() in names
 

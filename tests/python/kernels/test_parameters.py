@@ -154,7 +154,7 @@ def test_scales_must_match_active_dims():
 
 @pytest.mark.parametrize("factor", [0, -2, np.nan, np.inf])
 def test_a_factor_must_be_positive(factor):
-    with pytest.raises(ValueError, match="must be a positive, finite number"):
+    with pytest.raises(ValueError, match="must be a finite number above 0"):
         factor * RBF()
 
 

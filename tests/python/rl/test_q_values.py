@@ -11,7 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gramian.kernels import RBF, Laplacian, Matern, Periodic, RationalQuadratic
 from gramian.rl import KernelQIteration, _value_iteration
-from gramian.rl._kernel_average import _log_kernel
 
 KERNELS = [
     RBF([0.3, 0.5]),
@@ -79,9 +78,7 @@ def test_each_kernel_gives_the_fixed_point(kernel):
     agent = KernelQIteration(kernel, discount=0.9, tol=1e-11).fit(*batch)
     expected = dense_q(lambda X, Y: np.log(kernel(X, Y)), batch, 0.9, queries)
     assert_allclose(agent.q_values(queries), expected, atol=1e-9, rtol=0)
-    assert_allclose(
-        _log_kernel(kernel, queries, batch[0]), np.log(kernel(queries, batch[0])), atol=1e-9
-    )
+    assert_allclose(kernel._log(queries, batch[0]), np.log(kernel(queries, batch[0])), atol=1e-9)
 
 
 @pytest.mark.parametrize("length", [1e-2, 3e-3, 1e-3, 1e-9])

@@ -68,6 +68,13 @@ def _pairwise_function(name: str, old: Mapping[str, Any]) -> Fields:
     return {"formula": formula, "params": params, "takes_rows": False}
 
 
+def kernel_document(kind: type, attributes: Fields) -> Fields:
+    """Return the document of a kernel of this class, without the limits of its last fit."""
+    fields = {name: _plain(value) for name, value in attributes.items() if name != "_limits"}
+    state = {"type": _kernel_type(kind)} | fields
+    return {"version": 1, "estimator": kind.__name__, "state": state, "limits": []}
+
+
 def _drop(old: Fields, *names: str) -> None:
     """Forget attributes that follow from the state."""
     for name in names:
@@ -77,10 +84,14 @@ def _drop(old: Fields, *names: str) -> None:
 def _kernel(kernel: Any) -> Any:
     """Describe one of our kernels, which pickle has already restored. Leave anything else."""
     kind = type(kernel)
-    if not kind.__module__.startswith("gramian.kernels"):
+    if not any(base.__module__ == "gramian.kernels" for base in kind.__mro__):
         return kernel
-    fields = {name: _plain(value) for name, value in kernel.get_params(deep=False).items()}
-    return {"type": _KERNEL_TYPES[kind.__name__]} | fields
+    return kernel_document(kind, vars(kernel))["state"]
+
+
+def _kernel_type(kind: type) -> str | type:
+    """Return the name of one of our classes. A user's subclass stands for itself."""
+    return _KERNEL_TYPES[kind.__name__] if kind.__module__ == "gramian.kernels" else kind
 
 
 def _plain(value: Any) -> Any:

@@ -15,10 +15,8 @@ from sklearn.utils import gen_batches
 from gramian._runtime import _core
 from gramian._runtime.progress import with_row_bar
 from gramian._runtime.types import Floats, Indices
-from gramian.gp._vecchia.formula import KernelFormula
+from gramian.gp._vecchia.formula import KernelFormula, Table, factors_on
 from gramian.kernels import Kernel
-from gramian.kernels._data_scales import typical_variance
-from gramian.kernels._stationary import StationaryKernel
 
 _SAMPLE = 256
 _TERMS_PER_CHUNK = 16_384  # enough to share among many threads, and few enough for a bar to move
@@ -37,35 +35,37 @@ class Terms(NamedTuple):
 class Metric:
     """Coordinates in which the Euclidean distance ranks neighbours.
 
-    A squared distance is the sum of those of the kernel's stationary factors, each in its own
-    length scales, and weighted by the variance of the terms that it is in. To second order, that is
-    how the kernel falls off. With no such factor, it is the plain distance in the active columns.
+    A squared distance is the sum of those of the kernel's decaying factors, each in its own length
+    scales, and weighted by the variance of the terms that it is in. To second order, that is how
+    the kernel falls off. With no such factor, it is the plain distance in the active columns.
     """
 
     def __init__(self, kernel: Kernel, X: Floats) -> None:
-        self._formula = formula = KernelFormula(kernel, X[0])
-        origin = formula.table(X[:1])[0]
-        sizes = np.array([typical_variance(each.kernel, X[:_SAMPLE]) for each in formula.factors])
+        terms, factors = KernelFormula(kernel, X[0]).terms, factors_on(kernel, X[:_SAMPLE])
+        sizes = np.array([factor._typical_variance(points) for factor, points in factors])
         variances = np.zeros(len(sizes))
-        for term in formula.terms:
+        for term in terms:
             variances[term.factors] += term.amplitude * sizes[term.factors].prod()
-        decays = [isinstance(factor.kernel, StationaryKernel) for factor in formula.factors]
-        weights = np.zeros(len(origin))
-        for factor, variance, is_decaying in zip(formula.factors, variances, decays, strict=True):
-            if is_decaying or not any(decays):
-                own = math.sqrt(variance / variances.max()) * factor.scale
-                weights[factor.columns] = np.hypot(weights[factor.columns], own)
+        # Only a factor that is as high at every point must fall from there.
+        decays = [factor._constant_diagonal() is not None for factor, _ in factors]
+        self._table = Table(kernel, X[0], lambda factor, Z, first: factor._coordinates(Z, first))
+        weights = np.zeros(self._table.width)
+        for i, ((factor, _), columns) in enumerate(zip(factors, self._table.columns, strict=True)):
+            if decays[i] or not any(decays):
+                scale = np.asarray(factor._family()["scale"])
+                own = math.sqrt(variances[i] / variances.max()) * scale
+                weights[columns] = np.hypot(weights[columns], own)
         if not weights.any():
             weights[0] = 1
         self._columns = np.flatnonzero(weights)
         # One length scale becomes a power of two, which keeps the ties of a grid as they are.
         largest = weights.max()
         self._weights = np.ldexp(weights[self._columns] / largest, math.frexp(largest)[1])
-        self._origin = origin[self._columns]
+        self._origin = self._table(X[:1])[0, self._columns]
 
     def __call__(self, X: Floats) -> Floats:
         """Return the coordinates of these points."""
-        offsets = self._formula.table(X)[:, self._columns] - self._origin
+        offsets = self._table(X)[:, self._columns] - self._origin
         return np.asarray(offsets * self._weights)
 
 

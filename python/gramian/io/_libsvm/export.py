@@ -17,9 +17,8 @@ from gramian.io._libsvm.data import first_index_of
 from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_label
 from gramian.io._libsvm.model_text import format_model
 from gramian.io._libsvm.text import CSR, PathLike, write_text
-from gramian.kernels import RBF, Constant, Kernel, Linear, Polynomial, Sigmoid
+from gramian.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from gramian.kernels._centred import centred_points
-from gramian.kernels._composite import Product
 from gramian.kernels._named import named_kernel
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -149,12 +148,11 @@ def _describe_kernel(estimator: Any) -> tuple[str, dict[str, Any], float]:
         return "precomputed", {}, 1.0
     if not isinstance(whole, Kernel):
         raise _refusal("a kernel that is a Python function", "Fit with kernel='precomputed'.")
-    factors = list(whole._factors()) if isinstance(whole, Product) else [whole]
-    amplitude = math.prod(factor.value for factor in factors if isinstance(factor, Constant))
-    varying: list[Any] = [factor for factor in factors if not isinstance(factor, Constant)]
+    amplitude, varying = whole._factorise()
     if not varying:
         return "rbf", {"gamma": 0.0}, amplitude
-    kernel, name = varying[0], _NAME_OF.get(type(varying[0]))
+    kernel: Any = varying[0]
+    name = _NAME_OF.get(type(kernel))
     if name is None or len(varying) > 1:
         reason = "It has only the linear, polynomial, RBF and sigmoid kernels."
         raise _refusal(f"the kernel {whole}", f"{reason} {_USE_SAVE}")
