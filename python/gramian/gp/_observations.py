@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._checks.targets import as_floats
+from gramian._checks.arrays import check_non_negative, check_numbers
 from gramian._operators.sorting import first_rows, rank_rows
 from gramian._runtime.types import Floats, Indices
 
@@ -74,18 +74,8 @@ def check_magnitude(Y: Floats) -> None:
 
 
 def _check_row_noise(noise: ArrayLike | None, n_samples: int) -> Floats:
-    variances = as_floats(0.0 if noise is None else noise, "noise")
-    if variances.shape not in ((), (n_samples,)):
-        raise ValueError(
-            f"noise must be one variance, or one for each row of X, of shape ({n_samples},); "
-            f"got {variances.shape}."
-        )
-    variances = np.full(n_samples, variances)
-    is_valid = np.isfinite(variances) & (variances >= 0)
-    if not is_valid.all():
-        row = is_valid.argmin()
-        raise ValueError(
-            f"noise must be finite and not negative, but row {row} has {variances[row]}. "
-            "It is a variance: the square of the row's standard error."
-        )
-    return variances
+    variances = check_numbers(0.0 if noise is None else noise, "noise", n_samples, or_one=True)
+    check_non_negative(
+        variances, "noise", "It is a variance: the square of the row's standard error."
+    )
+    return variances.copy()

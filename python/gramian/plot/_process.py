@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from gramian._checks import rules
 from gramian._checks.frames import column_names, read_numbers
-from gramian._checks.points import refuse_other_than_numbers
 from gramian._checks.rules import Rule
+from gramian._checks.targets import as_floats
 from gramian._runtime.types import Floats
 from gramian.plot._shared import (
     as_text,
@@ -121,9 +121,5 @@ def gaussian_process(
 
 
 def _check_observations(y: ArrayLike, n_samples: int) -> Floats:
-    values = check_y(read_numbers(y, "y", allow_missing=True), n_samples)
-    refuse_other_than_numbers(values, "y")
-    try:
-        return values.astype(np.float64)
-    except (TypeError, ValueError) as error:  # matplotlib would put text on an axis of categories
-        raise ValueError(f"y must hold numbers, with NaN for missing ones: {error}.") from error
+    """Return numbers, with NaN for missing ones. matplotlib would take text for categories."""
+    return as_floats(check_y(read_numbers(y, "y", allow_missing=True), n_samples), "y")

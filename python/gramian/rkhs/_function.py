@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from gramian._checks.arrays import check_points
-from gramian._checks.frames import as_tabular, read_numbers
+from gramian._checks.arrays import check_numbers, check_points
+from gramian._checks.frames import as_tabular
 from gramian._checks.points import count_samples, is_sparse
 from gramian._operators.callables import KernelFunction, check_samples
 from gramian._operators.expansion import Expansion
@@ -289,14 +289,8 @@ def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
 
 def _as_weights(coefficients: ArrayLike, centres: Any) -> Floats:
     """Return a checked copy, as the one row of an expansion's weights."""
-    n_centres = count_samples(centres)
-    expected = f"coefficients must be {n_centres} finite real numbers, one for each centre"
-    values = np.asarray(read_numbers(coefficients, "coefficients"))
-    if values.shape != (n_centres,) or values.dtype.kind not in "biuf":
-        raise ValueError(f"{expected}; got shape {values.shape} and type {values.dtype}.")
-    if not np.isfinite(values).all():
-        raise ValueError(f"{expected}; got NaN or infinity.")
-    return cast("Floats", _freeze(values.astype(np.float64))[np.newaxis])
+    values = check_numbers(coefficients, "coefficients", count_samples(centres), each="centre")
+    return cast("Floats", _freeze(values.copy())[np.newaxis])
 
 
 def _freeze(values: Any) -> Any:

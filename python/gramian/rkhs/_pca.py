@@ -12,13 +12,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 
 from gramian._checks import rules
-from gramian._checks.errors import warn
-from gramian._checks.frames import read_numbers
+from gramian._checks.arrays import check_finite
+from gramian._checks.errors import InputError, warn
 from gramian._checks.points import is_sparse, row_chunks
 from gramian._checks.rules import Rule
+from gramian._checks.targets import as_floats
 from gramian._estimator import parameter
 from gramian._operators.conjugate_gradients import RidgeSystem
 from gramian._operators.eigen import leading_eigenpairs
@@ -215,13 +216,13 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
         ndarray of shape (n_samples, n_features)
         """
         self._check_agreement()
-        X = read_numbers(X, "X")
-        coordinates = check_array(X, dtype=np.float64, ensure_min_features=0, input_name="X")
-        if coordinates.shape[1] != len(self.eigenvalues_):
-            raise ValueError(
-                f"X must have one column for each of the {len(self.eigenvalues_)} components, as "
-                f"transform returns them; got {coordinates.shape[1]}."
+        coordinates = as_floats(X, "X")  # With no components, it has no columns.
+        if coordinates.shape[1:] != self.eigenvalues_.shape or not len(coordinates):
+            raise InputError(
+                f"X must have rows with one column for each of the {len(self.eigenvalues_)} "
+                f"components, as transform returns them; got shape {coordinates.shape}."
             )
+        check_finite(coordinates, "X")
         return self._preimages(coordinates, starts=None)
 
     @property

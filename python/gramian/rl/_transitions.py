@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gramian._checks.arrays import check_numbers
 from gramian._checks.features import check_features
 from gramian._checks.frames import read_labels, read_numbers
 from gramian._operators.sorting import first_rows, rank_rows
@@ -100,18 +101,7 @@ def _one_each(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
 
 
 def _finite_numbers(values: ArrayLike, name: str, n: int) -> Floats:
-    array = _one_each(read_numbers(values, name), name, n)
-    if array.dtype == object:
-        array = np.array(array.tolist())
-    if array.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{name} must hold real numbers or booleans, with none missing; got {array.dtype}."
-        )
-    numbers = array.astype(np.float64)
-    if not (is_finite := np.isfinite(numbers)).all():
-        row = is_finite.argmin()
-        raise ValueError(f"{name} must be finite, but row {row} has {numbers[row]}.")
-    return numbers
+    return check_numbers(_one_each(read_numbers(values, name), name, n), name, n)
 
 
 def _check_dones(dones: ArrayLike, n: int) -> NDArray[np.bool_]:

@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from gramian._checks import rules
+from gramian._checks.arrays import check_numbers
 from gramian._checks.errors import InputError, InPython, Message, Parameter, warn
-from gramian._checks.frames import read_numbers
 from gramian._checks.points import (
     is_sparse,
-    refuse_other_than_numbers,
 )
 from gramian._estimator import parameter
 from gramian._operators.callables import KernelFunction
@@ -511,15 +510,4 @@ def _check_diagonal(diagonal: ArrayLike | None, n_samples: int) -> Floats:
             "With kernel='precomputed', the distance needs each sample's kernel value with itself. "
             "Pass them as diagonal=, or one number if they are all the same."
         )
-    expected = f"diagonal must be a finite number, or {n_samples} of them, one for each row of X"
-    diagonal = read_numbers(diagonal, "diagonal")
-    refuse_other_than_numbers(diagonal, "diagonal")
-    try:
-        values = np.asarray(diagonal, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{expected}: {error}") from error
-    if values.shape not in ((), (n_samples,)):
-        raise ValueError(f"{expected}; got shape {values.shape}.")
-    if not np.isfinite(values).all():
-        raise ValueError(f"{expected}; got NaN or infinity.")
-    return values
+    return check_numbers(diagonal, "diagonal", n_samples, or_one=True)

@@ -184,7 +184,7 @@ def test_bad_parameters(options, message):
         (sparse.csr_array(Y[:, None]), None, "dense"),
         (Y * 1e200, None, "range of float64"),
         (Y * 1e-200, None, "range of float64"),
-        (Y, np.ones(5), r"of shape \(20,\)"),
+        (Y, np.ones(5), r"noise must have shape \(20,\)"),
         (Y, -np.arange(20), "row 1 has -1"),
         (Y, np.inf, "finite"),
     ],

@@ -97,7 +97,7 @@ def test_one_transition_is_enough():
         ("actions", np.linspace(0, 1, 60), "actions looks continuous"),
         ("actions", [np.nan] * 60, "actions must be finite"),
         ("actions", ["go", None] * 30, "actions mixes strings"),
-        ("actions", [1, None] * 30, "actions must hold real numbers"),
+        ("actions", [1, None] * 30, "actions must be finite, but row 1 has nan"),
         ("rewards", [np.inf] * 60, "rewards must be finite, but row 0 has inf"),
         ("rewards", ["1"] * 60, "rewards must hold real numbers"),
         ("rewards", [1e308] * 60, "Scale the rewards"),

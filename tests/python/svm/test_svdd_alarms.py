@@ -71,8 +71,13 @@ def test_a_precomputed_kernel_takes_the_diagonal_everywhere():
     assert_array_equal(model.predict(K, diagonal=1), plain.calibrate(X[100:], 0.1).predict(X))
     with pytest.raises(ValueError, match="Pass them as diagonal="):
         model.predict(K)
-    for diagonal in (np.ones(299), np.eye(300), np.nan, "one"):
-        with pytest.raises(ValueError, match="diagonal must be a finite number, or 300"):
+    for diagonal, message in (
+        (np.ones(299), "300 finite real numbers.*or be one number"),
+        (np.eye(300), "300 finite real numbers.*or be one number"),
+        (np.nan, "be finite"),
+        ("one", "hold real numbers"),
+    ):
+        with pytest.raises(ValueError, match=f"diagonal must .*{message}"):
             model.predict(K, diagonal=diagonal)
     with pytest.raises(ValueError, match="only for kernel='precomputed'"):
         plain.predict(X, diagonal=1)
