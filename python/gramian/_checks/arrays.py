@@ -96,6 +96,18 @@ def check_numbers(
     return numbers
 
 
+def check_column(values: ArrayLike, name: str, n: int, *, each: str = "row of X") -> NDArray[Any]:
+    """Return a vector of `n` values of any type, which may have come as a column."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries. Fill them in, or drop their rows.")
+    array = np.asarray(values)
+    if array.shape not in ((n,), (n, 1)):
+        raise InputError(
+            f"{name} must have shape ({n},), one value for each {each}; got shape {array.shape}."
+        )
+    return array.ravel()
+
+
 def check_non_negative(numbers: Floats, name: str, meaning: str) -> None:
     """Refuse a negative number, with a sentence on the numbers' `meaning`."""
     _check_rows(numbers, numbers >= 0, f"{name} must be finite and not negative", meaning)

@@ -114,3 +114,8 @@ def is_sparse(X: Any) -> bool:
 def count_samples(X: Any) -> int:
     """Return the number of rows of an array, sparse matrix, data frame or sequence."""
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def as_dense(X: Any) -> NDArray[np.float64]:
+    """Return a sparse matrix or an array as a float64 array, copied if need be."""
+    return np.asarray(X.toarray() if is_sparse(X) else X, np.float64)

@@ -9,10 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramian._checks.frames import as_frame, as_tabular, column_names
-from gramian._checks.points import check_compressed, count_samples, is_sparse
+from gramian._checks.points import as_dense, check_compressed, count_samples, is_sparse
+from gramian._checks.rules import Rule
 from gramian._runtime import _core
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
+
+KERNEL_OR_FUNCTION = Rule(
+    "a kernel such as RBF(1.0), or a function k(A, B)",
+    lambda value: callable(value) and not isinstance(value, type),
+)
 
 
 def check_samples(X: Any) -> Any:
@@ -45,7 +51,7 @@ def callable_gram(function: KernelFunction, training: Any, queries: Any) -> _cor
     def block(rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.float64]:
         # scikit-learn passes the queries first, and functions written for it may rely on that.
         result = function(take(queries, columns), take(training, rows))
-        values = np.asarray(result.toarray() if is_sparse(result) else result, np.float64)
+        values = as_dense(result)
         if values.shape != (len(columns), len(rows)):
             raise ValueError(
                 f"kernel(A, B) must return shape (len(A), len(B)), here {len(columns), len(rows)}; "

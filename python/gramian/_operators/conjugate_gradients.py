@@ -50,11 +50,6 @@ def lengths(vectors: Floats) -> Floats:
     return np.sqrt(_dots(vectors, vectors))
 
 
-def share_done(residual: float, tol: float) -> float:
-    """Return the share of the digits that a falling residual has gained, on its way to `tol`."""
-    return 1.0 if residual <= tol else 0.0 if residual >= 1 else math.log(residual, tol)
-
-
 def conjugate_gradients(
     system: RidgeSystem, targets: Floats, tol: float, should_stop: Callable[[int, float], bool]
 ) -> tuple[Floats, int, float]:
@@ -120,9 +115,8 @@ def _prepare(
     )
     if residual.any():
         matrix = matrix.prepared_for(expected_iterations(len(pivots), float(residual.sum())), width)
-    return RidgeSystem(matrix, system.weights, system.alpha), _woodbury(
-        factor, system.alpha, threads
-    )
+    prepared = RidgeSystem(matrix, system.weights, system.alpha)
+    return prepared, _woodbury(factor, system.alpha, threads)
 
 
 def _woodbury(factor: Floats, alpha: float, threads: int) -> Callable[[Floats], Floats]:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian._checks.errors import warn
-from gramian._operators.conjugate_gradients import share_done
 from gramian._operators.kernel_matrix import KernelMatrix
 from gramian._operators.lanczos import Rounding, basis_size, lanczos
 from gramian._operators.lapack import eigenpairs
@@ -51,21 +48,24 @@ def leading_eigenpairs(
     verbose: bool = False,
 ) -> Spectrum:
     """Return the `count` largest. A `solver` other than "auto" or "dense" asks for iteration."""
-    n_rows, found = matrix.size, None
+    n_rows, spectrum = matrix.size, None
     is_roomy = 2 * basis_size(count) <= n_rows
     if is_roomy and solver != "dense" and (solver != "auto" or n_rows > _FEW_ROWS):
         # Crowded eigenvalues slow the iteration down, and not a full decomposition.
         may_give_up = solver == "auto" and max_iter is None and n_rows <= _AFFORDABLE_ROWS
         limit = max_iter or (_PATIENCE if may_give_up else _DEFAULT_MAX_ITER)
         matrix, tol = matrix.prepared_for(_USUAL_PRODUCTS, count), tol or _DEFAULT_TOL
-        rounding = _rounding(matrix, matrix.diagonal())
-        steps = lanczos(matrix, count, centred, tol, rounding, random or np.random.RandomState(0))
-        values, vectors, residual, n_iter = _follow(steps, tol, limit, verbose)
+        rounding, random = _rounding(matrix, matrix.diagonal()), random or np.random.RandomState(0)
+        with gap_bar("Eigenvectors", tol, verbose=verbose) as progress:
+            values, vectors, residual, n_iter = lanczos(
+                matrix, count, centred, tol, rounding, random, max_iter=limit, progress=progress
+            )
         if residual <= tol or not may_give_up:
             _warn_unless_converged(residual, tol, n_iter)
             row_means = matrix.times(np.full((1, n_rows), 1 / n_rows))[0]
-            found = Spectrum(values, vectors.T, row_means, n_iter), rounding
-    spectrum, rounding = found or _decompose(matrix, count, centred)
+            spectrum = Spectrum(values, vectors.T, row_means, n_iter)
+    if spectrum is None:
+        spectrum, rounding = _decompose(matrix, count, centred)
     values, noise = spectrum.values, rounding.of_entries
     if values[-1] < -max(_NEGATIVE * values[0], noise):
         raise ValueError(
@@ -75,18 +75,6 @@ def leading_eigenpairs(
         )
     values = np.where(values > max(_ZERO * values[0], noise), values, 0.0)
     return spectrum._replace(values=values, vectors=_with_stable_signs(spectrum.vectors))
-
-
-def _follow(
-    steps: Iterator[tuple[Floats, Floats, float]], tol: float, max_iter: int, verbose: bool
-) -> tuple[Floats, Floats, float, int]:
-    n_iter = 0
-    with gap_bar("Eigenvectors", tol, verbose=verbose) as progress:
-        for step in itertools.islice(steps, max_iter):
-            (values, vectors, residual), n_iter = step, n_iter + 1
-            if progress:
-                progress(share_done(residual, tol), residual)
-    return values, vectors, residual, n_iter
 
 
 def _warn_unless_converged(residual: float, tol: float, n_iter: int) -> None:

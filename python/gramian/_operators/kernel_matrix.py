@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gramian._checks.points import count_samples
-from gramian._operators.callables import KernelFunction, take
+from gramian._operators.callables import take
 from gramian._operators.expansion import AnyKernel, bind
 from gramian._operators.stored import FEW_VECTORS, StoredTriangle, stored_product
 from gramian._runtime import _core
@@ -21,15 +21,6 @@ from gramian.kernels._base import BoundKernel
 # For each entry of a stored matrix, in the multiply-adds of Gram.cost_per_entry.
 _COST_OF_STORING, _COST_OF_GATHERING, _COST_OF_STREAMING = 60, 20, 6
 _MOST_STORED_BYTES = 1_400_000_000
-
-
-def check_kernel(kernel: Any) -> Kernel | KernelFunction:
-    """Return `kernel`, if it is a kernel object or a function."""
-    if not callable(kernel) or isinstance(kernel, type):
-        raise ValueError(
-            f"kernel must be a kernel such as RBF(1.0), or a function k(A, B); got {kernel!r}."
-        )
-    return kernel  # type: ignore[no-any-return]
 
 
 class KernelMatrix:

@@ -8,7 +8,7 @@ a low-rank approximation is good enough, it gives the start and preconditions th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from gramian._operators.nystrom import NystromGuide
 from gramian._operators.stored import row_products
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
+from gramian._runtime.progress import share_of_digits
 from gramian._runtime.types import Floats
 
 _SPARE_VECTORS = 4
@@ -36,7 +37,7 @@ class Rounding(NamedTuple):
 
 
 def basis_size(count: int) -> int:
-    """Return the most vectors that are held in the search for `count` eigenpairs."""
+    """Return the most vectors that are held to find `count` eigenpairs."""
     return _BLOCKS_IN_BASIS * (count + _SPARE_VECTORS)
 
 
@@ -47,20 +48,23 @@ def lanczos(
     tol: float,
     rounding: Rounding,
     random: np.random.RandomState,
-) -> Iterator[tuple[Floats, Floats, float]]:
-    """Yield the `count` largest values, their vectors, and the worst ‖Kv − λv‖/λ, down to `tol`.
+    *,
+    max_iter: int,
+    progress: Callable[[float, float], None] | None,
+) -> tuple[Floats, Floats, float, int]:
+    """Return the `count` largest values, their vectors, the worst ‖Kv − λv‖/λ, and the iterations.
 
-    A residual that is within the rounding counts as 0.
+    It ends once that is at most `tol`. A residual that is within the rounding counts as 0.
     """
     n_rows, threads = matrix.size, matrix.threads
     width, capacity = count + _SPARE_VECTORS, basis_size(count)
     require_memory(
         8 * n_rows * (2 * capacity + 8 * width) + 40 * capacity**2 + matrix.packed_bytes(),
-        f"The search for {count:,} eigenvectors of {n_rows:,} rows",
+        f"Finding {count:,} eigenvectors of {n_rows:,} rows",
         "Ask for fewer components, or use fewer rows.",
     )
     basis, images = np.empty((2, capacity, n_rows))
-    projected, size = np.zeros((capacity, capacity)), 0
+    projected, size, n_iter = np.zeros((capacity, capacity)), 0, 0
     guide = NystromGuide(matrix, width, centred, random) if matrix.is_known_mercer else None
     if guide is not None and not guide.covers(count):
         guide = None
@@ -83,10 +87,11 @@ def lanczos(
         noise = np.where(is_null, rounding.of_entries, rounding.of_products)
         floor = np.maximum(noise / scale, 64 * np.finfo(np.float64).eps)
         errors = np.where(lengths > floor, lengths, 0) / (np.abs(values[:width]) / scale + floor)
-        worst = float(errors[:count].max())
-        yield values[:count], vectors[:count], worst
-        if worst <= tol:
-            return
+        worst, n_iter = float(errors[:count].max()), n_iter + 1
+        if progress:
+            progress(share_of_digits(worst, tol), worst)
+        if worst <= tol or n_iter == max_iter:
+            break
         block = block[errors > tol]
         if guide is not None:
             block = guide.precondition(block, values[:width][errors > tol])
@@ -96,6 +101,7 @@ def lanczos(
             basis[:kept] = _mix(mixtures[:kept], basis[:size], threads)
             images[:kept] = _mix(mixtures[:kept], images[:size], threads)
             projected[:kept, :kept], size = np.diag(values[:kept]), kept
+    return values[:count], vectors[:count], worst, n_iter
 
 
 def _orthonormalise(block: Floats, basis: Floats, threads: int) -> Floats:

@@ -28,7 +28,7 @@ _ROUNDING = 1e-12
 
 
 class NystromGuide:
-    """The approximation, for a search among `width` vectors. Vectors are rows."""
+    """The approximation, for blocks of `width` vectors. Vectors are rows."""
 
     def __init__(
         self, matrix: KernelMatrix, width: int, centred: bool, random: np.random.RandomState

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -28,6 +29,11 @@ def gap_bar(
             bar.set_postfix_str(f"gap {gap:.2g}, tol {tol:.2g}")
 
         yield show
+
+
+def share_of_digits(error: float, tol: float) -> float:
+    """Return the share of its digits that an error has gained, on its way from 1 down to `tol`."""
+    return 1.0 if error <= tol else 0.0 if error >= 1 else math.log(error, tol)
 
 
 @contextmanager

@@ -14,15 +14,15 @@ from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
 from gramian._checks import rules
+from gramian._checks.arrays import check_column
 from gramian._checks.frames import column_names, read_labels
-from gramian._checks.points import is_sparse
+from gramian._checks.points import as_dense
 from gramian._runtime.types import Floats
 from gramian.plot._shared import (
     Transform,
     as_text,
     axes_or_current,
     check_samples,
-    check_y,
     layers,
     padded,
     unwrap,
@@ -127,7 +127,7 @@ def decision_boundary(
 
 
 def _check_labels(y: ArrayLike, n_samples: int) -> NDArray[Any]:
-    labels = check_y(read_labels(y, "y"), n_samples)
+    labels = check_column(read_labels(y, "y"), "y", n_samples)
     try:
         is_valid = bool(np.isin(labels, np.unique(labels)).all())  # NaN equals nothing
     except TypeError:  # None or NA among strings
@@ -144,25 +144,17 @@ def _support_vectors(model: Any, points: Floats, transform: Transform, *, is_bar
     """Return those of an SVM in the picture's coordinates, if they can be found."""
     if not hasattr(model, "support_"):
         return points[:0]
-    vectors = _dense(model.support_vectors_)
-    if not vectors.size:  # with a kernel function, the samples themselves are kept
-        vectors = _dense(
-            model._stored.centres
-            if callable(model.kernel) and hasattr(model, "_stored")
-            else vectors
-        )
+    vectors = as_dense(model.support_vectors_)
+    if not vectors.size and callable(model.kernel) and hasattr(model, "_stored"):
+        vectors = as_dense(model._stored.centres)  # with a kernel function, the samples themselves
     if is_bare:
         return vectors.reshape(-1, 2)
     if model.shape_fit_[0] == len(points):
         candidates: Floats = points[model.support_]
-        features = _dense(transform(candidates))
+        features = as_dense(transform(candidates))
         if features.shape == vectors.shape and np.allclose(features, vectors, atol=1e-5):
             return candidates
     return points[:0]
-
-
-def _dense(values: Any) -> Floats:
-    return np.asarray(values.toarray() if is_sparse(values) else values)
 
 
 def _mesh(xs: Floats, ys: Floats) -> Floats:
@@ -171,8 +163,8 @@ def _mesh(xs: Floats, ys: Floats) -> Floats:
 
 def _normal_surroundings(detector: Any, points: Floats, transform: Transform) -> Floats:
     """Return nearby points that count as normal, since a ball bulges beyond its samples."""
-    low, high, reach = points.min(axis=0), points.max(axis=0), np.ptp(points, axis=0) / 2
-    nearby = _mesh(*np.linspace(low - reach, high + reach, 40).T)
+    low, high, slack = points.min(axis=0), points.max(axis=0), np.ptp(points, axis=0) / 2
+    nearby = _mesh(*np.linspace(low - slack, high + slack, 40).T)
     return np.asarray(nearby[detector.decision_function(transform(nearby)) >= 0])
 
 

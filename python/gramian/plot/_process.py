@@ -10,15 +10,14 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gramian._checks import rules
+from gramian._checks.arrays import check_column
 from gramian._checks.frames import column_names, read_numbers
 from gramian._checks.rules import Rule
 from gramian._checks.targets import as_floats
-from gramian._runtime.types import Floats
 from gramian.plot._shared import (
     as_text,
     axes_or_current,
     check_samples,
-    check_y,
     padded,
     unwrap,
 )
@@ -89,7 +88,10 @@ def gaussian_process(
     if not (hasattr(process, "predict_latent") and hasattr(process, "sample_y")):
         raise ValueError(f"model must be gramian's GaussianProcessRegressor; got {process!r}.")
     points = check_samples(X, 1, "Fit a model to one feature, or plot a slice of its predictions.")
-    observed = None if y is None else _check_observations(y, len(points))
+    observed = None
+    if y is not None:  # as numbers, or matplotlib would put text on an axis of categories
+        column = check_column(read_numbers(y, "y", allow_missing=True), "y", len(points))
+        observed = as_floats(column, "y")
     xs = np.linspace(*(padded(points) if xlim is None else xlim), resolution)
     grid = transform(xs[:, np.newaxis])
     mean, deviation = process.predict_latent(grid, return_std=True)
@@ -118,8 +120,3 @@ def gaussian_process(
         ax.set_ylabel(as_text(name))
     ax.legend(loc="best", fontsize="small")
     return ax
-
-
-def _check_observations(y: ArrayLike, n_samples: int) -> Floats:
-    """Return numbers, with NaN for missing ones. matplotlib would take text for categories."""
-    return as_floats(check_y(read_numbers(y, "y", allow_missing=True), n_samples), "y")

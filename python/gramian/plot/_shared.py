@@ -7,15 +7,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
-import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike, NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from gramian._checks.arrays import check_points
 from gramian._checks.frames import as_frame
-from gramian._checks.points import is_sparse
+from gramian._checks.points import as_dense
 from gramian._runtime.types import Floats
 
 # From points of the picture to what the last step of a model reads.
@@ -76,22 +74,12 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
 
 def check_samples(X: Any, n_features: int, advice: str) -> Floats:
     """Return `X` as a dense array, if it has the number of features that the picture can show."""
-    points: Any = check_points(X, "X")
+    points = check_points(X, "X")
     if points.shape[1] != n_features:
         raise ValueError(
             f"This picture shows {n_features} feature(s), but X has {points.shape[1]}. {advice}"
         )
-    return np.asarray(points.toarray() if is_sparse(points) else points, dtype=np.float64)
-
-
-def check_y(y: ArrayLike, n_samples: int) -> NDArray[Any]:
-    """Return one value for each sample."""
-    values = np.asarray(y)
-    if values.shape not in ((n_samples,), (n_samples, 1)):
-        raise ValueError(
-            f"y must have shape ({n_samples},), one value for each row of X; got {values.shape}."
-        )
-    return values.ravel()
+    return as_dense(points)
 
 
 def padded(values: Floats) -> tuple[float, float]:

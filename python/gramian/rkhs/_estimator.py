@@ -14,6 +14,7 @@ from gramian._checks.features import check_features
 from gramian._checks.points import check_compressed
 from gramian._checks.rules import Rule
 from gramian._estimator import Estimator, parameter
+from gramian._operators.callables import KERNEL_OR_FUNCTION
 from gramian._operators.expansion import AnyKernel, Expansion
 from gramian._operators.kernel_matrix import KernelMatrix
 from gramian._runtime.threads import thread_count
@@ -24,10 +25,7 @@ from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.rkhs._pairwise_kernels import PAIRWISE_NAMES, matrix_function, pairwise_kernel
 
 _NAMES = (*PAIRWISE_NAMES, "precomputed")
-_KERNEL = rules.one_of(*_NAMES) | Rule(
-    "a kernel such as RBF(1.0), or a function",
-    lambda value: callable(value) and not isinstance(value, type),
-)
+_KERNEL = rules.one_of(*_NAMES) | KERNEL_OR_FUNCTION
 _DICT = Rule("a dict", lambda value: isinstance(value, Mapping))
 
 

@@ -15,9 +15,9 @@ from scipy import sparse
 from gramian._checks.arrays import check_numbers, check_points
 from gramian._checks.frames import as_tabular
 from gramian._checks.points import count_samples, is_sparse
-from gramian._operators.callables import KernelFunction, check_samples
+from gramian._operators.callables import KERNEL_OR_FUNCTION, KernelFunction, check_samples
 from gramian._operators.expansion import Expansion
-from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
+from gramian._operators.kernel_matrix import KernelMatrix
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
@@ -65,7 +65,8 @@ class Function:
     def __init__(
         self, kernel: Kernel | KernelFunction, centres: Any, coefficients: ArrayLike
     ) -> None:
-        centres = _own_centres(check_kernel(kernel), centres)
+        KERNEL_OR_FUNCTION.check("kernel", kernel)
+        centres = _own_centres(kernel, centres)
         self._expansion = Expansion(kernel, centres, _as_weights(coefficients, centres))
 
     @property
@@ -242,10 +243,9 @@ class Functions(tuple[Function, ...]):
 
 def functions(expansion: Expansion, *, as_tuple: bool = False) -> Function | Functions:
     """Return the functions of an expansion, on a copy of its centres. One alone is in no tuple."""
-    kernel = check_kernel(expansion.kernel)
+    centres = _own_centres(expansion.kernel, expansion.centres)
     # A total of 1 serves only distances, and would not survive scaling.
-    total = expansion.total if expansion.total == 0 else None
-    own = Expansion(kernel, _own_centres(kernel, expansion.centres), expansion.weights, total)
+    own = replace(expansion, centres=centres, total=0 if expansion.total == 0 else None, cache={})
     several = Functions(_with(own, coefficients) for coefficients in expansion.weights)
     return several if as_tuple or len(several) != 1 else several[0]
 
@@ -275,7 +275,7 @@ def _check_width(centres: Any, X: Any) -> None:
         )
 
 
-def _own_centres(kernel: Kernel | KernelFunction, centres: Any) -> Any:
+def _own_centres(kernel: object, centres: Any) -> Any:
     # A model may have no support vector, and its function is then 0.
     shape: tuple[int, ...] = getattr(centres, "shape", ())
     is_empty = len(shape) == 2 and shape[0] == 0

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from gramian._checks import rules
 from gramian._checks.arrays import check_points
 from gramian._checks.points import count_samples, is_sparse
-from gramian._operators.callables import KernelFunction, check_samples, take
+from gramian._operators.callables import KERNEL_OR_FUNCTION, KernelFunction, check_samples, take
 from gramian._operators.eigen import leading_eigenpairs
 from gramian._operators.expansion import Expansion
-from gramian._operators.kernel_matrix import KernelMatrix, check_kernel
+from gramian._operators.kernel_matrix import KernelMatrix
 from gramian._operators.lapack import eigenvalues
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
@@ -119,7 +119,8 @@ def check_mercer(kernel: Kernel | KernelFunction | ArrayLike, X: Any = None) -> 
     >>> bool(check), bool(check.witness @ Sigmoid()(X) @ check.witness < 0)
     (False, True)
     """
-    matrix = _kernel_matrix(kernel, X) if callable(kernel) else _given_matrix(kernel, X)
+    is_matrix = not (callable(kernel) or isinstance(kernel, str))
+    matrix = _given_matrix(kernel, X) if is_matrix else _kernel_matrix(kernel, X)
     K = matrix.dense(_COPIES, "Mercer's test", "Test a subset of the rows.")
     entry_error = _entry_error(matrix) * max(float(K.max()), -float(K.min()))
     K /= 2
@@ -193,7 +194,7 @@ def _witness(K: Floats, smallest: float, threads: int) -> Floats:
 
 
 def _kernel_matrix(kernel: Any, X: Any) -> KernelMatrix:
-    check_kernel(kernel)
+    KERNEL_OR_FUNCTION.check("kernel", kernel)
     if X is None:
         raise ValueError("X is needed, unless the kernel is given as a matrix. Pass some points.")
     if isinstance(kernel, Kernel):
@@ -203,8 +204,6 @@ def _kernel_matrix(kernel: Any, X: Any) -> KernelMatrix:
 
 
 def _given_matrix(values: Any, X: Any) -> KernelMatrix:
-    if isinstance(values, str):
-        check_kernel(values)
     K: Any = check_points(values, "kernel")
     n_rows = K.shape[0] if X is None else count_samples(X)
     if K.shape != (n_rows, n_rows):

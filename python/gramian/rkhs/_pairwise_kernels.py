@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from gramian._checks.arrays import check_pair
 from gramian._checks.frames import as_tabular
-from gramian._checks.points import count_samples, is_sparse
+from gramian._checks.points import as_dense, count_samples, is_sparse
 from gramian._operators.callables import KernelFunction, take
 from gramian._runtime import _core
 from gramian._runtime.threads import thread_count
@@ -95,8 +95,7 @@ def matrix_function(
 
 def _trial(kernel: PairwiseFunction, A: Any, B: Any) -> Floats | None:
     try:
-        result = kernel(A, B)
-        values = np.asarray(result.toarray() if is_sparse(result) else result, np.float64)
+        values = as_dense(kernel(A, B))
     except Exception:  # noqa: BLE001 (a fault that is not the convention's is raised on first use)
         return None
     return values if values.shape == (2, 3) else None

@@ -17,11 +17,10 @@ from sklearn.utils import check_random_state
 from gramian._checks import rules
 from gramian._checks.arrays import check_finite
 from gramian._checks.errors import InputError, warn
-from gramian._checks.points import is_sparse, row_chunks
+from gramian._checks.points import as_dense, is_sparse, row_chunks
 from gramian._checks.rules import Rule
 from gramian._checks.targets import as_floats
 from gramian._estimator import parameter
-from gramian._operators.conjugate_gradients import RidgeSystem
 from gramian._operators.eigen import leading_eigenpairs
 from gramian._operators.stored import row_products
 from gramian._runtime.memory import chunk_bytes, require_memory
@@ -30,10 +29,10 @@ from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, floats
-from gramian.kernels import Linear
+from gramian.kernels import Kernel, Linear
 from gramian.rkhs._estimator import PairwiseEstimator
-from gramian.rkhs._preimage import PreimageSearch, bare_kernel
-from gramian.rkhs._ridge_solvers import Options, solve_ridge
+from gramian.rkhs._preimage import FixedPointIteration, bare_kernel
+from gramian.rkhs._ridge import KernelRidge
 
 _INTEGER = Rule("an integer", lambda value: isinstance(value, Integral))
 
@@ -259,13 +258,12 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
         if not len(self.eigenvalues_):
             raise ValueError("There is no component to learn an inverse from: all rows are alike.")
         self.X_transformed_fit_ = self._fitted_coordinates()
-        matrix = self._matrix_on(self.X_transformed_fit_)
-        system = RidgeSystem(matrix, np.ones(matrix.size), float(self.alpha))
-        options = Options("auto", 1e-8, None, bool(self.verbose))
-        self.dual_coef_ = solve_ridge(system, self.X_fit_.T, options).coefficients.T
+        shared = ("kernel", "degree", "coef0", "kernel_params", "alpha", "n_threads", "verbose")
+        ridge = KernelRidge(gamma=self.gamma_, **{name: getattr(self, name) for name in shared})
+        self.dual_coef_ = ridge.fit(self.X_transformed_fit_, self.X_fit_).dual_coef_
 
     def _shifted(self, X: Any) -> Any:
-        return X if self._origin is None else _dense(X) - self._origin
+        return X if self._origin is None else as_dense(X) - self._origin
 
     def _fitted_coordinates(self) -> Floats:
         return self.eigenvectors_ * np.sqrt(self.eigenvalues_)
@@ -285,7 +283,9 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
         if self._origin is None:
             coordinates = self._evaluate(self._expansion(self.X_fit_, axes), X)
         else:
-            coordinates = self._project_linearly(X)
+            directions = self._directions()
+            chunks = (self._shifted(X[rows]) for rows in row_chunks(X, 8 * X.shape[1]))
+            coordinates = np.vstack([self._products(chunk, directions) for chunk in chunks])
         coordinates -= np.einsum("ji,i->j", axes, self._row_means)
         return coordinates
 
@@ -295,11 +295,6 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
 
     def _products(self, A: Floats, B: Floats) -> Floats:
         return row_products(A, B, thread_count(self.n_threads))
-
-    def _project_linearly(self, X: Any) -> Floats:
-        directions = self._directions()
-        chunks = row_chunks(X, 8 * X.shape[1])
-        return np.vstack([self._products(self._shifted(X[rows]), directions) for rows in chunks])
 
     def _preimages(self, coordinates: Floats, starts: Any) -> Floats:
         n_rows, n_features = len(coordinates), self.n_features_in_
@@ -312,25 +307,24 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
             points = self._products(coordinates, self._directions().T)
             points += self._origin
             return points
-        can_iterate = bare_kernel(self._kernel_on(self.X_fit_)) is not None
-        if hasattr(self, "dual_coef_") and (starts is None or not can_iterate):
+        kernel = bare_kernel(self._kernel_on(self.X_fit_))
+        if hasattr(self, "dual_coef_") and (starts is None or kernel is None):
             learned_map = self._expansion(self.X_transformed_fit_, self.dual_coef_.T)
             return self._evaluate(learned_map, coordinates)
-        return self._fixed_points(coordinates, starts)
-
-    def _preimage_bytes_per_row(self) -> int:
-        return 32 * len(self.eigenvectors_) + 64 * int(self.n_features_in_)
-
-    def _fixed_points(self, coordinates: Floats, starts: Any) -> Floats:
-        matrix = self._matrix_on(self.X_fit_)
-        kernel = bare_kernel(matrix.kernel)
         if kernel is None:
             raise NotFittedError(
                 "Pre-images by iteration need a linear, polynomial, RBF, rational quadratic or "
                 "Matérn (nu above 0.5) kernel. For any other but a precomputed one, fit with "
                 "fit_inverse_transform=True."
             )
-        search = PreimageSearch(kernel, self.X_fit_, matrix.threads)
+        return self._fixed_points(kernel, coordinates, starts)
+
+    def _preimage_bytes_per_row(self) -> int:
+        return 32 * len(self.eigenvectors_) + 64 * int(self.n_features_in_)
+
+    def _fixed_points(self, kernel: Kernel, coordinates: Floats, starts: Any) -> Floats:
+        matrix = self._matrix_on(self.X_fit_)
+        iteration = FixedPointIteration(kernel, self.X_fit_, matrix.threads)
         axes, fitted = self._axes().T, self._fitted_coordinates()
         # ‖φ(xᵢ) − target‖²/2 is this, less fitted[i]·coordinates, plus what all rows share.
         remoteness = matrix.diagonal() / 2 - self._row_means
@@ -338,10 +332,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
         chunks = row_chunks(points, self._preimage_bytes_per_row())
         for rows in with_row_bar(chunks, "Pre-images", len(points), verbose=bool(self.verbose)):
             distances = remoteness - self._products(coordinates[rows], fitted)
-            nearest = _dense(self.X_fit_[distances.argmin(axis=1)])
+            nearest = as_dense(self.X_fit_[distances.argmin(axis=1)])
             gammas = 1 / matrix.size + self._products(coordinates[rows], axes)
-            first = nearest if starts is None else _dense(starts[rows])
-            points[rows], unfinished = search.run(gammas, first, nearest)
+            first = nearest if starts is None else as_dense(starts[rows])
+            points[rows], unfinished = iteration.run(gammas, first, nearest)
             n_moving += unfinished
         if n_moving:
             warn(
@@ -399,7 +393,3 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
             self.dual_coef_ = inverse_map.floats("coefficients", (n_rows, n_features))
         if state.has("output"):
             self.set_output(transform=state.text("output", ["default", "pandas", "polars"]))
-
-
-def _dense(X: Any) -> Floats:
-    return np.asarray(X.toarray() if is_sparse(X) else X, np.float64)

@@ -29,8 +29,8 @@ def bare_kernel(kernel: object) -> Kernel | None:
     return factors[0] if len(factors) == 1 and factors[0]._slope() is not None else None
 
 
-class PreimageSearch:
-    """The search among the combinations of the rows `X`, for a result of `bare_kernel`."""
+class FixedPointIteration:
+    """Pre-images of combinations of the rows `X`, for a result of `bare_kernel`."""
 
     def __init__(self, kernel: Kernel, X: Matrix, threads: int) -> None:
         slope = kernel._slope()
@@ -54,10 +54,10 @@ class PreimageSearch:
         A start at which the weights vanish or are negative gives way to its fallback.
         """
         points = starts - self._origin
-        costs, steps, is_lost = self._survey(points, gammas)
+        costs, steps, is_lost = self._evaluate(points, gammas)
         if is_lost.any():
             points[is_lost] = fallbacks[is_lost] - self._origin
-            costs[is_lost], steps[is_lost], _ = self._survey(points[is_lost], gammas[is_lost])
+            costs[is_lost], steps[is_lost], _ = self._evaluate(points[is_lost], gammas[is_lost])
 
         shares = np.ones((len(points), 1))
         for _ in range(_MAX_STEPS):
@@ -66,7 +66,7 @@ class PreimageSearch:
             if not moving.size:
                 break
             trials = points[moving] + moves[moving]
-            new_costs, new_steps, _ = self._survey(trials, gammas[moving])
+            new_costs, new_steps, _ = self._evaluate(trials, gammas[moving])
             fell = new_costs < costs[moving]
             better = moving[fell]
             points[better], costs[better] = trials[fell], new_costs[fell]
@@ -75,7 +75,7 @@ class PreimageSearch:
             shares[moving[~fell]] /= 2
         return points + self._origin, len(moving)
 
-    def _survey(self, points: Floats, gammas: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    def _evaluate(self, points: Floats, gammas: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """Return J at each point, the step to its next iterate, and whether it is a poor start."""
         threads = self._threads
         weights = _core.matrix(self._against(points), threads=threads) * gammas.T

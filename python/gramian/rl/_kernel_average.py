@@ -7,6 +7,7 @@ values underflow, so such a query's weights come from their logarithms, less the
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian._checks.points import row_chunks
+from gramian._operators.expansion import Expansion
 from gramian._runtime import _core
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels import Kernel
@@ -23,7 +25,7 @@ _LEAST_TOTAL = 2.0**-800
 # Beside the largest weight, even 10⁹ weights below e⁻⁶⁰ are lost in rounding.
 _NEGLIGIBLE_LOG = -60.0
 _THINNED_SHARE = 1e-7  # below which an approximation leaves a weight out
-_WORK_BYTES_PER_WEIGHT = 64
+WORK_BYTES_PER_WEIGHT = 64
 
 
 def is_positive(kernel: object) -> bool:
@@ -42,8 +44,8 @@ class KernelAverage:
     ) -> None:
         self._kernel, self._centres, self._queries = kernel, centres, queries
         self._shares, self._threads = counts / counts.sum(), threads
-        self._against = kernel._bind(centres, threads)
-        totals = self._sums(self._against(queries), self._shares)
+        self._expansion = Expansion(kernel, centres, self._shares[np.newaxis])
+        totals = self._expansion(queries, threads)[:, 0]
         amplitude = _core.diagonal(kernel._bind(centres[:1], 1)(None), threads=1)[0]
         is_near = totals >= _LEAST_TOTAL * max(amplitude, 1)
         self._near, self._far = np.flatnonzero(is_near), np.flatnonzero(~is_near)
@@ -54,8 +56,8 @@ class KernelAverage:
         averages = np.empty(len(self._queries))
         if self._near.size:
             unit = np.abs(values).max() or 1.0  # or small values times small weights would vanish
-            gram = self._against(self._queries[self._near])
-            sums = self._sums(gram, values / unit * self._shares)
+            weighted = replace(self._expansion, weights=values / unit * self._expansion.weights)
+            sums = weighted(self._queries[self._near], self._threads)[:, 0]
             averages[self._near] = sums / self._totals * unit
         for rows in self._in_chunks(self._far):
             averages[rows] = self._far_weights(rows) @ values
@@ -84,11 +86,8 @@ class KernelAverage:
         return matrix
 
     def _in_chunks(self, rows: Indices) -> Iterator[Indices]:
-        chunks = row_chunks(rows[:, np.newaxis], _WORK_BYTES_PER_WEIGHT * len(self._centres))
+        chunks = row_chunks(rows[:, np.newaxis], WORK_BYTES_PER_WEIGHT * len(self._centres))
         return (rows[chunk] for chunk in chunks)
-
-    def _sums(self, gram: _core.Gram, weights: Floats) -> Floats:
-        return _core.combine(gram, weights[np.newaxis], threads=self._threads)[:, 0]
 
     def _near_weights(self, rows: Indices) -> Floats:
         """Return the weights of these queries, up to a factor for each."""

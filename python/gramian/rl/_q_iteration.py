@@ -23,7 +23,7 @@ from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, floats, integers
 from gramian.kernels import RBF, Kernel
 from gramian.kernels._state import describe_kernel, restore_kernel
-from gramian.rl._kernel_average import _WORK_BYTES_PER_WEIGHT, KernelAverage, is_positive
+from gramian.rl._kernel_average import WORK_BYTES_PER_WEIGHT, KernelAverage, is_positive
 from gramian.rl._transitions import Transitions, check_states
 from gramian.rl._value_iteration import BYTES_PER_STATE_AND_ACTION, iterate_values
 
@@ -154,7 +154,7 @@ class KernelQIteration(Estimator):
             draft.states_, draft.counts_ = batch.states, batch.counts
             draft.kernel_ = self.kernel or _default_kernel(batch)
             weights = chunk_bytes(
-                _WORK_BYTES_PER_WEIGHT * len(batch.states) * len(batch.next_states)
+                WORK_BYTES_PER_WEIGHT * len(batch.states) * len(batch.next_states)
             )
             require_memory(
                 BYTES_PER_STATE_AND_ACTION * len(batch.next_states) * len(batch.actions) + weights,
@@ -230,12 +230,9 @@ class KernelQIteration(Estimator):
     def _averages(self, queries: Floats, threads: int) -> list[tuple[Indices, KernelAverage]]:
         """For each action, return its pairs and the map from their targets to Q at `queries`."""
         groups = (np.flatnonzero(self.action_indices_ == a) for a in range(len(self.actions_)))
+        kernel, states, counts = self.kernel_, self.states_, self.counts_
         return [
-            (
-                own,
-                KernelAverage(self.kernel_, self.states_[own], self.counts_[own], queries, threads),
-            )
-            for own in groups
+            (at, KernelAverage(kernel, states[at], counts[at], queries, threads)) for at in groups
         ]
 
     def _check_agreement(self) -> None:

@@ -8,14 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gramian._checks.arrays import check_numbers
+from gramian._checks.arrays import check_column, check_numbers
 from gramian._checks.features import check_features
 from gramian._checks.frames import read_labels, read_numbers
+from gramian._checks.points import as_dense
 from gramian._operators.sorting import first_rows, rank_rows
 from gramian._runtime.types import Floats, Indices
 
 # Among fewer actions than this, it is no sign of a mistake that most were taken only once.
 _FEW_ACTIONS = 20
+_EACH = "row of states"
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ class Transitions:
         n = len(starts)
         if len(ends) != n:
             raise ValueError(f"next_states has {len(ends):,} rows, but states has {n:,}.")
-        labels, indices = _encode_actions(_one_each(read_labels(actions, "actions"), "actions", n))
+        taken = check_column(read_labels(actions, "actions"), "actions", n, each=_EACH)
+        labels, indices = _encode_actions(taken)
         goes_on = np.ones(n, dtype=bool) if dones is None else ~_check_dones(dones, n)
         ends = ends[goes_on]
         pair_of, next_state_of = rank_rows([indices, *starts.T]), rank_rows(ends.T)
@@ -80,28 +83,15 @@ class Transitions:
 def check_states(estimator: object, states: ArrayLike, name: str, *, reset: bool) -> Floats:
     """Return dense, finite states. The shared checks call them X, so an error says which."""
     try:
-        return np.asarray(
-            check_features(estimator, states, reset=reset, accept_sparse=False), dtype=np.float64
-        )
+        return as_dense(check_features(estimator, states, reset=reset, accept_sparse=False))
     except ValueError as error:
         if name == "X" or isinstance(error, TypeError):
             raise
         raise ValueError(f"In {name}: {error}") from error
 
 
-def _one_each(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
-    if np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries. Fill them in, or drop their transitions.")
-    array = np.asarray(values)
-    if array.shape not in ((n,), (n, 1)):
-        raise ValueError(
-            f"{name} must have shape ({n},), one value for each row of states; got {array.shape}."
-        )
-    return array.ravel()
-
-
 def _finite_numbers(values: ArrayLike, name: str, n: int) -> Floats:
-    return check_numbers(_one_each(read_numbers(values, name), name, n), name, n)
+    return check_numbers(check_column(read_numbers(values, name), name, n, each=_EACH), name, n)
 
 
 def _check_dones(dones: ArrayLike, n: int) -> NDArray[np.bool_]:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramian._runtime.progress import gap_bar
+from gramian._runtime.progress import gap_bar, share_of_digits
 from gramian._runtime.types import Floats, Indices
 from gramian.rl._kernel_average import KernelAverage
 from gramian.rl._transitions import Transitions
@@ -97,14 +97,15 @@ def iterate_values(
     iterate = _Iterate(batch, [pairs for pairs, _ in averages], discount)
     maps = [average for _, average in averages]
     stored: list[Any] = []
-    lowest, n_failures = math.inf, 0
+    worst, lowest, n_failures = 1 / (1 - discount), math.inf, 0
     with gap_bar("Value iteration", tol, verbose=verbose) as progress:
         while True:
             starts = iterate.by_action()
             onward = [average(start) for average, start in zip(maps, starts, strict=True)]
             iterate.sweep(onward)
             if progress:
-                progress(_share_done(iterate.error, 1 / (1 - discount), tol), iterate.error)
+                share = share_of_digits(iterate.error / worst, tol / worst)
+                progress(share, iterate.error)
             if not iterate.is_unfinished(tol, max_iter):
                 break
             if n_failures < _MOST_FAILURES and iterate.error <= _LEAST_GAIN * lowest:
@@ -121,10 +122,3 @@ def iterate_values(
                     iterate.sweep([S @ t + defect for S, t, defect in parts])
     error = iterate.error
     return Values(iterate.midpoint(), error * iterate.unit, iterate.n_sweeps, error <= tol)
-
-
-def _share_done(error: float, worst: float, tol: float) -> float:
-    """Return the way from `worst` down to `tol` in digits, which each sweep gains about equally."""
-    if error <= tol:
-        return 1.0
-    return math.log(worst / error) / math.log(worst / tol) if error < worst else 0.0

@@ -14,7 +14,7 @@ from gramian import KernelRidge
 from gramian._operators import kernel_matrix as _kernel_matrix
 from gramian._runtime import memory as _memory
 from gramian.kernels import RBF
-from gramian.rkhs import _ridge_solvers
+from gramian.rkhs import _ridge
 from tests.oracles import assert_close_and_alike
 
 RANDOM = np.random.default_rng(0)
@@ -156,7 +156,7 @@ def test_stopping_short_warns():
     [({"alpha": 10}, "cg"), ({"alpha": 1e-9}, "cholesky"), ({"kernel": "sigmoid"}, "lstsq")],
 )
 def test_auto_iterates_only_while_that_pays(params, solver, monkeypatch):
-    monkeypatch.setattr(_ridge_solvers, "_FEWEST_PRODUCTS", 1)
+    monkeypatch.setattr(_ridge, "_FEWEST_PRODUCTS", 1)
     rows = MANY[:900] if solver != "lstsq" else MANY[:300]
     model = KernelRidge(**({"kernel": "rbf"} | params)).fit(rows, np.sin(rows[:, 0]))
     assert model.solver_ == solver
@@ -164,7 +164,7 @@ def test_auto_iterates_only_while_that_pays(params, solver, monkeypatch):
 
 
 def test_without_room_for_a_factor_memory_is_linear(monkeypatch):
-    for module in (_memory, _ridge_solvers, _kernel_matrix):
+    for module in (_memory, _ridge, _kernel_matrix):
         monkeypatch.setattr(module, "memory_budget", lambda: 10**8)
     rows = np.random.default_rng(1).normal(size=(6000, 1))
     with pytest.raises(MemoryError, match="solver='cg'"):
