@@ -142,8 +142,12 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
             self.feature_names_in_ = np.array(document.texts("feature_names", n_features), object)
 
     def __getstate__(self) -> Fields:
+        try:
+            document = self._get_document()
+        except ValueError:  # Attributes that were altered and disagree make no state.
+            return dict(vars(self))
         # What the document doesn't restore belongs to a subclass, a user or scikit-learn.
-        document, restored = self._get_document(), object.__new__(type(self))
+        restored = object.__new__(type(self))
         restored._set_document(Record(document, is_trusted=True))
         others = {name: value for name, value in vars(self).items() if name not in vars(restored)}
         return others | {_DOCUMENT: {"version": VERSION} | document}

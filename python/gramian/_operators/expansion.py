@@ -56,6 +56,9 @@ class Expansion:
     # What has been derived from the centres, which a copy with other weights shares.
     cache: dict[str, Any] = field(default_factory=dict, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
     def __call__(self, X: Any, threads: int, *, bar: str | None = None) -> Floats:
         """Return a column for each function. A progress bar is shown if it is given a title."""
         weights = np.ascontiguousarray(self.weights)

@@ -13,12 +13,10 @@ import numpy as np
 from gramian._runtime.version import __version__
 from gramian._state.records import Fields, Record
 
-_PLAIN_LINEAR: Fields = {"type": "linear", "active_dims": None, "fixed": [], "bounds": None}
-
 
 def _moments_without_target_rows(state: Record) -> Fields:
     """Cut an inducing regression's moments, which had a further row for each target."""
-    if state.take("method") != "inducing":
+    if state.text("method") != "inducing":
         return {}
     posterior = state.record("posterior")
     n_weights = len(posterior.array("feature_means", (None, None)))
@@ -28,15 +26,13 @@ def _moments_without_target_rows(state: Record) -> Fields:
 
 def _centre_norm_from_the_origin(state: Record) -> Fields:
     """Measure a dense linear ball's centre anew, since it was measured from the rows' mean."""
-    kernel, vectors = state.take("kernel"), state.take("support_vectors")
-    if (
-        not (isinstance(kernel, dict) and isinstance(vectors, np.ndarray))
-        or kernel != _PLAIN_LINEAR
-    ):
-        return {}
-    weights = state.floats("coefficients", (1, None))[0]
-    centre = np.einsum("i,ij->j", weights, state.floats("support_vectors", (len(weights), None)))
-    return {"squared_centre_norm": float(np.square(centre).sum())}
+    match state.take("kernel"), state.take("support_vectors"):
+        case {"type": str("linear"), "active_dims": None}, np.ndarray():
+            weights = state.floats("coefficients", (1, None))[0]
+            vectors = state.floats("support_vectors", (len(weights), None))
+            centre = np.einsum("i,ij->j", weights, vectors)
+            return {"squared_centre_norm": float(np.square(centre).sum())}
+    return {}
 
 
 def _plain_candidates_and_scorer(state: Record) -> Fields:

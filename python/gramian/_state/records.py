@@ -180,8 +180,11 @@ class Record:
 
     def labels(self, name: str, least: int = 2) -> NDArray[Any]:
         """Return the sorted labels that `describe_labels` gave."""
-        is_list = isinstance(self.take(name), list)
-        labels = np.array(self.texts(name), object) if is_list else self.array(name, (None,))
+        if isinstance(self.take(name), list):
+            self.texts(name)
+            labels = np.array(self.take(name), object)  # a pickle's may be of a subclass of str
+        else:
+            labels = self.array(name, (None,))
         is_valid = len(labels) >= least and (labels[:-1] < labels[1:]).all()
         self.require(is_valid, name, f"{least} or more labels in rising order")
         return labels
@@ -215,7 +218,7 @@ def describe_points(X: Matrix) -> Any:
 
 def describe_labels(labels: NDArray[Any]) -> Any:
     """Return the field for classes: their array, or a list if they are Python strings."""
-    return labels.tolist() if labels.dtype.kind in "OT" else labels
+    return labels.tolist() if labels.dtype.kind == "O" else labels
 
 
 def floats(values: Any) -> NDArray[np.float64]:

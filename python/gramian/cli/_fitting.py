@@ -12,7 +12,7 @@ from scipy import sparse
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
 from gramian.cli._console import say, shows_progress, warn
-from gramian.cli._predictor import Predictor, require_kernel_values
+from gramian.cli._predictor import Predictor, kernel_values
 from gramian.cli._probabilities import density_marks, laplace_scale
 from gramian.cli._summary import LAPLACE_MODEL, accuracy, regression_scores, summarise
 from gramian.cli._train_options import TrainOptions, largest_nu
@@ -89,9 +89,7 @@ def _fit(X: CSR, y: Floats, options: TrainOptions) -> LibsvmModel | SVDD:
     features: Any = X
     if options.kernel_type == "precomputed":
         require_memory(20 * len(y) ** 2, "The precomputed kernel", "Train on fewer rows.")
-        serials = X[:, :1].toarray()[:, 0].astype(np.intp)
-        require_kernel_values(X, serials)
-        features = X[:, serials].toarray()
+        features = kernel_values(X, X[:, :1].toarray()[:, 0].astype(np.intp))
     estimator = _estimator(y, options).fit(features, y.astype(np.int64) if is_classifier else y)
     labels = _libsvm_order(y) if is_classifier else None
     if not options.quiet:

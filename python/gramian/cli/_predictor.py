@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
+from gramian._checks.points import Matrix, row_chunks
 from gramian._operators.expansion import Expansion
 from gramian._operators.one_against_one import PairDecisions
 from gramian._runtime.threads import thread_count
@@ -15,7 +18,6 @@ from gramian.cli._probabilities import class_probabilities, normal_probabilities
 from gramian.io._archive.container import read_archive
 from gramian.io._libsvm.model import CLASSIFIERS, REGRESSORS, LibsvmModel, widened_sums
 from gramian.io._libsvm.text import CSR, widened
-from gramian.kernels import Linear
 from gramian.kernels._named import named_kernel
 from gramian.kernels._state import restore_kernel
 
@@ -40,11 +42,7 @@ class Predictor(_AnyWidth):
     def __init__(self, model: LibsvmModel, *, with_probabilities: bool = False) -> None:
         self.model, self._with_probabilities = model, with_probabilities
         if model.kernel_type == "precomputed":
-            # The dot product with a unit vector looks up a row's value for one serial number.
-            serials = model.serials
-            shape = len(serials), serials.max(initial=0) + 1
-            units = sparse.csr_array((np.ones(shape[0]), (np.arange(shape[0]), serials)), shape)
-            super().__init__(Expansion(Linear(), units, model.coefficients))
+            super().__init__(Expansion("precomputed", slice(None), model.coefficients))
         else:
             kernel = named_kernel(model.kernel_type, **model.parameters)
             super().__init__(Expansion(kernel, model.vectors, model.coefficients))
@@ -52,10 +50,8 @@ class Predictor(_AnyWidth):
     def predict(self, X: CSR) -> Floats:
         """Return a column of predictions, followed by those of the probabilities if asked."""
         model = self.model
-        if model.kernel_type == "precomputed":
-            require_kernel_values(X, model.serials)
         if model.svm_type in CLASSIFIERS:
-            return self._classify(self._align(X))
+            return np.vstack([self._classify(samples) for samples in self._samples(X)])
         values = self.decisions(X)
         if model.svm_type in REGRESSORS:
             return values[:, np.newaxis]
@@ -68,10 +64,17 @@ class Predictor(_AnyWidth):
 
     def decisions(self, X: CSR) -> Floats:
         """Return the decision values of a model that has one function."""
-        X = self._align(X)
-        return np.asarray(self._sums(X, self._threads)[:, 0] - self.model.rho[0])
+        sums = np.vstack([self._sums(samples, self._threads) for samples in self._samples(X)])
+        return np.asarray(sums[:, 0] - self.model.rho[0])
 
-    def _classify(self, X: CSR) -> Floats:
+    def _samples(self, X: CSR) -> Iterable[Matrix]:
+        """Return the rows as the sums take them, in chunks if they must be made dense."""
+        if self.model.kernel_type != "precomputed":
+            return [self._align(X)]
+        serials = self.model.serials
+        return (kernel_values(X[rows], serials) for rows in row_chunks(X, 8 * len(serials)))
+
+    def _classify(self, X: Matrix) -> Floats:
         labels, sigmoids = self.model.labels, self.model.probability_parameters
         n_classes = len(labels)
         if n_classes == 1:
@@ -132,10 +135,11 @@ class BallPredictor(_AnyWidth):
             )
 
 
-def require_kernel_values(X: CSR, serials: Indices) -> None:
-    """Refuse rows of a precomputed kernel that end before one of these serial numbers."""
+def kernel_values(X: CSR, serials: Indices) -> Floats:
+    """Return the values that rows of a precomputed kernel hold for some serial numbers."""
     if serials.max(initial=0) >= X.shape[1]:
         raise ValueError(
             f"The precomputed kernel has values only up to index {X.shape[1] - 1}, but a training "
             f"row has the serial number {serials.max()}. Give a value for every training row."
         )
+    return X[:, serials].toarray()

@@ -5,11 +5,6 @@ from typing import Any
 from gramian._state.records import Record
 from gramian.kernels._base import Kernel
 
-USE_JOBLIB = (
-    "Use joblib.dump(model, path) and joblib.load(path), but load only files that you trust, since "
-    "those run code."
-)
-
 
 def describe_kernel(kernel: object) -> Any:
     """Return the fields of a kernel object. A name, a function or None stands for itself."""

@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import gramian
@@ -187,6 +187,38 @@ def test_svdd_with_another_kernel_uses_our_format(run, tmp_path, flags, kernel):
     assert_array_equal(read_output(tmp_path / "out")[:, 0], expected)
     assert gramian.load("ball").nu == 0.3
     assert run(f"train -q -s 5 {flags} -v 2 train").out.startswith("Cross Validation Accuracy")
+
+
+def write_timestamps(path, offset, seed=0):
+    """Write rows whose first feature is a time in seconds."""
+    X = np.random.default_rng(seed).integers(-4096, 4096, (200, 2)) / 1024  # exact in any sum
+    y = X[:, 0] + X[:, 1]
+    rows = zip(np.where(y > 0, 1, -1), (X + np.array([offset, 0])).tolist(), strict=True)
+    path.write_text("".join(f"{label} 1:{a!r} 2:{b!r}\n" for label, (a, b) in rows))
+
+
+@pytest.mark.parametrize("flags", ["-s 0", "-s 1", "-s 3", "-s 4", "-s 5 -n 0.3"])
+def test_a_linear_model_keeps_its_digits_far_from_the_origin(run, tmp_path, flags):
+    predictions = []
+    for offset in (0, 1.7e9):
+        write_timestamps(tmp_path / "times", offset)
+        write_timestamps(tmp_path / "later", offset, seed=1)
+        run(f"train -q -t 0 -e 1e-7 {flags} times line")
+        run("predict later line out")
+        predictions.append(read_output(tmp_path / "out")[:, 0])
+    assert predictions[0].min() < 0 < predictions[0].max()
+    assert_allclose(*predictions, rtol=0, atol=1e-4)
+
+
+def test_a_ball_saved_from_python_keeps_its_digits_too(run, tmp_path):
+    write_timestamps(tmp_path / "times", 1.7e9)
+    write_timestamps(tmp_path / "later", 1.7e9, seed=1)
+    X, later = (read_libsvm(name)[0].toarray() for name in ("times", "later"))
+    gramian.save(gramian.SVDD(0.3, kernel="linear").fit(X), "ball")
+    run("predict later ball out")
+    expected = gramian.SVDD(0.3, kernel="linear").fit(X - X[0]).predict(later - X[0])
+    assert set(expected) == {-1, 1}
+    assert_array_equal(read_output(tmp_path / "out")[:, 0], expected)
 
 
 def test_a_ball_whose_columns_are_shifted_is_refused(run, tmp_path):

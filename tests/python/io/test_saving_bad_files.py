@@ -16,6 +16,9 @@ from numpy.lib import format as npy
 from numpy.testing import assert_equal
 
 import gramian
+from gramian._state.migrations import migrate
+from gramian.io._archive.container import read_archive
+from tests.python.io.kept_models import KEPT
 from tests.python.io.saved_models import CASES, answers, fitted, pack, unpack
 
 
@@ -263,3 +266,30 @@ def test_any_one_change_gives_a_model_or_a_clear_error(data, folder):
     else:
         change = data.draw(st.sampled_from(VALUES).map(lambda value: lambda _: value))
     check_loads_or_is_refused(altered(folder, case, place, change))
+
+
+MIGRATED = ["gp_regressor_inducing", "svdd_linear", "svccv", "libsvm_svc", "libsvm_svr"]
+
+
+@pytest.mark.parametrize("case", MIGRATED)
+def test_a_migration_refuses_a_damaged_document_clearly(case):
+    with read_archive(KEPT / "v1" / "files" / f"{case}.gramian") as (document, version):
+        assert migrate(document, version)["state"].keys() >= document["state"].keys()
+    refusals = []
+    for damaged in (each for each in with_one_fault(document) if isinstance(each, dict)):
+        try:
+            migrate(damaged, version)
+        except ValueError as error:
+            refusals.append(str(error))
+    assert refusals
+    assert all(message.startswith("The field ") for message in refusals)
+
+
+def with_one_fault(node):
+    """Yield copies of a tree in which one value is missing, or of another kind."""
+    yield from (None, 1, "", [], [0], {}, np.zeros(0), np.zeros((1, 1), str), np.zeros((2, 2)))
+    if isinstance(node, list) and node:
+        yield from ([first, *node[1:]] for first in with_one_fault(node[0]))
+    for name in node if isinstance(node, dict) else ():
+        yield {key: value for key, value in node.items() if key != name}
+        yield from (node | {name: value} for value in with_one_fault(node[name]))

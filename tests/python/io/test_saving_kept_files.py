@@ -1,5 +1,6 @@
 """Every release opens, whole, what earlier ones stored. Never change or remove a kept file."""
 
+import dataclasses
 import functools
 import importlib
 import inspect
@@ -22,6 +23,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import dump_svmlight_file
 
 import gramian
+from gramian._checks import rules
+from gramian._estimator import Estimator, parameter
+from gramian.kernels import RBF, Kernel
+from gramian.kernels._parameters import parameter as kernel_parameter
 from tests.python.io.kept_models import KEPT, SAVED, behaviour, describe
 from tests.python.io.saved_models import (
     BINARY,
@@ -119,6 +124,42 @@ def test_an_unfitted_estimator_can_be_fitted(path):
         assert_equal(answers(model.fit(*data)), answers(clone(model).fit(*data)))
 
 
+@pytest.fixture
+def add_parameter(monkeypatch):
+    """Give a class the parameter `novelty`, as one more line in its declaration would."""
+
+    def add(kind, declaration, **options):
+        fields = [("novelty", float, declaration)]
+        later = dataclasses.make_dataclass("Later", fields, bases=(kind,), kw_only=True, **options)
+        for name in ("__dataclass_fields__", "__init__", "novelty"):
+            monkeypatch.setattr(kind, name, getattr(later, name), raising=False)
+        forget_declarations()
+
+    def forget_declarations():
+        Estimator._rules.cache_clear()
+        Kernel._declarations.cache_clear()
+
+    yield add
+    forget_declarations()
+
+
+@each_of(path for path in FILES + PICKLES if path.stem in CASES)
+def test_a_new_parameter_of_the_estimator_takes_its_default(path, add_parameter):
+    add_parameter(type(reopen(path)), parameter(7.0, rules.POSITIVE), eq=False, repr=False)
+    model = reopen(path)
+    assert model.get_params()["novelty"] == vars(model)["novelty"] == 7
+    assert_holds(behaviour(model), recorded(path), path.stem)
+
+
+@each_of(path for path in FILES + PICKLES if path.stem in ("kernel_pca", "gp_classifier_ep"))
+def test_a_new_parameter_of_a_kernel_takes_its_default(path, add_parameter):
+    add_parameter(RBF, kernel_parameter(7.0, rules.POSITIVE), frozen=True, repr=False)
+    model = reopen(path)
+    assert model.kernel.get_params()["novelty"] == vars(model.kernel)["novelty"] == 7
+    for name, values in describe(answers(model)).items():
+        assert_holds(values, recorded(path)[name], f"{path.stem}.{name}")
+
+
 TRAINED_ON = {
     "svc": (FRAME, THREE),
     "nu_svc": (X, THREE),
@@ -184,12 +225,11 @@ def models():
 
 
 def test_every_public_estimator_has_a_kept_file(models):
-    from_libsvm = {type(fitted(case)) for case in CASES if case.startswith("libsvm_")}
-    assert {type(model) for model in models} == public_classes(BaseEstimator) | from_libsvm
+    assert {type(model) for model in models} == public_classes(BaseEstimator)
 
 
 @pytest.mark.parametrize(
-    ("kind", "parameter", "attribute"),
+    ("kind", "name", "attribute"),
     [
         (gramian.GaussianProcessRegressor, "method", "method_"),
         (gramian.GaussianProcessClassifier, "method", "method_"),
@@ -197,9 +237,9 @@ def test_every_public_estimator_has_a_kept_file(models):
         (gramian.GaussianProcessClassifier, "link", "link"),
     ],
 )
-def test_every_method_of_inference_has_a_kept_file(kind, parameter, attribute, models):
-    with pytest.raises(ValueError, match=parameter) as refusal:
-        kind(**{parameter: None}).fit(X, BINARY)
+def test_every_method_of_inference_has_a_kept_file(kind, name, attribute, models):
+    with pytest.raises(ValueError, match=name) as refusal:
+        kind(**{name: None}).fit(X, BINARY)
     options = set(re.findall(r"'(\w+)'", str(refusal.value))) - {"auto"}
     assert {getattr(model, attribute) for model in models if type(model) is kind} == options
 

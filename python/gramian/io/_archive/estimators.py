@@ -107,6 +107,8 @@ def _storable(value: Any, name: str) -> Any:
             return value
         case np.ndarray() if is_storable(value.dtype):
             return value
+        case np.ndarray() if value.dtype.kind == "T":  # labels of StringDType
+            return value.tolist()
         case dict():
             return {key: _storable(each, key) for key, each in value.items()}
         case list():
