@@ -104,6 +104,10 @@ class Expansion:
             result[rows] = summarise(against(X if is_whole else take(X, rows)))
         return result
 
+    def gram(self, X: Any, threads: int) -> _core.Gram:
+        """Return the kernel between the centres and the samples, or with None themselves."""
+        return self._bound(threads)(X)
+
     def squared_distances(
         self,
         X: Any,

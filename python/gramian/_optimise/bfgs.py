@@ -5,9 +5,13 @@ SciPy's L-BFGS-B would start each from nothing, and scoring needs an information
 doesn't give cheaply.
 """
 
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
-from gramian._optimise.lbfgsb import Objective, require_finite
+from gramian._optimise import Objective, Stop, Summary
 from gramian._runtime.types import Floats
 
 _LONGEST_STEP = 1.0  # in any log-parameter
@@ -17,44 +21,61 @@ _MAX_EVALUATIONS = 150
 _LARGE_GAIN = 20  # as a multiple of the tolerance
 
 
-class Climber:
-    """The state of a search: its best `theta`, the `value` there, and the Hessian's estimate."""
+@dataclass(frozen=True)
+class Bfgs:
+    """Ascends until steps gain less than `tolerance`, or the `budget` of evaluations is spent.
 
-    def __init__(self, start: Floats, box: Floats) -> None:
+    The budget stretches while the gains are large. The objective is divided by `scale`, so that its
+    versions share one curvature. `adapt` is told θ at the start, and again whenever a parameter has
+    moved by `radius`. It may change the objective.
+    """
+
+    tolerance: float
+    budget: int = _MAX_EVALUATIONS
+    scale: float = 1.0
+    adapt: Callable[[Floats], None] = lambda _theta: None
+    radius: float = math.inf
+
+    def __call__(self, objective: Objective, start: Summary, box: Floats) -> Summary:
+        """Ascend from `start`, with the curvature that it has learned."""
+        ascent, stop = _Ascent(self, objective, start, box), None
+        while stop is None:
+            self.adapt(ascent.theta)
+            stop = ascent.run()
+        return Summary(
+            start.origin, ascent.theta, ascent.value * self.scale, stop, ascent.curvature
+        )
+
+
+class _Ascent:
+    """The best `theta` so far, the scaled `value` there, and the estimate of the `curvature`."""
+
+    def __init__(self, options: Bfgs, objective: Objective, start: Summary, box: Floats) -> None:
+        self._options, self._objective, self._n_used = options, objective, 0
         self._low, self._high = box.T
-        self.theta = np.clip(start, self._low, self._high)
-        self.value = -np.inf
-        self._gradient = np.zeros_like(self.theta)
-        self._curvature: Floats | None = None
-        self._budget, self._n_used = _MAX_EVALUATIONS, 0
+        self.theta, self.curvature = start.theta, start.curvature
 
-    def allow(self, n_evaluations: int) -> None:
-        """Set the budget of the climbs to come. It stretches while their gains are large."""
-        self._budget, self._n_used = min(n_evaluations, _MAX_EVALUATIONS), 0
-
-    def climb(self, objective: Objective, tolerance: float, reach: float) -> bool:
-        """Climb until steps gain less than `tolerance`. Return True early, on moving by `reach`.
-
-        A `numpy.linalg.LinAlgError` shortens the step, and is passed on only from the start.
-        """
-        origin = self.theta
-        self.value, self._gradient = self._evaluate(objective, origin)
+    def run(self) -> Stop | None:
+        """Ascend one version of the objective. Return None on leaving the radius."""
+        centre, tolerance = self.theta, self._options.tolerance
+        budget = min(self._options.budget, _MAX_EVALUATIONS)
+        self.value, self._gradient = self._evaluate(centre)
         n_retreats, gains = 0, [np.inf, np.inf]
         while n_retreats <= _MAX_RETREATS and max(gains[-2:]) >= tolerance:
             is_rewarding = gains[-1] > _LARGE_GAIN * tolerance
-            if self._n_used >= (_MAX_EVALUATIONS if is_rewarding else self._budget):
-                break
-            if np.abs(self.theta - origin).max() > reach:
-                return True
+            if self._n_used >= (_MAX_EVALUATIONS if is_rewarding else budget):
+                return Stop.BUDGET_SPENT
+            if np.abs(self.theta - centre).max() > self._options.radius:
+                return None
             direction = self._direction()
             if self._gradient @ direction < tolerance / 10:
-                break
+                return Stop.CONVERGED
             before = self.value
-            if self._tries(objective, self.theta + direction / 3**n_retreats):
+            if self._tries(self.theta + direction / 3**n_retreats):
                 n_retreats, gains = 0, [*gains, self.value - before]
             else:
                 n_retreats += 1
-        return False
+        return Stop.NO_PROGRESS if n_retreats else Stop.CONVERGED
 
     def _direction(self) -> Floats:
         """Return the Newton step in the parameters that no bound holds back."""
@@ -63,11 +84,11 @@ class Climber:
         free = np.flatnonzero((room > 1e-8) & (gradient != 0))
         if not len(free):
             return direction
-        if self._curvature is None:
+        if self.curvature is None:
             direction[free] = gradient[free] / np.linalg.norm(gradient[free])
             return direction
         # Damping shortens the step along the flat axes, and leaves the others their Newton step.
-        values, axes = np.linalg.eigh(self._curvature[np.ix_(free, free)])
+        values, axes = np.linalg.eigh(self.curvature[np.ix_(free, free)])
         damping = 1e-3 * np.abs(gradient[free]).max()
         while True:
             direction[free] = axes @ (gradient[free] @ axes / (np.abs(values) + damping))
@@ -75,11 +96,11 @@ class Climber:
                 return direction
             damping *= 1.5
 
-    def _tries(self, objective: Objective, trial: Floats) -> bool:
+    def _tries(self, trial: Floats) -> bool:
         """Learn from the trial point, and move there if it is better."""
         trial = np.clip(trial, self._low, self._high)
         try:
-            value, gradient = self._evaluate(objective, trial)
+            value, gradient = self._evaluate(trial)
         except np.linalg.LinAlgError:
             return False
         step = trial - self.theta
@@ -92,21 +113,21 @@ class Climber:
     def _learn(self, step: Floats, change: Floats) -> None:
         """Update the curvature, with Powell's damping (Nocedal and Wright 2006, procedure 18.2)."""
         seen = step @ change
-        if self._curvature is None:
+        if self.curvature is None:
             if seen <= 0:
                 return
-            self._curvature = np.eye(len(step)) * (seen / (step @ step))
-        expected_change = self._curvature @ step
+            self.curvature = np.eye(len(step)) * (seen / (step @ step))
+        expected_change = self.curvature @ step
         expected = step @ expected_change
         if expected <= 0:
             return
         share = 1.0 if seen >= 0.2 * expected else 0.8 * expected / (expected - seen)
         change = share * change + (1 - share) * expected_change
-        self._curvature += np.outer(change, change) / (step @ change)
-        self._curvature -= np.outer(expected_change, expected_change) / expected
+        gained = np.outer(change, change) / (step @ change)
+        lost = np.outer(expected_change, expected_change) / expected
+        self.curvature = self.curvature + gained - lost
 
-    def _evaluate(self, objective: Objective, theta: Floats) -> tuple[float, Floats]:
+    def _evaluate(self, theta: Floats) -> tuple[float, Floats]:
         self._n_used += 1
-        value, gradient = objective(theta.copy())
-        require_finite(value, gradient)
-        return value, gradient
+        value, gradient, _ = self._objective(theta)
+        return value / self._options.scale, gradient / self._options.scale

@@ -1,8 +1,8 @@
 """Fisher scoring in a trust region: Newton's method, with the information for the curvature.
 
 The information is a good curvature from the first step on, whereas L-BFGS-B spends evaluations on
-learning one. So Vecchia's likelihood, which gives it in the same pass, is climbed this way, and so
-is the exact one on many rows.
+learning one. So Vecchia's likelihood, which gives it in the same pass, is maximised this way, and
+so is the exact one on many rows.
 
 Where the model is wrong, the information misjudges the curvature, and plain scoring crawls or
 oscillates. So the last few steps correct it, by the update of BFGS.
@@ -11,12 +11,13 @@ oscillates. So the last few steps correct it, by the update of BFGS.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
+from gramian._optimise import Evaluation, Objective, Stop, Summary
 from gramian._runtime.types import Floats
 
 # In the logarithm of any parameter.
@@ -26,58 +27,46 @@ _CORRECTIONS, _MOST_STEPS = 3, 25
 _LEAST_CURVATURE = 1e-6
 
 
-class Slope(NamedTuple):
-    """A log likelihood's value, gradient and information at some θ."""
+@dataclass(frozen=True)
+class Scoring:
+    """Ascends until a step promises less than `tolerance`."""
 
-    value: float
-    gradient: Floats
-    information: Floats
+    tolerance: float
 
-
-def score(
-    evaluate: Callable[[Floats], Slope],
-    theta: Floats,
-    here: Slope,
-    box: Floats,
-    tolerance: float,
-) -> tuple[Floats, float, bool]:
-    """Return the best θ in `box`, its value, and whether a step promises less than `tolerance`.
-
-    `here` is the evaluation at the start. A `numpy.linalg.LinAlgError` shortens the step.
-    """
-    radius = _FIRST_RADIUS
-    secants: deque[tuple[Floats, Floats]] = deque(maxlen=_CORRECTIONS)
-    for _ in range(_MOST_STEPS):
-        curvature = _corrected(here.information, secants)
-        low, high = np.clip(box - theta[:, np.newaxis], -radius, radius).T
-        step = _newton_step(here.gradient, curvature, low, high)
-        promise = here.gradient @ step - step @ curvature @ step / 2
-        if promise < tolerance:
-            return theta, here.value, True
-        trial, length = np.clip(theta + step, *box.T), np.abs(step).max()
-        try:
-            there = evaluate(trial)
-        except np.linalg.LinAlgError:
-            radius = length / 4
-            continue
-        gain = there.value - here.value
-        if gain < promise / 4:
-            radius = length / 3
-        elif gain > promise / 2:
-            radius = min(max(radius, 2 * length), _LARGEST_RADIUS)
-        if length > _FIRST_RADIUS / 2:  # over which the curvature itself changes
-            secants.clear()
-        else:
-            secants.append((step, here.gradient - there.gradient))
-        if gain > 0:
-            theta, here = trial, there
-    return theta, here.value, False
+    def __call__(
+        self, objective: Objective, start: Summary, box: Floats, here: Evaluation | None = None
+    ) -> Summary:
+        """Ascend from `start`, whose evaluation may be known as `here`."""
+        theta, here, radius = start.theta, here or objective(start.theta), _FIRST_RADIUS
+        secants: deque[tuple[Floats, Floats]] = deque(maxlen=_CORRECTIONS)
+        for _ in range(_MOST_STEPS):
+            curvature = _corrected(np.asarray(here.information), secants)
+            low, high = np.clip(box - theta[:, np.newaxis], -radius, radius).T
+            step = _newton_step(here.gradient, curvature, low, high)
+            promise = here.gradient @ step - step @ curvature @ step / 2
+            if promise < self.tolerance:
+                return start._replace(theta=theta, value=here.value, stop=Stop.CONVERGED)
+            trial, length = np.clip(theta + step, *box.T), np.abs(step).max()
+            try:
+                there = objective(trial)
+            except np.linalg.LinAlgError:
+                radius = length / 4
+                continue
+            gain = there.value - here.value
+            if gain < promise / 4:
+                radius = length / 3
+            elif gain > promise / 2:
+                radius = min(max(radius, 2 * length), _LARGEST_RADIUS)
+            if length > _FIRST_RADIUS / 2:  # over which the curvature itself changes
+                secants.clear()
+            else:
+                secants.append((step, here.gradient - there.gradient))
+            if gain > 0:
+                theta, here = trial, there
+        return start._replace(theta=theta, value=here.value, stop=Stop.STILL_RISING)
 
 
-def _corrected(
-    information: Floats,
-    secants: Iterable[tuple[Floats, Floats]],
-) -> Floats:
+def _corrected(information: Floats, secants: Iterable[tuple[Floats, Floats]]) -> Floats:
     curvature = information
     for step, change in secants:
         expected = curvature @ step
@@ -87,12 +76,7 @@ def _corrected(
     return curvature
 
 
-def _newton_step(
-    gradient: Floats,
-    curvature: Floats,
-    low: Floats,
-    high: Floats,
-) -> Floats:
+def _newton_step(gradient: Floats, curvature: Floats, low: Floats, high: Floats) -> Floats:
     """Maximise gᵀs − ½ sᵀBs between the limits, as a problem of bounded least squares."""
     step, free = np.zeros_like(gradient), low < high
     if free.any():

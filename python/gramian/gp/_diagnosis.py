@@ -4,15 +4,17 @@ Such a search ends without complaint, on a plateau or at a bound, and leaves a u
 scikit-learn's kernels invite it: they start at 1 and stay below 10⁵, whatever the units.
 """
 
-import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from gramian._checks.errors import warn
 from gramian._checks.points import row_chunks
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._conjugate import RegressionPosterior
+from gramian.gp._conjugate import ConjugatePosterior
+from gramian.gp._search import Settings
 from gramian.kernels import Kernel
 from gramian.kernels._data_scales import typical_variance
 
@@ -21,30 +23,30 @@ _NEGLIGIBLE = 1e-8  # of a correlation, or of its distance from 1
 _LEAST_VARIANCE_SHARE = 0.01
 
 
-def warn_of_unrelated_rows(start: Kernel, fitted: Kernel, X: Floats, threads: int) -> None:
-    """Warn the caller of ``fit`` if the search began and ended where no rows are correlated."""
-    if _relates_no_rows(start, X, threads) and _relates_no_rows(fitted, X, threads):
-        warnings.warn(
+def warn_of_unrelated_rows(settings: Settings[Any], fitted: Kernel, X: Floats) -> None:
+    """Warn if the search began and ended where no rows are correlated."""
+    if all(
+        _relates_no_rows(each, X, settings.threads) for each in (settings.initial.kernel, fitted)
+    ):
+        warn(
+            ConvergenceWarning,
             "The fitted kernel relates hardly any two rows, so predictions elsewhere ignore the "
             "features. A search can't leave a length scale that is far too short for X. Use "
             "kernel=None, which takes its scales from the data, or scale the features.",
-            ConvergenceWarning,
-            stacklevel=3,
         )
 
 
-def warn_of_small_variance(posterior: RegressionPosterior) -> None:
-    """Warn the caller of ``fit`` if the kernel and the noise can't account for the targets."""
+def warn_of_small_variance(posterior: ConjugatePosterior) -> None:
+    """Warn if the kernel and the noise can't account for the targets."""
     data, learned = posterior.data, posterior.hyperparameters
-    allowed = typical_variance(learned.kernel, data.X) + learned.noise + data.row_noise.mean()
+    allowed = typical_variance(learned.kernel, data.X) + learned.likelihood.variances(data).mean()
     needed = posterior.trend.residual_variance(data)
     if allowed < _LEAST_VARIANCE_SHARE * needed:
-        warnings.warn(
+        warn(
+            ConvergenceWarning,
             f"The fitted kernel and noise have a variance of {allowed:.3g}, but y has {needed:.3g} "
             "about its mean, so the predicted deviations are far too small. Widen the bounds of "
             "the amplitude and the noise (scikit-learn's end at 1e5), use kernel=None, or scale y.",
-            ConvergenceWarning,
-            stacklevel=3,
         )
 
 

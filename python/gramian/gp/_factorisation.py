@@ -1,12 +1,12 @@
 """A covariance's Cholesky factor: the memory that it needs, and its jitter if it is singular."""
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gramian._checks.errors import warn
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
@@ -82,14 +82,13 @@ def explain_indefinite(row: int, variance: float, jitter: float, *, place: str =
 
 
 def warn_of_jitter(jitter: float) -> None:
-    """Tell the caller of an estimator's method about the jitter that `factorise` added, if any."""
+    """Warn of the jitter that `factorise` added, if any."""
     if jitter > 0:
-        warnings.warn(
+        warn(
+            RuntimeWarning,
             f"The covariance matrix is singular to rounding, so a jitter of {jitter:.3g} was added "
             "to its diagonal. Some rows are identical, or too close for this kernel to tell apart. "
             "Give more noise or let it be learned, or drop the repeated rows.",
-            RuntimeWarning,
-            stacklevel=3,
         )
 
 

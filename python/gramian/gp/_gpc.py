@@ -2,47 +2,54 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
 from sklearn.base import ClassifierMixin
 
 from gramian._checks import rules
 from gramian._checks.features import check_features
 from gramian._checks.labels import encode_labels
-from gramian._checks.rules import check_parameters, staged
+from gramian._estimator import parameter
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
-from gramian.gp._classification_methods import Job, choose_method, refuse_vecchia
-from gramian.gp._classification_predictor import ClassificationPredictor
+from gramian._runtime.types import Floats
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record, describe_labels, integers
+from gramian.gp._base import GaussianProcess
 from gramian.gp._diagnosis import warn_of_unrelated_rows
-from gramian.gp._exact import fitting
-from gramian.gp._exact.evidence import warn_of_unsettled_sites
+from gramian.gp._exact.evidence import INFERENCES
+from gramian.gp._exact.latent import ExactLatentPosterior
+from gramian.gp._inducing.latent import InducingLatentPosterior
+from gramian.gp._latent import LatentPosterior, warn_of_unsettled_sites
+from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods.links import log_probabilities, make_link
+from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_CLASSIFIER, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
-from gramian.kernels import Kernel
-from gramian.kernels._theta import get_theta
+from gramian.kernels._state import describe_kernel, restore_kernel
+from gramian.kernels._theta import prepare_kernel
 
-_RULES = {
-    "link": rules.one_of("probit", "logistic", "threshold"),
-    "inference": rules.one_of("auto", "laplace", "ep", "variational", "sampling"),
-    "optimize": rules.BOOLEAN,
-    "method": rules.one_of("auto", "exact", "inducing"),
-    "n_inducing": rules.integer(1),
-    "label_noise": rules.Rule(
-        "a number above 0 and below 0.5, such as 0.05",
-        lambda value: rules.POSITIVE.accepts(value) and value < 0.5,
-    ),
-    "n_draws": rules.integer(100),
-    "n_restarts_optimizer": rules.integer(0),
-    "warm_start": rules.BOOLEAN,
-    "random_state": rules.RANDOM_STATE,
-    "verbose": rules.BOOLEAN | rules.integer(0),
+_MOST_EXACT_ROWS = 5000
+# A latent deviation of 2 spans the useful range of both smooth links.
+_LATENT_VARIANCE = 4.0
+_LINKS = ("probit", "logistic", "threshold")
+_POSTERIORS: dict[str, type[LatentPosterior]] = {
+    kind.method: kind for kind in (ExactLatentPosterior, InducingLatentPosterior)
 }
+_LABEL_NOISE = rules.Rule(
+    "a number above 0 and below 0.5, such as 0.05",
+    lambda value: rules.POSITIVE.accepts(value) and value < 0.5,
+)
 
 
-class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # type: ignore[misc]  # scikit-learn is untyped
+@public("gramian")
+@explaining(OF_CLASSIFIER)
+@dataclass(kw_only=True, eq=False, repr=False)
+class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]  # scikit-learn is untyped
     """Classification with a Gaussian process, whose probabilities allow for what it doesn't know.
 
     A latent function f has a Gaussian-process prior with mean 0, and the second class has the
@@ -115,42 +122,14 @@ class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # ty
     array([[0.5, 0.5]])
     """
 
-    kernel_: Kernel
-    method_: str
-    effective_sample_size_: float
-    _layout: object
+    link: str = parameter("probit", rules.one_of(*_LINKS), positional=True)
+    inference: str = parameter("auto", rules.one_of("auto", *INFERENCES), positional=True)
+    optimize: bool = parameter(True, rules.BOOLEAN, positional=True)
+    method: str = parameter("auto", rules.one_of("auto", *_POSTERIORS), positional=True)
+    label_noise: float = parameter(0.05, _LABEL_NOISE)
+    n_draws: int = parameter(4000, rules.integer(100))
 
-    @explaining(OF_CLASSIFIER)
-    def __init__(
-        self,
-        kernel: Any = None,
-        link: str = "probit",
-        inference: str = "auto",
-        optimize: bool = True,
-        method: str = "auto",
-        *,
-        n_inducing: int = 1000,
-        label_noise: float = 0.05,
-        n_draws: int = 4000,
-        n_restarts_optimizer: int = 0,
-        warm_start: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.link = link
-        self.inference = inference
-        self.optimize = optimize
-        self.method = method
-        self.n_inducing = n_inducing
-        self.label_noise = label_noise
-        self.n_draws = n_draws
-        self.n_restarts_optimizer = n_restarts_optimizer
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.verbose = verbose
+    _posterior: LatentPosterior = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the hyperparameters, if asked to, and approximate the posterior.
@@ -170,46 +149,223 @@ class GaussianProcessClassifier(ClassifierMixin, ClassificationPredictor):  # ty
         MemoryError
             Before allocating, if the fit would not fit in the available memory.
         """
-        refuse_vecchia(self.method)
-        check_parameters(self, _RULES)
-        link = fitting.make_link(self.link, float(self.label_noise))
-        with staged(self) as draft, one_blas_thread():
+        if isinstance(self.method, str) and self.method == "vecchia":
+            raise ValueError(
+                "method='vecchia' is for regression only: it conditions each row on its "
+                "neighbours' Gaussian observations, and labels are not Gaussian. Use "
+                "method='inducing'."
+            )
+        self._check_parameters()
+        link = make_link(self.link, float(self.label_noise))
+        with self._draft() as draft, one_blas_thread():
             points = check_features(draft, X, reset=True, accept_sparse=False)
             draft.classes_, labels = encode_labels(y, len(points))
-            method, inference = choose_method(self.method, self.inference, link, len(points))
-            points = np.array(points, dtype=np.float64, order="C")
-            kernel = fitting.starting_kernel(self.kernel, link, points, bool(self.optimize))
-            searches = bool(self.optimize) and get_theta(kernel).size > 0
-
-            # What decides the meaning of theta, which a warm start carries over.
-            n_features = points.shape[1]
-            draft._layout = (convert_kernel(self.kernel, n_features), link, searches, n_features)
-            is_warm = self.warm_start and getattr(self, "_layout", None) == draft._layout
-            job = Job(
-                points,
-                labels,
-                link,
-                kernel,
-                start=get_theta(self.kernel_ if is_warm else kernel) if searches else None,
-                n_restarts=self.n_restarts_optimizer,
-                random_state=self.random_state,
-                threads=thread_count(self.n_threads),
-                verbose=bool(self.verbose),
-            )
-            if method == "exact":
-                found = job.fit_exactly(inference, int(self.n_draws))
+            method, inference = _choose_method(self.method, self.inference, link, len(points))
+            points, Y = np.array(points, dtype=np.float64, order="C"), _against_the_rest(labels)
+            settings = draft._start(points, link)
+            draft.__dict__.pop("effective_sample_size_", None)
+            posterior: LatentPosterior
+            if method == "inducing":
+                posterior = InducingLatentPosterior.fit(points, Y, settings, int(self.n_inducing))
             else:
-                found = job.fit_inducing(int(self.n_inducing))
-            if searches and self.kernel is not None:
-                warn_of_unrelated_rows(kernel, found.model.kernel, points, job.threads)
-            if not found.converged:
-                warn_of_unsettled_sites(link)
-            if inference == "sampling":
-                fitting.warn_of_few_draws(found.effective_sample_size)
-                draft.effective_sample_size_ = found.effective_sample_size
-            elif hasattr(draft, "effective_sample_size_"):
-                del draft.effective_sample_size_
-            draft._model, draft.kernel_ = found.model, found.model.kernel
-            draft.log_marginal_likelihood_value_ = found.log_evidence
-            draft.inference_, draft.method_ = inference, method
+                n_draws = int(self.n_draws)
+                posterior = ExactLatentPosterior.fit(points, Y, settings, inference, n_draws)
+                if inference == "sampling":
+                    draft.effective_sample_size_ = posterior.effective_sample_size
+            if settings.searches and self.kernel is not None:
+                warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, points)
+            draft._adopt(posterior, inference_=inference)
         return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the most probable class.
+
+        For two classes, without sampling, that takes O(n) a point, and otherwise O(n²). With
+        inducing points, n is their number.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+        """
+        self._check_fitted()
+        if len(self.classes_) == 2 and self._posterior.inference != "sampling":
+            means = self._posterior.expansion(self._check_queries(X), thread_count(self.n_threads))
+            return np.asarray(self.classes_[(means[:, 0] > 0).astype(np.intp)])
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each class's probability, ∫ link(f) p(f | data) df.
+
+        With more than two classes, those against the rest are scaled to sum to 1.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            The columns follow `classes_`.
+        """
+        queries, threads = self._check_queries(X), thread_count(self.n_threads)
+        link, chunks = self._posterior.hyperparameters.likelihood, []
+        for mixtures in self._posterior.marginals(queries, threads, verbose=bool(self.verbose)):
+            pairs = [log_probabilities(link, *mixture) for mixture in mixtures]
+            logs = pairs[0] if len(pairs) == 1 else np.column_stack([pair[:, 1] for pair in pairs])
+            chunks.append(special.softmax(logs, axis=1))
+        return np.vstack(chunks)
+
+    def predict_latent(
+        self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """Describe the posterior of the latent function, which is positive for ``classes_[1]``.
+
+        With more than two classes, each result has a last axis for them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+        return_std, return_cov : bool, default=False
+            Whether to return the standard deviations, or else the covariance matrix, too.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_queries,)
+        std : ndarray of shape (n_queries,), with `return_std`
+        cov : ndarray of shape (n_queries, n_queries), with `return_cov`
+        """
+        queries = self._check_queries(X, return_std, return_cov)
+        threads = thread_count(self.n_threads)
+        functions = 0 if len(self.classes_) == 2 else slice(None)
+        mean = self._posterior.expansion(queries, threads)[..., functions]
+        if return_cov:
+            return mean, self._posterior.covariances(queries, threads)[..., functions]
+        if return_std:
+            variances = self._posterior.variances(queries, threads, verbose=bool(self.verbose))
+            return mean, np.sqrt(variances)[..., functions]
+        return mean
+
+    def log_marginal_likelihood(
+        self, theta: ArrayLike | None = None, eval_gradient: bool = False
+    ) -> float | tuple[float, Floats]:
+        """Return the inference method's approximation of the log evidence, log p(y | X, theta).
+
+        For the variational method it is a lower bound, and for sampling it is EP's. With more than
+        two classes it is the mean over them. Inducing points stay those of the fit.
+
+        Parameters
+        ----------
+        theta : array-like, optional
+            The logarithms of the free parameters of `kernel_`, from left to right as it prints.
+            By default, the fitted ones.
+        eval_gradient : bool, default=False
+            Whether to return the gradient with respect to `theta` too.
+
+        Returns
+        -------
+        value : float
+        gradient : ndarray of the shape of `theta`, with `eval_gradient`
+        """
+        self._check_fitted()
+        if theta is None and not eval_gradient:
+            return self._posterior.log_likelihood
+        at = self._hyperparameters_at(theta)
+        with one_blas_thread():
+            value, gradient, converged = self._posterior.log_evidence(
+                at, thread_count(self.n_threads), with_gradient=bool(eval_gradient)
+            )
+        if not converged:
+            warn_of_unsettled_sites(at.likelihood)
+        return (value, gradient) if eval_gradient else value
+
+    def _start(self, X: Floats, link: NonGaussian) -> Settings[NonGaussian]:
+        """Complete the user's kernel from the data, and return the settings of the search."""
+        kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
+        if white_noise is not None:
+            raise ValueError(
+                "A classifier's noise is in its link, so remove the WhiteKernel. With "
+                "link='probit', latent noise of variance s is the same as dividing the kernel by "
+                "1 + s."
+            )
+        optimize, is_smooth = bool(self.optimize), isinstance(link, LogConcave)
+        prepared = prepare_kernel(
+            kernel, X, variance=_LATENT_VARIANCE, optimize=optimize, learn_amplitude=is_smooth
+        )
+        initial = Hyperparameters(prepared, link)
+        searches = optimize and initial.theta.size > 0
+        return self._settings(initial, (kernel, searches, link, X.shape[1]), searches=searches)
+
+    def _get_state(self) -> Fields:
+        Y, (kernel, searched, link, _) = self._posterior.Y, self._request
+        return super()._get_state() | {
+            "classes": describe_labels(self.classes_),
+            "labels": integers(Y[0] > 0 if len(Y) == 1 else Y.argmax(axis=0)),
+            "link": link.name,
+            "label_noise": getattr(link, "label_noise", None),
+            "inference": self._posterior.inference,
+            "effective_sample_size": vars(self).get("effective_sample_size_"),
+            "request": {"kernel": kernel and describe_kernel(kernel), "searched": searched},
+        }
+
+    def _set_state(self, state: Record) -> None:
+        self.n_features_in_ = n_features = state.n_features()
+        self.classes_ = state.labels("classes")
+        X = state.rows("points", n_features)
+        labels = state.integers("labels", (len(X),), high=len(self.classes_) - 1)
+        state.require(len(np.unique(labels)) == len(self.classes_), "labels", "of every class")
+        link, method = _restore_link(state), state.text("method", _POSTERIORS)
+        inference = state.text("inference", INFERENCES)
+        _choose_method(method, inference, link, len(X))  # which refuses those that don't combine
+        if inference == "sampling":
+            self.effective_sample_size_ = state.number("effective_sample_size", finite=False)
+        else:
+            state.require(not state.has("effective_sample_size"), "effective_sample_size", "null")
+        learned = Hyperparameters(restore_kernel(state.record("kernel"), n_features), link)
+        value = state.number("log_marginal_likelihood", finite=False)
+        shared = X, _against_the_rest(labels), learned, inference, value
+        posterior = _POSTERIORS[method].from_state(state.record("posterior"), shared)
+        self._adopt(posterior, inference_=inference)
+        request = state.record("request")
+        kernel = restore_kernel(request.record("kernel")) if request.has("kernel") else None
+        self._request = kernel, request.boolean("searched"), link, n_features
+
+
+def _choose_method(method: str, inference: str, link: NonGaussian, n_rows: int) -> tuple[str, str]:
+    """Return the method and the inference that the estimator's parameters come to."""
+    is_variational, is_smooth = inference in ("auto", "variational"), isinstance(link, LogConcave)
+    if method == "inducing" and not is_variational:
+        raise ValueError(
+            f"inference={inference!r} needs method='exact': with inducing points, the posterior is "
+            "the one that maximises a variational bound. Use inference='auto' or 'variational'."
+        )
+    if inference == "laplace" and not is_smooth:
+        raise ValueError(
+            "inference='laplace' can't work with link='threshold': it expands the likelihood by "
+            "its derivatives, and those of a step are 0 wherever they exist. Use inference='ep', "
+            "or link='probit'."
+        )
+    is_supported = is_variational and is_smooth
+    if method == "inducing" or (method == "auto" and n_rows > _MOST_EXACT_ROWS and is_supported):
+        return "inducing", "variational"
+    return "exact", "ep" if inference == "auto" else inference
+
+
+def _against_the_rest(labels: NDArray[np.integer]) -> NDArray[np.int8]:
+    """Return a row of ±1 for each class, or of two classes only for the second."""
+    n_classes = labels.max() + 1
+    positives = np.array([1]) if n_classes == 2 else np.arange(n_classes)
+    return np.where(labels == positives[:, np.newaxis], np.int8(1), np.int8(-1))
+
+
+def _restore_link(state: Record) -> NonGaussian:
+    name = state.text("link", _LINKS)
+    if name != "threshold":
+        state.require(not state.has("label_noise"), "label_noise", "null with this link")
+        return make_link(name, 0.0)
+    label_noise = state.number("label_noise")
+    state.require(_LABEL_NOISE.accepts(label_noise), "label_noise", "above 0 and below 0.5")
+    return make_link(name, label_noise)

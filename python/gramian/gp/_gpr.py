@@ -3,55 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import check_random_state
 
 from gramian._checks import rules
 from gramian._checks.features import check_features
-from gramian._checks.rules import check_parameters, staged
 from gramian._checks.targets import check_targets
-from gramian._optimise.lbfgsb import fixed_seed
+from gramian._estimator import parameter
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
-from gramian.gp._conjugate import FitSettings, Hyperparameters, RegressionPosterior
+from gramian._state.identity import public
+from gramian._state.records import Fields, Record
+from gramian.gp import _queries as queries
+from gramian.gp._base import GaussianProcess
+from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
-from gramian.gp._exact.conjugate import working_bytes
-from gramian.gp._exact.search import starting_hyperparameters
-from gramian.gp._factorisation import require_exact_memory, warn_of_jitter
-from gramian.gp._methods import METHOD_NAMES, Methods
+from gramian.gp._exact.conjugate import ExactPosterior, require_room
+from gramian.gp._factorisation import warn_of_jitter
+from gramian.gp._inducing.conjugate import InducingPosterior
+from gramian.gp._likelihoods.gaussian import Gaussian
+from gramian.gp._methods import Methods
 from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._regression_predictor import RegressionPredictor
+from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
-from gramian.gp._sklearn_kernels import convert_kernel
+from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.conjugate import Sizes
+from gramian.gp._vecchia.conjugate import Sizes, VecchiaPosterior
+from gramian.kernels import Matern
+from gramian.kernels._state import describe_kernel, restore_kernel
+from gramian.kernels._theta import prepare_kernel
+from gramian.rkhs._function import Function, Functions, functions
 
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
-_RULES = {
-    "noise": rules.NONE
-    | rules.Rule(
-        f"{rules.NON_NEGATIVE.expected} (one for each row goes to fit, as noise=...)",
-        rules.NON_NEGATIVE.accepts,
-    ),
-    "mean": rules.one_of("zero", "constant", "linear"),
-    "optimize": rules.BOOLEAN,
-    "method": rules.one_of("auto", "exact", "vecchia", "inducing"),
-    "n_neighbors": rules.integer(1),
-    "n_prediction_neighbors": rules.NONE | rules.integer(1),
-    "n_inducing": rules.integer(1),
-    "n_restarts_optimizer": rules.integer(0),
-    "warm_start": rules.BOOLEAN,
-    "random_state": rules.RANDOM_STATE,
-    "verbose": rules.BOOLEAN | rules.integer(0),
+_POSTERIORS: dict[str, type[ConjugatePosterior]] = {
+    kind.method: kind for kind in (ExactPosterior, VecchiaPosterior, InducingPosterior)
 }
+_VARIANCE = rules.Rule(
+    f"{rules.NON_NEGATIVE.expected} (one for each row goes to fit, as noise=...)",
+    rules.NON_NEGATIVE.accepts,
+)
 
 
-class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredictor):  # type: ignore[misc]  # scikit-learn is untyped
+@public("gramian")
+@explaining(OF_REGRESSOR)
+@dataclass(kw_only=True, eq=False, repr=False)
+class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess):  # type: ignore[misc]  # scikit-learn is untyped
     """Regression with a Gaussian process, which gives each prediction its uncertainty.
 
     The model is ``y = h(x)ᵀβ + f(x) + ε``: a mean with unknown coefficients β, a function f whose
@@ -125,39 +127,26 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
     (array([50.]), array([1.]))
     """
 
-    @explaining(OF_REGRESSOR)
-    def __init__(
-        self,
-        kernel: Any = None,
-        noise: float | None = None,
-        mean: str = "constant",
-        optimize: bool = True,
-        method: str = "auto",
-        *,
-        mean_dims: Sequence[int] | None = None,
-        n_neighbors: int = 30,
-        n_prediction_neighbors: int | None = None,
-        n_inducing: int = 1000,
-        n_restarts_optimizer: int = 0,
-        warm_start: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.noise = noise
-        self.mean = mean
-        self.optimize = optimize
-        self.method = method
-        self.mean_dims = mean_dims
-        self.n_neighbors = n_neighbors
-        self.n_prediction_neighbors = n_prediction_neighbors
-        self.n_inducing = n_inducing
-        self.n_restarts_optimizer = n_restarts_optimizer
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.verbose = verbose
+    noise: float | None = parameter(None, rules.NONE | _VARIANCE, positional=True)
+    mean: str = parameter("constant", rules.one_of("zero", "constant", "linear"), positional=True)
+    optimize: bool = parameter(True, rules.BOOLEAN, positional=True)
+    method: str = parameter("auto", rules.one_of("auto", *_POSTERIORS), positional=True)
+    mean_dims: Sequence[int] | None = parameter(None)
+    n_neighbors: int = parameter(30, rules.integer(1))
+    n_prediction_neighbors: int | None = parameter(None, rules.NONE | rules.integer(1))
+
+    _posterior: ConjugatePosterior = field(init=False)
+
+    @property
+    def function_(self) -> Function | Functions:
+        """The posterior mean of f, as an element of the kernel's Hilbert space."""
+        self._check_fitted()
+        if not isinstance(self._posterior, ExpandedPosterior):
+            raise AttributeError(
+                "function_ needs a mean that is one sum of kernels, but under method='vecchia' "
+                "each prediction has its own neighbours. Use method='exact' or 'inducing'."
+            )
+        return functions(self._posterior.expansion, as_tuple=bool(self._target_shape))
 
     def fit(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
         """Learn the hyperparameters, if asked to, and condition on the data.
@@ -179,32 +168,27 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         MemoryError
             Before allocating, if the fit would not fit in the available memory.
         """
-        check_parameters(self, _RULES)
-        threads = thread_count(self.n_threads)
-        with staged(self) as draft, one_blas_thread():
+        self._check_parameters()
+        with self._draft() as draft, one_blas_thread():
             points = check_features(draft, X, reset=True, accept_sparse=False)
             targets = check_targets(y, len(points))
             data = Observations.copy_of(points, targets, noise)
             check_magnitude(data.Y)
             trend = Trend.of(self.mean, self.mean_dims, data)
-            if hasattr(self, "_posterior"):
+            if self.__sklearn_is_fitted__():
                 self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
             predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
             sizes = Sizes(int(self.n_neighbors), int(self.n_prediction_neighbors or predicting))
-            distinct, initial = draft._start(data, trend)
-            settings, methods = (
-                draft._settings(initial, threads),
-                Methods(sizes, int(self.n_inducing)),
-            )
+            distinct, settings = draft._start(data, trend)
+            methods = Methods(sizes, int(self.n_inducing))
             posterior = methods.fit(self.method, data, distinct, trend, settings)
             warn_of_jitter(posterior.jitter)
+            learned = posterior.hyperparameters
             if settings.searches and self.kernel is not None:
-                warn_of_unrelated_rows(
-                    initial.kernel, posterior.hyperparameters.kernel, data.X, threads
-                )
+                warn_of_unrelated_rows(settings, learned.kernel, data.X)
                 warn_of_small_variance(posterior)
             draft._target_shape = targets.shape[1:]
-            draft._adopt(posterior)
+            draft._adopt(posterior, noise_=learned.likelihood.noise)
         return self
 
     def update(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
@@ -239,6 +223,125 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         self._adopt(posterior)
         return self
 
+    @one_blas_thread()
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """Describe new observations at `X`, with the noise `noise_` included.
+
+        With the exact method on n training rows, a mean costs O(n) and a deviation O(n²).
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        return_std, return_cov : bool, default=False
+            Whether to return the standard deviations too, or else the covariance.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,), or (m, n_targets) if `y` was a matrix
+        std : ndarray of the shape of `mean`, with `return_std`
+        cov : ndarray of shape (m, m) or (m, m, n_targets), with `return_cov`
+        """
+        return self._describe(X, return_std, return_cov, with_noise=True)
+
+    @one_blas_thread()
+    def predict_latent(
+        self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """Describe the noise-free function at `X`: the means of `predict`, without `noise_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        return_std, return_cov : bool, default=False
+            Whether to return the standard deviations too, or else the covariance.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,), or (m, n_targets) if `y` was a matrix
+        std : ndarray of the shape of `mean`, with `return_std`
+        cov : ndarray of shape (m, m) or (m, m, n_targets), with `return_cov`
+        """
+        return self._describe(X, return_std, return_cov, with_noise=False)
+
+    @one_blas_thread()
+    def predict_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
+        """Differentiate the mean and deviation of `predict_latent` with respect to the input.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+
+        Returns
+        -------
+        mean_gradient, std_gradient : ndarray of shape (m, n_features) or (m, n_targets, n_features)
+            Where the deviation is 0, its gradient is given as 0.
+        """
+        points, threads = self._check_queries(X), thread_count(self.n_threads)
+        of_mean, of_std = queries.gradients(
+            self._posterior, points, threads, verbose=bool(self.verbose)
+        )
+        shape = (len(points), *self._target_shape, points.shape[1])
+        return of_mean.reshape(shape), np.moveaxis(self._for_each_target(of_std), 1, -1)
+
+    @one_blas_thread()
+    def sample_y(
+        self,
+        X: ArrayLike,
+        n_samples: int = 1,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> Floats:
+        """Draw noise-free functions from the posterior or, before `fit`, from the prior.
+
+        The prior has the mean 0 and the kernel as it was given, in which omitted values are 1.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        n_samples : int, default=1
+        random_state : int, RandomState or None, default=0
+
+        Returns
+        -------
+        ndarray of shape (m, n_samples), or (m, n_targets, n_samples) if `y` was a matrix
+        """
+        rules.integer(1).check("n_samples", n_samples)
+        rules.RANDOM_STATE.check("random_state", random_state)
+        random, threads = check_random_state(random_state), thread_count(self.n_threads)
+        if not self.__sklearn_is_fitted__():
+            # A throw-away estimator records the features, so that this one stays unfitted.
+            points = check_features(GaussianProcessRegressor(), X, reset=True, accept_sparse=False)
+            kernel = convert_kernel(self.kernel, points.shape[1])[0] or Matern(nu=2.5)
+            return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
+        points, shape = self._check_queries(X), (*self._target_shape, n_samples)
+        kernel = self._posterior.hyperparameters.kernel
+        draws = queries.centred_draws(kernel, self._posterior, points, shape, random, threads)
+        return draws + self._means(points, threads)[..., np.newaxis]
+
+    @one_blas_thread()
+    def loo_predict(self, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Predict each training observation from all the others.
+
+        The hyperparameters stay as they are, and β is estimated without the row. It costs one
+        factorisation with the exact method, and one pass over the rows with the others.
+
+        Parameters
+        ----------
+        return_std : bool, default=False
+            Whether to return the deviations too. They include `noise_` and the row's own noise.
+
+        Returns
+        -------
+        mean : ndarray of the shape of `y`
+        std : ndarray of the shape of `y`, with `return_std`
+        """
+        self._check_fitted()
+        self._posterior.trend.require_no_sole_row(self._posterior.X)
+        mean, variance = self._posterior.leave_one_out(thread_count(self.n_threads))
+        mean = mean.reshape(len(mean), *self._target_shape)
+        return (mean, self._for_each_target(np.sqrt(variance))) if return_std else mean
+
     def log_marginal_likelihood(
         self, theta: ArrayLike | None = None, eval_gradient: bool = False
     ) -> float | tuple[float, Floats]:
@@ -266,74 +369,127 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, RegressionPredi
         value : float
         gradient : ndarray of the shape of `theta`, with `eval_gradient`
         """
-        check_is_fitted(self)
+        self._check_fitted()
         posterior, threads = self._posterior, thread_count(self.n_threads)
-        if theta is not None or eval_gradient:
-            hyperparameters = posterior.hyperparameters
+        if theta is None and not eval_gradient:
+            return posterior.log_likelihood
+        at = self._hyperparameters_at(theta)
+        if isinstance(posterior, ExactPosterior):
+            data, trend = posterior.data, posterior.trend
+            require_room(data, trend, at.kernel, threads, with_gradient=bool(eval_gradient))
+        with one_blas_thread():
             if theta is not None:
-                hyperparameters = hyperparameters.at(_check_theta(theta, hyperparameters))
-            if METHOD_NAMES[type(posterior)] == "exact":
-                data, with_inverse = posterior.data, bool(eval_gradient)
-                working = working_bytes(data, posterior.trend, hyperparameters.kernel, threads)
-                beside = (1 + with_inverse) * working
-                require_exact_memory(len(data), with_inverse=with_inverse, beside=beside)
-            if theta is not None:
-                with one_blas_thread():
-                    posterior = posterior.with_hyperparameters(hyperparameters, threads)
+                posterior = posterior.with_hyperparameters(at, threads)
                 warn_of_jitter(posterior.jitter)
-        if eval_gradient:
-            with one_blas_thread():
+            if eval_gradient:
                 return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
         return posterior.log_likelihood
 
-    def _start(self, data: Observations, trend: Trend) -> tuple[Observations, Hyperparameters]:
-        """Return the rows from which to learn, and the hyperparameters that they start with."""
-
-        def start_on(rows: Observations) -> Hyperparameters:
-            variance = trend.unexplained_variance(rows)
-            return starting_hyperparameters(
-                self.kernel, self.noise, rows, variance, optimize=bool(self.optimize)
+    def _start(self, data: Observations, trend: Trend) -> tuple[Observations, Settings[Gaussian]]:
+        """Return the rows from which to learn, and the settings of the search on them."""
+        n_features, optimize = data.X.shape[1], bool(self.optimize)
+        kernel, white = convert_kernel(self.kernel, n_features)
+        if self.noise is None and white is None and not optimize:
+            raise ValueError(
+                "noise=None asks for the noise to be learned, but optimize=False. Give its "
+                "variance, such as noise=0.1, or noise=0 for none beyond that passed to fit."
             )
-
-        initial = start_on(data)
         # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
-        learns_noise = self.optimize and initial.noise_bounds is not None
+        learns_noise = optimize and Gaussian.starting(self.noise, white, 1.0).is_learned
         distinct = data.without_copies() if learns_noise else data
-        return distinct, initial if distinct is data else start_on(distinct)
+        variance = trend.unexplained_variance(distinct)
+        likelihood = Gaussian.starting(self.noise, white, variance)
+        prepared = prepare_kernel(kernel, distinct.X, variance=variance, optimize=optimize)
+        initial = Hyperparameters(prepared, likelihood)
+        request = kernel, white, self.noise, optimize, n_features
+        searches = optimize and initial.theta.size > 0
+        return distinct, self._settings(initial, request, searches=searches)
 
-    def _settings(self, initial: Hyperparameters, threads: int) -> FitSettings:
-        # What decides the meaning of θ, which a warm start carries over.
-        optimize, n_features = bool(self.optimize), self.n_features_in_
-        layout = (convert_kernel(self.kernel, n_features), self.noise, optimize, n_features)
-        is_warm = self.warm_start and getattr(self, "_layout", None) == layout
-        self._layout = layout
-        return FitSettings(
-            initial,
-            searches=optimize and initial.theta.size > 0,
-            previous=self._posterior.hyperparameters.theta if is_warm else None,
-            n_restarts=self.n_restarts_optimizer,
-            random_state=self.random_state,
-            seed=fixed_seed(self.random_state),
-            threads=threads,
-            verbose=bool(self.verbose),
+    def _describe(
+        self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
+    ) -> Floats | tuple[Floats, Floats]:
+        points = self._check_queries(X, return_std, return_cov)
+        posterior, threads = self._posterior, thread_count(self.n_threads)
+        noise = posterior.hyperparameters.likelihood.noise if with_noise else 0.0
+        if return_cov:
+            covariance = queries.covariance(posterior, points, noise, threads)
+            return self._means(points, threads), self._for_each_target(covariance)
+        if not return_std:
+            return self._means(points, threads)
+        means, variances = queries.means_and_variances(
+            posterior, points, threads, verbose=bool(self.verbose)
         )
+        deviations = np.sqrt(variances + noise)
+        return means.reshape(len(points), *self._target_shape), self._for_each_target(deviations)
 
-    def _adopt(self, posterior: RegressionPosterior) -> None:
-        self.__dict__.update(  # one step, which Ctrl-C can't split
-            _posterior=posterior,
-            kernel_=posterior.hyperparameters.kernel,
-            noise_=posterior.hyperparameters.noise,
-            method_=METHOD_NAMES[type(posterior)],
-            log_marginal_likelihood_value_=posterior.log_likelihood,
+    def _means(self, X: NDArray[Any], threads: int) -> Floats:
+        means = queries.means(self._posterior, X, threads, verbose=bool(self.verbose))
+        return means.reshape(len(X), *self._target_shape)
+
+    def _for_each_target(self, shared: Floats) -> Floats:
+        """Repeat what the targets share along a last axis, if `y` had one."""
+        if not self._target_shape:
+            return shared
+        return np.repeat(shared[..., np.newaxis], self._target_shape[0], axis=-1)
+
+    def _get_state(self) -> Fields:
+        data, likelihood = self._posterior.data, self._posterior.hyperparameters.likelihood
+        kernel, white, noise, optimize, _ = self._request
+        return super()._get_state() | {
+            "n_targets": data.Y.shape[1] if self._target_shape else None,
+            "targets": data.Y.reshape(len(data), *self._target_shape),
+            "row_noise": data.row_noise,
+            "noise": likelihood.noise,
+            "noise_bounds": _describe_interval(likelihood.noise_bounds),
+            "jitter": float(self._posterior.jitter),
+            "mean": self._posterior.trend.get_state(),
+            "request": {
+                "kernel": kernel and describe_kernel(kernel),
+                "white_noise": white
+                and {"level": float(white.level), "bounds": _describe_interval(white.bounds)},
+                "noise": None if noise is None else float(noise),
+                "optimize": optimize,
+            },
+        }
+
+    def _set_state(self, state: Record) -> None:
+        self.n_features_in_ = n_features = state.n_features()
+        self._target_shape = state.target_axis()
+        X = state.rows("points", n_features)
+        Y = state.floats("targets", (len(X), *self._target_shape)).reshape(len(X), -1)
+        data = Observations(X, Y, state.floats("row_noise", (len(X),), low=0))
+        noise, bounds = state.number("noise", low=0), _restore_interval(state, "noise_bounds")
+        state.require(noise or not bounds, "noise", "above 0 if it has bounds")
+        kernel = restore_kernel(state.record("kernel"), n_features)
+        shared = (
+            data,
+            Trend.from_state(state.record("mean"), data),
+            Hyperparameters(kernel, Gaussian(noise, bounds)),
+            state.number("log_marginal_likelihood", finite=False),
+            state.number("jitter", low=0),
         )
+        kind = _POSTERIORS[state.text("method", _POSTERIORS)]
+        self._adopt(kind.from_state(state.record("posterior"), shared), noise_=noise)
+        self._request = (*_restore_request(state.record("request")), n_features)
 
 
-def _check_theta(theta: ArrayLike, hyperparameters: Hyperparameters) -> Floats:
-    values, expected = np.asarray(theta, dtype=np.float64), hyperparameters.theta.shape
-    if values.shape != expected or not np.all(np.abs(values) < 700):  # exp overflows at 710
-        noise = "" if hyperparameters.noise_bounds is None else ", and then of the noise"
-        raise ValueError(
-            f"theta must hold {expected[0]} numbers between -700 and 700: the logarithms of the "
-            f"free parameters of kernel_{noise}; got {theta!r}."
-        )
-    return values
+def _restore_request(request: Record) -> tuple[Any, ...]:
+    kernel = restore_kernel(request.record("kernel")) if request.has("kernel") else None
+    white = None
+    if request.has("white_noise"):
+        fields = request.record("white_noise")
+        white = WhiteNoise(fields.number("level", low=0), _restore_interval(fields, "bounds"))
+    noise = request.number("noise", low=0) if request.has("noise") else None
+    return kernel, white, noise, request.boolean("optimize")
+
+
+def _describe_interval(interval: tuple[float, float] | None) -> list[float] | None:
+    return None if interval is None else [float(end) for end in interval]
+
+
+def _restore_interval(record: Record, name: str) -> tuple[float, float] | None:
+    if not record.has(name):
+        return None
+    ends = record.sequence(name, 2)
+    low = ends.number("0", low=0)
+    return low, ends.number("1", low=low, finite=False)

@@ -15,7 +15,7 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import with_row_bar
 from gramian._runtime.types import Floats
-from gramian.gp._conjugate import RegressionPosterior
+from gramian.gp._conjugate import ConjugatePosterior
 from gramian.gp._factorisation import factor_bytes, factorise
 from gramian.kernels import Kernel
 
@@ -25,9 +25,7 @@ _LEAST_SOLVED_ROWS, _SOLVED_BYTES = 480, 32_000_000
 _DRAW_NUGGETS = (1e-12, 1e-10, 1e-8, 1e-6)
 
 
-def means(
-    posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
-) -> Floats:
+def means(posterior: ConjugatePosterior, X: NDArray[Any], threads: int, *, verbose: bool) -> Floats:
     """Return the latent means, of shape (queries, targets)."""
     chunks = row_chunks(X, extra_bytes_per_row=8 * posterior.data.Y.shape[1])
     rows = with_row_bar(chunks, "Means", len(X), verbose=verbose)
@@ -35,11 +33,11 @@ def means(
 
 
 def means_and_variances(
-    posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
+    posterior: ConjugatePosterior, X: NDArray[Any], threads: int, *, verbose: bool
 ) -> tuple[Floats, Floats]:
     """Return the latent means, and the variances, which all targets share."""
 
-    def both(points: NDArray[Any], threads: int) -> Floats:
+    def both(points: Floats, threads: int) -> Floats:
         return np.column_stack(posterior.mean_and_variance(points, threads))
 
     table = _in_chunks(both, posterior, X, threads, "Variances", verbose=verbose)
@@ -47,7 +45,7 @@ def means_and_variances(
 
 
 def covariance(
-    posterior: RegressionPosterior, X: NDArray[Any], noise: float, threads: int
+    posterior: ConjugatePosterior, X: NDArray[Any], noise: float, threads: int
 ) -> Floats:
     """Return the covariance of observations with this `noise`, exactly symmetric."""
 
@@ -70,11 +68,11 @@ def covariance(
 
 
 def gradients(
-    posterior: RegressionPosterior, X: NDArray[Any], threads: int, *, verbose: bool
+    posterior: ConjugatePosterior, X: NDArray[Any], threads: int, *, verbose: bool
 ) -> tuple[Floats, Floats]:
     """Return the gradients of the latent means, and of the deviation that all targets share."""
 
-    def deviation_gradient(points: NDArray[Any], threads: int) -> Floats:
+    def deviation_gradient(points: Floats, threads: int) -> Floats:
         deviation = np.sqrt(posterior.variance(points, threads))[:, np.newaxis]
         # Where the deviation is 0 it has a kink, and 0 is among its subgradients.
         return posterior.variance_gradient(points, threads) / np.where(
@@ -89,7 +87,7 @@ def gradients(
 
 def centred_draws(
     kernel: Kernel,
-    posterior: RegressionPosterior | None,
+    posterior: ConjugatePosterior | None,
     X: NDArray[Any],
     shape: tuple[int, ...],
     random: np.random.RandomState,
@@ -128,8 +126,8 @@ def _factorise_for_draws(gram: _core.Gram, prior: _core.Gram, threads: int) -> _
 
 
 def _in_chunks(
-    answer: Callable[[NDArray[Any], int], Floats],
-    posterior: RegressionPosterior,
+    answer: Callable[[Floats, int], Floats],
+    posterior: ConjugatePosterior,
     X: NDArray[Any],
     threads: int,
     title: str,

@@ -2,10 +2,9 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import ParamSpec, TypeAlias
+from typing import Any, TypeVar
 
-_Arguments = ParamSpec("_Arguments")
-_Constructor: TypeAlias = Callable[_Arguments, None]
+_Class = TypeVar("_Class", bound=type[Any])
 
 _OF_BOTH = {
     "optimizer": "For optimizer=None, pass optimize=False. Otherwise leave it out.",
@@ -25,19 +24,20 @@ OF_CLASSIFIER = _OF_BOTH | {
 }
 
 
-def explaining(
-    advice: Mapping[str, str],
-) -> Callable[[_Constructor[_Arguments]], _Constructor[_Arguments]]:
+def explaining(advice: Mapping[str, str]) -> Callable[[_Class], _Class]:
     """Make a constructor's TypeError for each of these keywords say what to do instead."""
 
-    def decorate(constructor: _Constructor[_Arguments]) -> _Constructor[_Arguments]:
-        @functools.wraps(constructor)
-        def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
-            if lines := [f"{name}: {advice[name]}" for name in kwargs if name in advice]:
-                heading = f"gramian's {type(args[0]).__name__} differs from scikit-learn's."
-                raise TypeError("\n".join([heading, *lines]))
-            constructor(*args, **kwargs)
+    def decorate(kind: _Class) -> _Class:
+        constructor = kind.__init__
 
-        return checked
+        @functools.wraps(constructor)
+        def checked(self: object, *args: Any, **kwargs: Any) -> None:
+            if lines := [f"{name}: {advice[name]}" for name in kwargs if name in advice]:
+                heading = f"gramian's {type(self).__name__} differs from scikit-learn's."
+                raise TypeError("\n".join([heading, *lines]))
+            constructor(self, *args, **kwargs)
+
+        kind.__init__ = checked
+        return kind
 
     return decorate

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gramian._operators.grams import squared_norms
 from gramian._runtime.types import Floats, Indices
+from gramian._state.records import Fields, Record, integers
 from gramian.gp._observations import Observations
 
 # Standardised columns that are closer than this to dependence leave a slope without digits.
@@ -51,6 +52,27 @@ class Trend:
         if len(dims):
             _refuse_dependent_columns(trend.basis(data.X), dims)
         return trend
+
+    @classmethod
+    def from_state(cls, state: Record, data: Observations) -> Trend:
+        """Return the basis whose `get_state` gave these fields."""
+        dims = state.positions("columns", None, among=data.X.shape[1]).astype(np.intp)
+        state.require(len(dims) < len(data), "columns", "fewer than the points")
+        has_intercept = state.boolean("has_constant")
+        state.require(has_intercept or not len(dims), "has_constant", "true if there are columns")
+        centre, spread = state.floats("centres", dims.shape), state.floats("spreads", dims.shape)
+        state.require((spread > 0).all(), "spreads", "above 0")
+        return cls(has_intercept, dims, centre, spread, state.floats("levels", data.Y.shape[1:]))
+
+    def get_state(self) -> Fields:
+        """Return the fields that are stored."""
+        return {
+            "has_constant": self.has_intercept,
+            "columns": integers(self.dims),
+            "centres": self.centre,
+            "spreads": self.spread,
+            "levels": self.level,
+        }
 
     @property
     def n_terms(self) -> int:

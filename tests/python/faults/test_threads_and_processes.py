@@ -24,7 +24,8 @@ from threadpoolctl import threadpool_limits
 from gramian import SVC
 from gramian._runtime import _core
 from gramian._runtime import threads as _threads
-from gramian.gp._exact import search as _regression_search
+from gramian.gp import _search
+from gramian.gp._exact import search
 from gramian.kernels import RBF, Linear
 from tests.python.faults.catalogue import (
     NAMES,
@@ -67,14 +68,14 @@ def test_fits_at_once_equal_fits_in_turn(name):
 
 
 def test_fits_at_once_leave_the_filters_of_warnings_alone(monkeypatch):
-    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 40)
-    filters, seen, climb = list(warnings.filters), [], _regression_search.LikelihoodSearch._climb
+    monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 40)
+    filters, seen, maximise = list(warnings.filters), [], _search.maximise
 
-    def watched_climb(*arguments, **options):
+    def watched_maximise(*arguments, **options):
         seen.append(warnings.filters == filters)
-        return climb(*arguments, **options)
+        return maximise(*arguments, **options)
 
-    monkeypatch.setattr(_regression_search.LikelihoodSearch, "_climb", watched_climb)
+    monkeypatch.setattr(_search, "maximise", watched_maximise)
     fitted("GPR-exact")
     assert len(seen) > 1
     assert all(seen)

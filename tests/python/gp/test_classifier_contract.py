@@ -16,7 +16,7 @@ from gramian import GaussianProcessClassifier
 from gramian._runtime import memory as _memory
 from gramian.gp._exact import laplace
 from gramian.gp._exact.evidence import Evidence
-from gramian.gp._likelihoods import sites as fixed_point
+from gramian.gp._likelihoods import sites
 from gramian.kernels import RBF, Linear, Sigmoid
 from tests.python.gp.classification_oracles import PAIRS, wavy
 
@@ -204,7 +204,7 @@ def test_a_covariance_beyond_the_memory_is_refused(monkeypatch):
 
 @pytest.mark.parametrize("inference", ["laplace", "ep", "variational"])
 def test_running_out_of_iterations_warns(inference, monkeypatch):
-    monkeypatch.setattr(fixed_point, "_MAX_SWEEPS", 2)
+    monkeypatch.setattr(sites, "_MAX_SWEEPS", 2)
     monkeypatch.setattr(laplace, "_MAX_STEPS", 2)
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         fixed(inference=inference).fit(*wavy(20))

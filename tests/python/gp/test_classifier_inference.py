@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 from sklearn import gaussian_process as theirs
 
 from gramian import GaussianProcessClassifier
-from gramian.gp._exact import laplace
-from gramian.gp._exact.site_posterior import Prior, SitePosterior, Sites
-from gramian.gp._likelihoods import sites as fixed_point
+from gramian.gp._exact import laplace, matching
+from gramian.gp._exact.site_posterior import Prior, SitePosterior
+from gramian.gp._likelihoods import sites
+from gramian.gp._likelihoods.sites import Sites
 from gramian.kernels import RBF, Linear, Matern
 from gramian.kernels._theta import get_theta
 from tests.python.gp import classification_oracles as oracles
@@ -59,7 +60,7 @@ def test_clipped_ep_matches_the_mean_and_at_most_the_variance():
     X, y = wavy(20)
     model = fixed(RBF(2.0), "threshold").fit(X, y)
     mean, std = model.predict_latent(X, return_std=True)
-    precision, shift = model._model.latents[0].sites
+    precision, shift = model._posterior.latents[0].sites
     cavity_variance = 1 / (std**-2 - precision)
     cavities = zip(y * cavity_variance * (mean / std**2 - shift), cavity_variance, strict=True)
     powers = [lambda z, k=k: z**k * LINKS["threshold"](z) for k in range(3)]
@@ -121,14 +122,14 @@ def test_learning_reaches_scikit_learns_evidence():
 @pytest.mark.parametrize(("link", "inference"), PAIRS)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_gradient_matches_finite_differences(link, inference, n_classes, monkeypatch):
-    monkeypatch.setattr(fixed_point, "_TOLERANCE", 1e-10)
+    monkeypatch.setattr(sites, "_TOLERANCE", 1e-10)
     monkeypatch.setattr(laplace, "_TOLERANCE", 1e-10)
     X, y = wavy(40)
     if n_classes == 3:
         y[X[:, 0] > 0.7] = 2
     model = fixed(6 * Matern([1.5, 2.5], nu=2.5) + 0.5 * Linear(), link, inference).fit(X, y)
     if link == "threshold":
-        assert (model._model.latents[0].sites.precision < 1e-8).any(), "no site is clipped"
+        assert (model._posterior.latents[0].sites.precision < 1e-8).any(), "no site is clipped"
     theta, value = get_theta(model.kernel_), model.log_marginal_likelihood
     differences = [(value(theta + h) - value(theta - h)) / 2e-4 for h in 1e-4 * np.eye(len(theta))]
     assert_allclose(value(eval_gradient=True)[1], differences, rtol=1e-4, atol=1e-5)
@@ -156,8 +157,8 @@ def test_probabilities_integrate_over_the_latent_variance(link, inference, ampli
 
 
 def test_sites_carry_over_between_evaluations(monkeypatch):
-    made, original = [], fixed_point.SitePosterior
-    monkeypatch.setattr(fixed_point, "SitePosterior", lambda *a: made.append(1) or original(*a))
+    made, original = [], matching.SitePosterior
+    monkeypatch.setattr(matching, "SitePosterior", lambda *a: made.append(1) or original(*a))
     model = fixed(10 * RBF(1.0)).fit(*wavy(40))
     assert len(made) > 5
     made.clear()

@@ -12,9 +12,9 @@ from sklearn.utils import estimator_checks
 
 from gramian import GaussianProcessClassifier
 from gramian._runtime import memory as _memory
-from gramian.gp import _classification_methods as methods
+from gramian.gp import _gpc
 from gramian.gp._inducing import basis
-from gramian.gp._likelihoods import sites as fixed_point
+from gramian.gp._likelihoods import sites
 from gramian.kernels import RBF, Linear, Matern, Sigmoid
 from tests.python.gp.classification_oracles import LOG_LINKS, wavy
 from tests.python.gp.regression_oracle import central_differences
@@ -94,7 +94,7 @@ def test_with_every_point_inducing_the_same_kernel_is_learned():
 def test_the_bound_is_the_highest_over_all_gaussians(link):
     X, y = wavy(50)
     model = inducing(4, link=link).fit(X, y)
-    Z = model._model.points
+    Z = model._posterior.expansion.centres
     features = np.linalg.solve(np.linalg.cholesky(KERNEL(Z)), KERNEL(Z, X)).T
     remainder = KERNEL.diag(X) - np.sum(features**2, axis=1)
     nodes, weights = np.polynomial.hermite_e.hermegauss(150)
@@ -132,7 +132,7 @@ def test_the_error_falls_as_the_points_grow_in_number():
 def test_duplicates_take_no_inducing_point_and_leave_the_result_exact():
     X, y = np.tile(wavy(15)[0], (6, 1)), wavy(90, seed=1)[1]
     model = inducing(50).fit(X, y)
-    assert len(model._model.points) == 15
+    assert len(model._posterior.expansion.centres) == 15
     assert_allclose(model.predict_proba(X), exact().fit(X, y).predict_proba(X), atol=1e-5)
 
 
@@ -166,7 +166,7 @@ def test_beyond_5000_rows_the_defaults_learn_the_true_probabilities():
     ],
 )
 def test_the_rule_of_auto(n_rows, options, expected, monkeypatch):
-    monkeypatch.setattr(methods, "_MOST_EXACT_ROWS", 30)
+    monkeypatch.setattr(_gpc, "_MOST_EXACT_ROWS", 30)
     model = GaussianProcessClassifier(KERNEL, optimize=False, **options).fit(*wavy(n_rows))
     assert (model.method_, model.inference_) == expected
 
@@ -228,6 +228,6 @@ def test_what_is_beyond_the_memory_is_refused(monkeypatch):
 
 
 def test_running_out_of_iterations_warns(monkeypatch):
-    monkeypatch.setattr(fixed_point, "_MAX_SWEEPS", 2)
+    monkeypatch.setattr(sites, "_MAX_SWEEPS", 2)
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         inducing(10).fit(*wavy(20))

@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian import GaussianProcessRegressor
-from gramian._optimise.bfgs import Climber
+from gramian._optimise import Evaluation, Stop, Summary
+from gramian._optimise.bfgs import Bfgs
 from gramian._runtime import memory as _memory
-from gramian.gp._inducing import conjugate_search as regression_search
+from gramian.gp._inducing import conjugate_search
 from gramian.gp._inducing.search import plan
 from gramian.kernels import RBF, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves
@@ -58,7 +59,7 @@ def test_a_search_through_subsets_finds_the_noise_in_any_units():
 def test_intervals_are_calibrated_although_the_points_miss_much(monkeypatch):
     train, test = bumpy(1000, seed=0), bumpy(4000, seed=1)
     calibrated = np.mean(z_scores(inducing(150).fit(*train), *test) ** 2)
-    monkeypatch.setattr(regression_search, "_LEAST_NOISE_SHARE", 1.0)
+    monkeypatch.setattr(conjugate_search, "_LEAST_NOISE_SHARE", 1.0)
     as_the_bound_has_it = np.mean(z_scores(inducing(150).fit(*train), *test) ** 2)
     assert as_the_bound_has_it < 0.8
     assert calibrated == pytest.approx(1, abs=0.2)
@@ -141,7 +142,7 @@ def test_the_stages_of_a_search(n_rows, options, sizes):
     assert [len(stage.rows) for stage in plan(n_rows, 1000, 0, **options)] == sizes
 
 
-def test_a_climb_respects_its_box_steps_back_from_failures_and_keeps_its_curvature():
+def test_an_ascent_respects_its_box_steps_back_from_failures_and_keeps_its_curvature():
     curvature, calls = np.array([[50.0, 6, 0], [6, 1, 0], [0, 0, 3]]), []
 
     def hill(peak):
@@ -149,16 +150,18 @@ def test_a_climb_respects_its_box_steps_back_from_failures_and_keeps_its_curvatu
             calls.append(theta)
             if theta[0] > 0.93:
                 raise np.linalg.LinAlgError
-            return -(theta - peak) @ curvature @ (theta - peak) / 2, curvature @ (peak - theta)
+            gradient = curvature @ (peak - theta)
+            return Evaluation(-(theta - peak) @ curvature @ (theta - peak) / 2, gradient)
 
         return objective
 
-    climber = Climber(np.zeros(3), np.array([[-9, 9], [-9, 9], [-1, 1.0]]))
-    assert not climber.climb(hill(np.array([0.5, 3, 2])), 1e-10, np.inf)
-    assert_allclose(climber.theta, [0.5, 3, 1], atol=1e-4)
+    box = np.array([[-9, 9], [-9, 9], [-1, 1.0]])
+    summary = Bfgs(1e-10)(hill(np.array([0.5, 3, 2])), Summary.start(np.zeros(3), box), box)
+    assert summary.stop is Stop.CONVERGED
+    assert_allclose(summary.theta, [0.5, 3, 1], atol=1e-4)
     assert any(theta[0] > 0.93 for theta in calls)
     calls.clear()
-    climber.climb(hill(np.array([0.3, 3.4, 2])), 1e-10, np.inf)
+    Bfgs(1e-10)(hill(np.array([0.3, 3.4, 2])), summary, box)
     assert_allclose(calls[2], [0.3, 3.4, 1], atol=0.02)
 
 

@@ -8,11 +8,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian._runtime import _core
-from gramian.gp._conjugate import FitSettings, Hyperparameters
+from gramian._state.records import Record
 from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._inducing import basis
-from gramian.gp._inducing.conjugate import fit_inducing
+from gramian.gp._inducing.conjugate_search import fit_inducing
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._trend import Trend
 from gramian.kernels import RBF, Laplacian, Linear, Matern, Periodic, Polynomial, RationalQuadratic
 from tests.python.gp.regression_oracle import central_differences, contrast_likelihood, waves
@@ -34,9 +36,9 @@ def observations(n, seed=0):
 
 
 def conditioned(data, n_inducing, kernel=MATERN, mean="linear", noise=0.05, bounds=(1e-6, 9)):
-    hyperparameters = Hyperparameters(kernel, noise, bounds)
-    settings = FitSettings(hyperparameters, False, None, 0, None, 0, 1, False)
-    return fit_inducing(data, Trend.of(mean, None, data), settings, n_inducing)
+    hyperparameters = Hyperparameters(kernel, Gaussian(noise, bounds))
+    settings = Settings(hyperparameters, False, None, 0, None, 0, 1, False)
+    return fit_inducing(data, data, Trend.of(mean, None, data), settings, n_inducing)
 
 
 def exact_twin(posterior):
@@ -177,4 +179,7 @@ def test_a_further_row_without_noise_brings_jitter():
 
 def test_a_pickle_holds_arrays_alone_and_gives_the_same_bits():
     posterior = conditioned(observations(70), 20)
-    assert_alike(pickle.loads(pickle.dumps(posterior)), posterior, tolerance=0)
+    state = Record(pickle.loads(pickle.dumps(posterior.get_state())), is_trusted=True)
+    shared = posterior.data, posterior.trend, posterior.hyperparameters
+    restored = posterior.from_state(state, (*shared, posterior.log_likelihood, posterior.jitter))
+    assert_alike(restored, posterior, tolerance=0)

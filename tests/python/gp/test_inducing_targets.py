@@ -4,7 +4,6 @@ import pickle
 import tracemalloc
 
 import numpy as np
-from numpy.testing import assert_equal
 
 import gramian
 from gramian.kernels import RBF
@@ -28,13 +27,3 @@ def test_memory_and_files_grow_in_proportion_to_the_targets(tmp_path):
         return np.array([peak, len(pickle.dumps(model)), (tmp_path / "model").stat().st_size])
 
     assert (sizes(2000) < 4.5 * sizes(500)).all()
-
-
-def test_a_pickle_with_a_row_of_moments_for_each_target_can_be_updated():
-    model, older = fitted(3), fitted(3)
-    sums = older._posterior.sums
-    square = np.vstack([sums.moments, np.ones((3, sums.moments.shape[1]))])
-    older._posterior.sums = sums._replace(moments=square)
-    older = pickle.loads(pickle.dumps(older))
-    X, Y = model._posterior.points[:2], np.ones((2, 3))
-    assert_equal(older.update(X, Y).predict(X), model.update(X, Y).predict(X))

@@ -4,9 +4,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import rosen, rosen_der
 from sklearn.exceptions import ConvergenceWarning
 
-from gramian import GaussianProcessRegressor
-from gramian._optimise import lbfgsb as _optimiser
-from gramian._optimise.lbfgsb import maximise
+from gramian import GaussianProcessRegressor, _optimise
+from gramian._optimise import Evaluation, Options, Stop, Summary, lbfgsb
+from tests.python.gp.regression_oracle import waves
+
+
+def ascend(function, start, bounds, **options):
+    def objective(theta):
+        return Evaluation(*function(theta))
+
+    box = np.array(bounds, dtype=float)
+    options = Options(box, **options)
+    return _optimise.maximise(objective, lbfgsb.lbfgsb, Summary.start(start, box), options)
+
+
+def maximise(*problem, **options):
+    return ascend(*problem, **options).theta
 
 
 def valley(theta):
@@ -72,7 +85,7 @@ def test_seeded_restarts_find_the_higher_peak():
     assert_array_equal(first, second)
 
 
-def test_an_abandoned_line_search_does_not_end_the_climb():
+def test_an_abandoned_line_search_does_not_end_the_ascent():
     X = np.repeat(np.arange(5.0), 40)[:, np.newaxis]
     y = np.sin(X[:, 0]) + 0.3 * np.random.default_rng(0).normal(size=200)
     _, gradient = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood(eval_gradient=True)
@@ -84,9 +97,19 @@ def test_with_nothing_free_the_objective_is_not_called():
 
 
 def test_a_search_that_is_cut_short_while_rising_warns(monkeypatch):
-    monkeypatch.setattr(_optimiser, "_MAX_ITERATIONS", 3)
-    with pytest.warns(ConvergenceWarning, match="still rising"):
-        maximise(valley, [-1.2, 1], [[-5, 5]] * 2)
+    assert ascend(valley, [-1.2, 1], [[-5, 5]] * 2).stop is Stop.CONVERGED
+    monkeypatch.setattr(lbfgsb, "_MAX_ITERATIONS", 3)
+    assert ascend(valley, [-1.2, 1], [[-5, 5]] * 2).stop is Stop.STILL_RISING
+    with pytest.warns(ConvergenceWarning, match="still rising") as caught:
+        GaussianProcessRegressor().fit(*waves(60))
+    assert caught[0].filename == __file__
+
+
+def test_a_prior_holds_the_leading_parameters_near_their_start():
+    best = maximise(
+        lambda t: (-np.sum((t - 3) ** 2) / 2, 3 - t), [1, 1], [[-9, 9]] * 2, n_with_prior=1
+    )
+    assert_allclose(best, [2, 3], atol=1e-3)
 
 
 @pytest.mark.parametrize("verbose", [True, False])

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import gaussian_process as sk
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _queries as _regression_queries
+from gramian.gp import _queries
 from gramian.kernels import (
     RBF,
     Constant,
@@ -179,8 +179,8 @@ def test_targets_are_independent(trend):
 def test_chunks_change_nothing(monkeypatch):
     model = fixed(mean="linear").fit(*waves(30))
     expected = model.predict(QUERIES, return_std=True), model.predict_gradient(QUERIES)
-    monkeypatch.setattr(_regression_queries, "_SOLVED_BYTES", 0)
-    monkeypatch.setattr(_regression_queries, "_LEAST_SOLVED_ROWS", 4)
+    monkeypatch.setattr(_queries, "_SOLVED_BYTES", 0)
+    monkeypatch.setattr(_queries, "_LEAST_SOLVED_ROWS", 4)
     assert_close(model.predict(QUERIES, return_std=True), expected[0])
     assert_close(model.predict_gradient(QUERIES), expected[1])
 

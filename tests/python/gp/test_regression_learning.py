@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import gaussian_process as sk
 
 from gramian import GaussianProcessRegressor
-from gramian.gp._exact import search as _regression_search
+from gramian.gp._exact import search
 from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.kernels import RBF, Constant, Matern, Periodic
 from tests.python.gp.regression_oracle import waves
@@ -138,7 +138,7 @@ def test_a_large_fit_starts_near_the_optimum(monkeypatch, evaluations):
     optimum = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood_value_
     plain_start = evaluations[0][1]
     evaluations.clear()
-    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 400)
+    monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 400)
     model = GaussianProcessRegressor().fit(X, y)
     start = next(value for n_rows, value in evaluations if n_rows == 450)
     assert evaluations[0][0] == 150
@@ -148,11 +148,11 @@ def test_a_large_fit_starts_near_the_optimum(monkeypatch, evaluations):
 
 @pytest.mark.parametrize("n_targets", [None, 2])
 def test_scoring_needs_fewer_evaluations_for_the_same_optimum(monkeypatch, evaluations, n_targets):
-    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 300)
+    monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 300)
     data = waves(300, n_targets=n_targets)
     scored = GaussianProcessRegressor().fit(*data).log_marginal_likelihood_value_
     n_scored = len(evaluations)
-    monkeypatch.setattr(_regression_search, "_MOST_SCORED", 0)
+    monkeypatch.setattr(search, "_MOST_SCORED", 0)
     plain = GaussianProcessRegressor().fit(*data).log_marginal_likelihood_value_
     assert scored > plain - 0.01
     assert n_scored < 0.7 * (len(evaluations) - n_scored)
@@ -206,7 +206,7 @@ def test_what_a_subset_is_too_small_to_show_is_still_found(monkeypatch, seed):
         return [model.log_marginal_likelihood_value_ for model in models]
 
     direct = likelihoods()
-    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 300)
+    monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 300)
     assert_allclose(likelihoods(), direct, atol=0.05)
 
 
@@ -215,7 +215,7 @@ def test_a_subset_may_miss_the_only_row_of_a_category(monkeypatch):
     X = np.column_stack([np.eye(90)[:, :6], X])
     options = {"kernel": Matern(active_dims=[6]), "mean": "linear"}
     direct = GaussianProcessRegressor(**options).fit(X, y)
-    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 90)
+    monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 90)
     model = GaussianProcessRegressor(**options).fit(X, y)
     assert model.log_marginal_likelihood_value_ > direct.log_marginal_likelihood_value_ - 0.05
 

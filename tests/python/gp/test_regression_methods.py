@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import GaussianProcessRegressor
-from gramian.gp import _methods as _regression_methods
-from gramian.gp._exact import search as _regression_search
+from gramian.gp import _methods
+from gramian.gp._exact import search
 from gramian.kernels import RBF, Constant, Linear, Matern, Sigmoid
 from tests.python.gp.regression_oracle import waves
 
@@ -15,7 +15,7 @@ METHODS = ["exact", "vecchia", "inducing"]
 
 @pytest.fixture
 def few_exact_rows(monkeypatch):
-    monkeypatch.setattr(_regression_methods, "_MOST_EXACT_ROWS", 300)
+    monkeypatch.setattr(_methods, "_MOST_EXACT_ROWS", 300)
 
 
 def auto(*arguments, **options):
@@ -70,7 +70,7 @@ def test_auto_passes_over_a_method_that_fails(monkeypatch, error, failing, other
     def fail(*_arguments, **_options):
         raise error
 
-    monkeypatch.setattr(_regression_methods, f"fit_{failing}", fail)
+    monkeypatch.setattr(_methods, f"fit_{failing}", fail)
     assert auto(RBF(), noise=0.1, optimize=False).fit(*waves(400)).method_ == other
 
 
@@ -79,7 +79,7 @@ def test_an_error_of_auto_names_the_callers_row(monkeypatch):
     def fail(*_arguments, **_options):
         raise MemoryError
 
-    monkeypatch.setattr(_regression_methods, "fit_inducing", fail)
+    monkeypatch.setattr(_methods, "fit_inducing", fail)
     X, y = waves(400)
     messages = []
     for method in ("auto", "vecchia"):
@@ -125,7 +125,7 @@ def test_the_function_is_the_mean_without_the_trend(method, n_targets):
 
 
 def test_an_error_never_names_a_row_of_a_subset(monkeypatch):
-    monkeypatch.setattr(_regression_search, "_ROWS_WORTH_A_SUBSET", 30)
+    monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 30)
     X, y = waves(60)
     kernel = Constant(1.0) * Sigmoid(gamma=1e-9, coef0=-1.0)
     for row in np.random.default_rng(0).permutation(60)[:3]:  # which are in the subset

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gramian import GaussianProcessRegressor
-from gramian.gp._vecchia.evidence import Likelihood
+from gramian.gp._vecchia.evidence import Evidence
 from gramian.gp._vecchia.neighbours import Metric, Neighbours
 from gramian.kernels import RBF, Constant, Linear, Matern, Periodic
 from tests.python.gp.regression_oracle import central_differences, waves
@@ -99,13 +99,13 @@ def test_with_every_predecessor_the_information_is_fishers():
 
     def covariance(theta):
         at = learned.at(theta)
-        return at.kernel(X) + at.noise * np.eye(25)
+        return at.kernel(X) + at.likelihood.noise * np.eye(25)
 
     slopes = np.moveaxis(central_differences(covariance, learned.theta), -1, 0)
     ratios = np.linalg.inv(covariance(learned.theta)) @ slopes
-    likelihood = Likelihood(posterior.data, posterior.trend, np.arange(25))
+    evidence = Evidence(posterior.data, posterior.trend, np.arange(25))
     terms = Neighbours(learned.kernel, X, 1).terms(24, 1)
-    information = likelihood.evaluate(learned, terms, 1, differentiate=True).information
+    information = evidence.evaluate(learned, terms, 1, differentiate=True).evaluation.information
     assert_allclose(information, np.einsum("sij,tji->st", ratios, ratios) / 2, atol=1e-7)
 
 

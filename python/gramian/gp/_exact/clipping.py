@@ -20,8 +20,9 @@ from sklearn.utils import gen_batches
 from gramian._operators.stored import row_products
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._exact.site_posterior import SitePosterior, Sites, whiten
+from gramian.gp._exact.site_posterior import SitePosterior, whiten
 from gramian.gp._factorisation import factor_bytes
+from gramian.gp._likelihoods.sites import Sites
 
 _DIFFERENCE = 1e-6
 _PRODUCT_ROWS = 384

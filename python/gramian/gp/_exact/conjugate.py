@@ -6,7 +6,7 @@ The targets are y = Hβ + f + ε, where f + ε has the covariance C = LLᵀ, and
     β = R⁻¹QᵀL⁻¹y,    P = C⁻¹ − GGᵀ,    α = Py = C⁻¹(y − Hβ).
 
 A query with the kernel values k and the basis values h has v = L⁻¹k and u = R⁻ᵀh − Qᵀv. Its mean is
-kᵀα + hᵀβ, and its variance is k(x, x) − vᵀv + uᵀu, of which the last term is the doubt about β.
+kᵀα + hᵀβ, and its variance is k(x, x) − vᵀv + uᵀu, of which the last term is due to β.
 """
 
 from __future__ import annotations
@@ -14,58 +14,52 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
+from gramian._operators.expansion import Expansion
 from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
-from gramian.gp._conjugate import Hyperparameters, RegressionPosterior
+from gramian._state.records import Fields, Record, integers
+from gramian.gp._conjugate import ExpandedPosterior, Shared
 from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
-from gramian.kernels._base import BoundKernel, Kernel
+from gramian.kernels._base import Kernel
 from gramian.kernels._data_scales import typical_variance
 from gramian.kernels._derivatives import contract, diagonal_gradient, query_gradient
 
 _COLUMNS_PER_TARGET, _COLUMNS_PER_TERM = 7, 12
 
 
-class _Solution(NamedTuple):
-    """All that is linear in the number of rows, named as above."""
-
-    alpha: Floats
-    beta: Floats
-    Q: Floats
-    G: Floats
-    R_inverse: Floats
-    log_likelihood: float
-
-
 @dataclass(eq=False)
-class ExactPosterior(RegressionPosterior):
-    """The exact posterior. Means need only the solution; the rest needs the factor too.
+class ExactPosterior(ExpandedPosterior):
+    """The exact posterior. Means need only α and β; the rest needs the factor too.
 
     `stages` are the sizes of the earlier factors that updates have extended to this one.
     """
 
-    _solution: _Solution
-    _jitter: float
+    method = "exact"
+
+    Q: Floats
+    G: Floats
+    R_inverse: Floats
     stages: tuple[int, ...] = ()
     _factor: _core.Cholesky | None = None
-    _packed: BoundKernel | None = None
 
     @classmethod
     def given(
         cls,
         data: Observations,
         trend: Trend,
-        hyperparameters: Hyperparameters,
+        hyperparameters: Hyperparameters[Gaussian],
         threads: int,
         *,
         leading: _core.Cholesky | None = None,
@@ -74,49 +68,64 @@ class ExactPosterior(RegressionPosterior):
         verbose: bool = False,
     ) -> Self:
         """Condition on `data`. `leading` is the factor of its first rows, made with `jitter`."""
-        packed = hyperparameters.kernel._bind(data.X, threads)
-        diagonal = data.row_noise + (hyperparameters.noise + jitter)
+        expansion = Expansion(hyperparameters.kernel, data.X, data.Y.T)  # whose weights follow
+        diagonal = hyperparameters.likelihood.variances(data, jitter)
         with _factorisation_bar(verbose=verbose) as progress:
-            factor, added = factorise(
-                packed(None), diagonal, threads, leading=leading, progress=progress
-            )
-        solution = _solve(factor, trend.basis(data.X), data.Y - trend.level, threads)
+            gram = expansion.gram(None, threads)
+            factor, added = factorise(gram, diagonal, threads, leading=leading, progress=progress)
+        H, Y = trend.basis(data.X), data.Y - trend.level
+        value, alpha, beta, Q, G, R_inverse = _solve(factor, H, Y, threads)
         stages = () if added else stages  # with more jitter, the factor was made anew
-        return cls(data, trend, hyperparameters, solution, jitter + added, stages, factor, packed)
+        shared = data, trend, hyperparameters, value, jitter + added
+        expansion = replace(expansion, weights=alpha.T)
+        return cls(*shared, beta, expansion, Q, G, R_inverse, stages, factor)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_factor": None, "_packed": None}
+    @classmethod
+    def from_state(cls, state: Record, shared: Shared) -> Self:
+        data, trend, learned = shared[:3]
+        (n_rows, n_targets), n_terms = data.Y.shape, trend.n_terms
+        stages = state.integers("stages", (None,), high=n_rows - 1)
+        state.require((np.diff(stages, prepend=0) > 0).all(), "stages", "rising from above 0")
+        return cls(
+            *shared,
+            state.floats("beta", (n_terms, n_targets)),
+            Expansion(learned.kernel, data.X, state.floats("alpha", data.Y.shape).T),
+            state.floats("Q", (n_rows, n_terms)),
+            state.floats("G", (n_rows, n_terms)),
+            state.floats("R_inverse", (n_terms, n_terms)),
+            tuple(stages.tolist()),
+        )
+
+    def get_state(self) -> Fields:
+        arrays = {name: getattr(self, name) for name in ("alpha", "beta", "Q", "G", "R_inverse")}
+        return arrays | {"stages": integers(self.stages)}
 
     @property
-    def log_likelihood(self) -> float:
-        return self._solution.log_likelihood
-
-    @property
-    def jitter(self) -> float:
-        return self._jitter
+    def alpha(self) -> Floats:
+        return self.expansion.weights.T
 
     def log_likelihood_gradient(self, threads: int) -> Floats:
         # ½ Σᵢⱼ Wᵢⱼ ∂Cᵢⱼ/∂θ, where W sums ααᵀ − P over the targets (their equation 5.9).
         n_targets = self.data.Y.shape[1]
-        low_rank = np.hstack([self._solution.alpha, math.sqrt(n_targets) * self._solution.G])
+        low_rank = np.hstack([self.alpha, math.sqrt(n_targets) * self.G])
         inverse = self._cholesky(threads).inverse(threads=threads)
         weights = _core.sum_gram(outer(low_rank), scaled(inverse, -n_targets))
         gradient = contract(self.hyperparameters.kernel, self.data.X, weights, threads)
-        if self.hyperparameters.noise_bounds is not None:
+        if self.hyperparameters.likelihood.is_learned:
             trace = _core.diagonal(weights, threads=threads).sum()
-            gradient = np.append(gradient, self.hyperparameters.noise * trace)
+            gradient = np.append(gradient, self.hyperparameters.likelihood.noise * trace)
         return gradient / 2
 
     def average_information(self, threads: int) -> Floats:
         """Return ½ (∂ᵢC α)ᵀ P (∂ⱼC α), the curvature of Gilmour et al. (1995), by differences."""
-        here, alpha, Q = self.hyperparameters, self._solution.alpha, self._solution.Q
-        if self._jitter or typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e8:
+        here, alpha, Q = self.hyperparameters, self.alpha, self.Q
+        if self.jitter or typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e8:
             raise FloatingPointError("With so little noise, rounding swamps the differences.")
 
         def product(theta: Floats) -> Floats:
             at = here.at(np.clip(theta, *here.bounds.T))
             gram = at.kernel._bind(self.data.X, threads)(None)
-            return _core.combine(gram, alpha.T, threads=threads) + at.noise * alpha
+            return _core.combine(gram, alpha.T, threads=threads) + at.likelihood.noise * alpha
 
         steps = np.where(here.theta < here.bounds.mean(axis=1), 1e-5, -1e-5)
         base, *moved = map(product, [here.theta, *(here.theta + np.diag(steps))])
@@ -125,16 +134,12 @@ class ExactPosterior(RegressionPosterior):
         V = (V - V @ Q @ Q.T).reshape(len(steps), -1) / steps[:, np.newaxis]
         return np.asarray(V @ V.T / 2)
 
-    def mean(self, X: NDArray[Any], threads: int) -> Floats:
-        departure = _core.combine(self._cross(X, threads), self._solution.alpha.T, threads=threads)
-        return departure + self.trend.basis(X) @ self._solution.beta + self.trend.level
-
-    def variance(self, X: NDArray[Any], threads: int) -> Floats:
+    def variance(self, X: Floats, threads: int) -> Floats:
         V, U = self._projections(X, threads)
         prior = _core.diagonal(self._prior(X, threads), threads=threads)
         return np.maximum(prior - squared_norms(V) + squared_norms(U), 0)
 
-    def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
+    def covariance(self, X: Floats, threads: int) -> _core.Gram:
         require_memory(
             24 * len(X) * len(self.data),  # V, its Gram's copy, and the packed form of that
             f"The joint distribution of {len(X):,} points given {len(self.data):,} rows",
@@ -144,38 +149,25 @@ class ExactPosterior(RegressionPosterior):
         covariance = _core.sum_gram(self._prior(X, threads), scaled(outer(V), -1))
         return _core.sum_gram(covariance, outer(U)) if U.size else covariance
 
-    def mean_gradient(self, X: NDArray[Any], threads: int) -> Floats:
-        kernel, ones = self.hyperparameters.kernel, np.ones(len(X))
-        departures = [
-            query_gradient(kernel, self.data.X, X, outer(alpha, ones), threads)
-            for alpha in self._solution.alpha.T
-        ]
-        slopes = self._solution.beta.T @ self.trend.basis_gradient(X.shape[1])
-        return np.stack(departures, axis=1) + slopes
-
-    def variance_gradient(self, X: NDArray[Any], threads: int) -> Floats:
+    def variance_gradient(self, X: Floats, threads: int) -> Floats:
         # ∂k(x, x) − 2 (C⁻¹k + Gu)ᵀ ∂k + 2 uᵀR⁻ᵀ ∂h, since Qᵀv is also Gᵀk.
-        kernel, solution = self.hyperparameters.kernel, self._solution
-        weights = self._cholesky(threads).solve(self._cross(X, threads), threads=threads)
-        U = (self.trend.basis(X) - weights @ self.trend.basis(self.data.X)) @ solution.R_inverse
-        weights += U @ solution.G.T
+        kernel = self.hyperparameters.kernel
+        weights = self._cholesky(threads).solve(self.expansion.gram(X, threads), threads=threads)
+        U = (self.trend.basis(X) - weights @ self.trend.basis(self.data.X)) @ self.R_inverse
+        weights += U @ self.G.T
         by_kernel = query_gradient(kernel, self.data.X, X, _core.stored_gram(weights.T), threads)
-        by_basis = U @ solution.R_inverse.T @ self.trend.basis_gradient(X.shape[1])
+        by_basis = U @ self.R_inverse.T @ self.trend.basis_gradient(X.shape[1])
         return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
-
-    def expansion(self) -> tuple[Floats, Floats]:
-        return self.data.X, self._solution.alpha
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # Their equation 5.12, with P for C⁻¹, which estimates β anew each time (Dubrule 1983).
-        self.trend.require_no_sole_row(self.data.X)
         precision = self._cholesky(threads).inverse_diagonal(threads=threads)
-        variance = 1 / (precision - squared_norms(self._solution.G))
-        return self.data.Y - self._solution.alpha * variance[:, np.newaxis], variance
+        variance = 1 / (precision - squared_norms(self.G))
+        return self.data.Y - self.alpha * variance[:, np.newaxis], variance
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         data, leading = self.data.followed_by(more), self._cholesky(threads)
-        working = working_bytes(data, self.trend, self.hyperparameters.kernel, threads)
+        working = _working_bytes(data, self.trend, self.hyperparameters.kernel, threads)
         require_memory(
             factor_bytes(len(data)) - 4 * len(self.data) ** 2 + working,
             f"Adding {len(more):,} rows to the factor of {len(self.data):,}",
@@ -188,10 +180,12 @@ class ExactPosterior(RegressionPosterior):
             threads,
             leading=leading,
             stages=(*self.stages, len(self.data)),
-            jitter=self._jitter,
+            jitter=self.jitter,
         )
 
-    def with_hyperparameters(self, hyperparameters: Hyperparameters, threads: int) -> Self:
+    def with_hyperparameters(
+        self, hyperparameters: Hyperparameters[Gaussian], threads: int
+    ) -> Self:
         return self.given(self.data, self.trend, hyperparameters, threads)
 
     def release(self) -> None:
@@ -202,38 +196,42 @@ class ExactPosterior(RegressionPosterior):
         if factor is None:
             packed = self.hyperparameters.kernel._packed_bytes(self.data.X, threads)
             require_exact_memory(len(self.data), with_inverse=False, beside=packed)
-            diagonal = self.data.row_noise + (self.hyperparameters.noise + self._jitter)
+            diagonal = self.noise_on(self.data)
             # Each stage centred its points anew, so only the same steps give the same bits.
             for size in self.stages:
                 gram = self._prior(self.data.X[:size], threads)
                 factor = factorise(gram, diagonal[:size], threads, leading=factor)[0]
-            factor = factorise(self._cross(None, threads), diagonal, threads, leading=factor)[0]
-            self._factor = factor
+            gram = self.expansion.gram(None, threads)
+            factor = self._factor = factorise(gram, diagonal, threads, leading=factor)[0]
         return factor
 
-    def _cross(self, X: NDArray[Any] | None, threads: int) -> _core.Gram:
-        """Return the kernel between the training points and `X`, or themselves."""
-        if self._packed is None:
-            self._packed = self.hyperparameters.kernel._bind(self.data.X, threads)
-        return self._packed(X)
-
-    def _prior(self, X: NDArray[Any], threads: int) -> _core.Gram:
+    def _prior(self, X: Floats, threads: int) -> _core.Gram:
         return self.hyperparameters.kernel._bind(X, threads)(None)
 
-    def _projections(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
+    def _projections(self, X: Floats, threads: int) -> tuple[Floats, Floats]:
         """Return each query's v and u, as rows."""
-        V = self._cholesky(threads).solve_lower(self._cross(X, threads), threads=threads)
-        return V, self.trend.basis(X) @ self._solution.R_inverse - V @ self._solution.Q
+        V = self._cholesky(threads).solve_lower(self.expansion.gram(X, threads), threads=threads)
+        return V, self.trend.basis(X) @ self.R_inverse - V @ self.Q
 
 
-def working_bytes(data: Observations, trend: Trend, kernel: Kernel, threads: int) -> int:
+def require_room(
+    data: Observations, trend: Trend, kernel: Kernel, threads: int, *, with_gradient: bool
+) -> None:
+    """Raise a MemoryError unless a posterior fits, and its likelihood's gradient if asked."""
+    beside = (1 + with_gradient) * _working_bytes(data, trend, kernel, threads)
+    require_exact_memory(len(data), with_inverse=with_gradient, beside=beside)
+
+
+def _working_bytes(data: Observations, trend: Trend, kernel: Kernel, threads: int) -> int:
     """Return the memory that conditioning on `data` takes beside the factor."""
     n_columns = _COLUMNS_PER_TARGET * data.Y.shape[1] + _COLUMNS_PER_TERM * trend.n_terms
     return 8 * len(data) * int(n_columns) + kernel._packed_bytes(data.X, threads)
 
 
-def _solve(factor: _core.Cholesky, H: Floats, Y: Floats, threads: int) -> _Solution:
-    """Estimate the trend by generalised least squares, and weigh what it leaves."""
+def _solve(
+    factor: _core.Cholesky, H: Floats, Y: Floats, threads: int
+) -> tuple[float, Floats, Floats, Floats, Floats, Floats]:
+    """Return the log likelihood, α, β by generalised least squares, Q, G and R⁻¹."""
     (n_rows, n_terms), n_targets = H.shape, Y.shape[1]
     whitened = factor.solve_lower(_core.stored_gram(np.hstack([H, Y])), threads=threads).T
     Q, R = np.linalg.qr(whitened[:, :n_terms])
@@ -249,9 +247,9 @@ def _solve(factor: _core.Cholesky, H: Floats, Y: Floats, threads: int) -> _Solut
     trend_volume = np.log(np.abs(R.diagonal() / np.linalg.qr(H).R.diagonal())).sum()
     volume = factor.log_determinant + 2 * trend_volume + (n_rows - n_terms) * math.log(2 * math.pi)
     log_likelihood = float(-(misfit + n_targets * volume) / 2)
-    # Contiguous, as they are after pickling, so that both give the same bits.
+    # Contiguous, as they are after loading, so that both give the same bits.
     alpha, G, Q = (np.ascontiguousarray(array) for array in (alpha, G, Q))
-    return _Solution(alpha, beta, Q, G, R_inverse, log_likelihood)
+    return log_likelihood, alpha, beta, Q, G, R_inverse
 
 
 @contextmanager

@@ -1,100 +1,119 @@
-"""The log evidence of one or several binary problems, as a function of their kernel."""
+"""The log evidence of the latent functions under each kind of inference, and its maximum."""
 
-import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from numpy.typing import NDArray
 
+from gramian._optimise import Evaluation
+from gramian._optimise.lbfgsb import lbfgsb
+from gramian._runtime.memory import chunk_bytes, require_memory
 from gramian._runtime.types import Floats
+from gramian.gp._exact.clipping import clipping_bytes
 from gramian.gp._exact.laplace import Laplace
 from gramian.gp._exact.matching import ExpectationPropagation, Variational
-from gramian.gp._exact.site_posterior import Approximation, Prior, Sites
-from gramian.gp._likelihoods.links import Link, SmoothLink
-from gramian.kernels import Kernel
+from gramian.gp._exact.site_posterior import Approximation, Prior
+from gramian.gp._factorisation import factor_bytes, require_exact_memory
+from gramian.gp._latent import LogEvidence
+from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods.sites import Sites
+from gramian.gp._search import Hyperparameters, Settings, Stage, search
 from gramian.kernels._derivatives import contract
-from gramian.kernels._theta import with_theta
 
-Problem: TypeAlias = Laplace | ExpectationPropagation | Variational
-
-
-def pose(inference: str, link: Link, signs: Floats) -> Problem:
-    """Pair an inference method with a link and labels of ±1. Sampling builds on EP."""
-    if inference == "variational":
-        return Variational(link, signs)
-    if inference != "laplace":
-        return ExpectationPropagation(link, signs)
-    if not isinstance(link, SmoothLink):
-        raise ValueError(
-            "inference='laplace' can't work with link='threshold': it expands the likelihood by "
-            "its derivatives, and those of a step are 0 wherever they exist. Use inference='ep', "
-            "or link='probit'."
-        )
-    return Laplace(link, signs)
+INFERENCES: dict[str, type[Laplace | ExpectationPropagation | Variational]] = {
+    "laplace": Laplace,
+    "ep": ExpectationPropagation,
+    "variational": Variational,
+    "sampling": ExpectationPropagation,  # whose posterior guides the chains
+}
 
 
 class Evidence:
-    """The mean log evidence of the problems. Each evaluation starts from the last one's sites."""
+    """The mean log evidence of the rows of `Y`. An evaluation starts from the last one's sites."""
 
     def __init__(
         self,
         X: Floats,
-        problems: Sequence[Problem],
-        starts: Sequence[Sites] | None,
+        Y: NDArray[Any],
+        inference: str,
         threads: int,
+        starts: Sequence[Sites] = (),
     ) -> None:
-        self._X = X
-        self.problems = problems
-        self._sites: list[Sites | None] = [*starts] if starts else [None] * len(problems)
-        self._threads = threads
+        self._X, self._Y, self._inference, self._threads = X, Y, inference, threads
+        self._sites = dict(enumerate(starts))
         self._has_converged = False
 
-    def approximate(self, prior: Prior, index: int) -> Approximation:
-        """Solve one of the problems."""
-        found = self.problems[index].approximate(prior, self._sites[index])
+    def learn(self, settings: Settings[NonGaussian]) -> Hyperparameters[NonGaussian]:
+        """Return the hyperparameters of the highest evidence."""
+        at = settings.initial.at
+        stage = Stage(f"{len(self._X):,} rows", lambda theta: self.objective(at(theta)), lbfgsb)
+        return at(search([stage], settings))
+
+    def approximate(self, prior: Prior, likelihood: NonGaussian, index: int) -> Approximation:
+        """Find the posterior of one of the functions."""
+        found = self._pose(likelihood, index).approximate(prior, self._sites.get(index))
         if found.converged:
             self._sites[index] = found.posterior.sites
         return found
 
-    def evaluate(self, kernel: Kernel, *, with_gradient: bool) -> tuple[float, Floats, bool]:
-        """Return the value, its gradient by log hyperparameters, and whether the sites settled."""
-        prior = Prior(kernel, self._X, self._threads)
-        values, gradients, converged = zip(
-            *(self._term(kernel, prior, i, with_gradient) for i in range(len(self.problems))),
-            strict=True,
-        )
-        return float(np.mean(values)), np.mean(gradients, axis=0), all(converged)
+    def evaluate(self, at: Hyperparameters[NonGaussian], *, with_gradient: bool) -> LogEvidence:
+        """Approximate every function's posterior in turn."""
+        prior = Prior(at.kernel, self._X, self._threads)
 
-    def objective(self, kernel: Kernel, theta: Floats) -> tuple[float, Floats]:
+        def term(index: int) -> LogEvidence:
+            posterior, value, converged = self.approximate(prior, at.likelihood, index)
+            if not with_gradient:
+                return LogEvidence(value, np.empty(0), converged)
+            by_kernel = self._pose(at.likelihood, index).evidence_by_kernel(posterior)
+            gradient = contract(at.kernel, self._X, by_kernel, self._threads)
+            return LogEvidence(value, gradient, converged)
+
+        return LogEvidence.mean(map(term, range(len(self._Y))))
+
+    def objective(self, at: Hyperparameters[NonGaussian]) -> Evaluation:
         """Evaluate a trial point of the optimiser."""
-        value, gradient, converged = self.evaluate(with_theta(kernel, theta), with_gradient=True)
+        value, gradient, converged = self.evaluate(at, with_gradient=True)
         # Unsettled sites can give too high a value, which must not attract the optimiser.
         if self._has_converged and not converged:
             raise np.linalg.LinAlgError("The sites did not settle at these hyperparameters.")
         self._has_converged |= converged
-        return value, gradient
+        return Evaluation(value, gradient)
 
-    def _term(
-        self, kernel: Kernel, prior: Prior, index: int, with_gradient: bool
-    ) -> tuple[float, Floats, bool]:
-        posterior, value, converged = self.approximate(prior, index)
-        if not with_gradient:
-            return value, np.empty(0), converged
-        by_kernel = self.problems[index].evidence_by_kernel(posterior)
-        return value, contract(kernel, self._X, by_kernel, self._threads), converged
+    def _pose(self, likelihood: Any, index: int) -> Laplace | ExpectationPropagation | Variational:
+        return INFERENCES[self._inference](likelihood, self._Y[index].astype(np.float64))
 
 
-def warn_of_unsettled_sites(link: Link) -> None:
-    """Warn the caller of a public method that inference ran out of iterations."""
-    way_out = (
-        "Use a smaller amplitude, or scale the features."
-        if isinstance(link, SmoothLink)
-        else "Use a larger label_noise, a shorter length scale, or link='probit'."
-    )
-    warnings.warn(
-        "The approximation of the posterior did not converge, so the probabilities and the "
-        f"evidence may be inaccurate. {way_out}",
-        ConvergenceWarning,
-        stacklevel=3,
-    )
+def require_room(
+    X: Floats,
+    n_functions: int,
+    at: Hyperparameters[NonGaussian],
+    threads: int,
+    *,
+    with_gradient: bool,
+    n_draws: int = 0,
+) -> None:
+    """Raise a MemoryError unless each step of a fit has room."""
+    n_rows, packed = len(X), at.kernel._packed_bytes(X, threads)
+    working = (1 + with_gradient) * packed + chunk_bytes(8 * n_rows**2)  # for the sites' variances
+    require_exact_memory(n_rows, with_inverse=with_gradient, beside=working)
+    if with_gradient and not isinstance(at.likelihood, LogConcave):
+        require_memory(
+            clipping_bytes(n_rows) + working,
+            f"Learning hyperparameters with link='threshold' on {n_rows:,} rows",
+            "Learn them on a subset of the rows, then pass that kernel_ with optimize=False.",
+        )
+    if n_draws:
+        diagnosis = chunk_bytes(64 * n_rows * n_draws)
+        draws = 8 * n_rows * n_draws * (n_functions + 1)
+        require_memory(
+            2 * factor_bytes(n_rows) + draws + max(working, diagnosis),
+            f"Keeping {n_draws:,} draws of {n_functions:,} function(s) on {n_rows:,} rows",
+            "Use a smaller n_draws, fewer rows, or inference='ep'.",
+        )
+    else:
+        require_memory(
+            factor_bytes(n_rows) * n_functions + working,
+            f"A factor for each of {n_functions:,} classes on {n_rows:,} rows",
+            "Use method='inducing', fewer rows or classes, or SVC(probability=True).",
+        )

@@ -8,8 +8,9 @@ import numpy as np
 from gramian._operators.grams import outer
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior, Sites
-from gramian.gp._likelihoods.links import SmoothLink
+from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior
+from gramian.gp._likelihoods import LogConcave
+from gramian.gp._likelihoods.sites import Sites
 
 _MAX_STEPS = 200
 _MAX_HALVINGS = 40
@@ -19,25 +20,25 @@ _ROUNDING = 1e-10  # of the log posterior, relative to its size
 
 @dataclasses.dataclass(frozen=True)
 class Laplace:
-    """Laplace's method for the labels `signs`, which are ±1."""
+    """Laplace's method for the observations `y`."""
 
-    link: SmoothLink
-    signs: Floats
+    likelihood: LogConcave
+    y: Floats
 
     def approximate(self, prior: Prior, start: Sites | None) -> Approximation:
         """Find the mode by Newton's method (Rasmussen and Williams 2006, algorithm 3.1)."""
-        weights = latent = np.zeros(len(self.signs))
+        weights = latent = np.zeros(len(self.y))
         if start is not None:
-            weights, latent = self._climb(weights, latent, SitePosterior(prior, start))
+            weights, latent = self._step(weights, latent, SitePosterior(prior, start))
         steps = itertools.count(1)
         while True:
-            _, slope, curvature = self.link.expand(self.signs * latent)
+            _, slope, curvature = self.likelihood.derivatives(self.y, latent)
             # A Newton step leads to the mean of the posterior that these sites give.
-            sites = Sites(curvature, curvature * latent + self.signs * slope)
+            sites = Sites(curvature, curvature * latent + slope)
             posterior = SitePosterior(prior, sites)
             change = np.abs(posterior.mean - latent) - _rounding_of_mean(posterior)
             converged = bool((change <= _TOLERANCE * (1 + np.abs(latent))).all())
-            weights, latent = self._climb(weights, latent, posterior)
+            weights, latent = self._step(weights, latent, posterior)
             if converged or next(steps) == _MAX_STEPS:
                 volume = -posterior.factor.log_determinant / 2
                 log_evidence = self._log_posterior(weights, latent) + volume
@@ -47,7 +48,7 @@ class Laplace:
     def evidence_by_kernel(self, posterior: SitePosterior) -> _core.Gram:
         """Differentiate the log evidence by K (Rasmussen and Williams 2006, algorithm 5.1)."""
         # The mode moves by (I + KS)⁻¹ dK α, and log |B| with it.
-        third = self.signs * self.link.third_derivative(self.signs * posterior.mean)
+        third = self.likelihood.third_derivative(self.y, posterior.mean)
         by_mode = posterior.variance * third / 2
         root = posterior.root
         pulled_back = by_mode - root * posterior.solve(root * posterior.prior.times(by_mode))
@@ -55,9 +56,9 @@ class Laplace:
         return _core.sum_gram(posterior.evidence_by_kernel(), outer(pair, pair[:, ::-1] / 2))
 
     def _log_posterior(self, weights: Floats, latent: Floats) -> float:
-        return float(self.link.log_probability(self.signs * latent).sum() - weights @ latent / 2)
+        return float(self.likelihood.log_density(self.y, latent).sum() - weights @ latent / 2)
 
-    def _climb(self, weights: Floats, latent: Floats, goal: SitePosterior) -> tuple[Floats, Floats]:
+    def _step(self, weights: Floats, latent: Floats, goal: SitePosterior) -> tuple[Floats, Floats]:
         """Move towards the goal's mean, halving the step until the log posterior doesn't fall."""
         height = self._log_posterior(weights, latent)
         noise = _ROUNDING * (1 + abs(height)) + _rounding_of_mean(goal) @ np.abs(goal.weights)

@@ -13,43 +13,43 @@ import numpy as np
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian.gp._exact.clipping import clipping_term
-from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior, Sites
-from gramian.gp._likelihoods.links import Link, SmoothLink
-from gramian.gp._likelihoods.sites import settle
-
-# The most τᵢKᵢᵢ under a step. Equal rows with opposite labels would drive it to infinity.
-_STRONGEST_SITE = 1e6
-
-
-def clip_precision(link: Link, prior_variance: Floats, precision: Floats) -> Floats:
-    """Return the nearest precisions that sites may have."""
-    # Where the prior has no variance (a linear kernel at the origin), a site has no effect.
-    precision = np.where(prior_variance > 0, np.maximum(precision, 0), 0)
-    if isinstance(link, SmoothLink):
-        return precision
-    return precision / np.maximum(precision * prior_variance / _STRONGEST_SITE, 1)
+from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior
+from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods.sites import (
+    Sites,
+    Stepper,
+    Sweep,
+    clip_precision,
+    sweeps,
+    variational_sites,
+)
 
 
 @dataclasses.dataclass(frozen=True)
 class _Matching(abc.ABC):
-    link: Link
-    signs: Floats
+    likelihood: NonGaussian
+    y: Floats
 
     _uses_cavity: ClassVar[bool]
 
     def approximate(self, prior: Prior, start: Sites | None) -> Approximation:
         """Iterate the sites to their fixed point."""
-        posterior, converged = settle(
-            prior,
-            self._first_sites(prior) if start is None else start,
-            lambda posterior: self._match(prior, *self._gaussians(posterior)),
-        )
-        return Approximation(posterior, self._log_evidence(posterior), converged)
+        sites, stepper = start or self._first_sites(prior), Stepper()
+        for _ in sweeps():
+            posterior, current = SitePosterior(prior, sites), np.array(sites)
+            wanted = self._match(prior, *self._gaussians(posterior))
+            sweep = Sweep(current, wanted - current, posterior.mean, posterior.variance)
+            if sweep.is_settled:
+                return Approximation(posterior, self._log_evidence(posterior), converged=True)
+            del posterior  # so that two factors are never held
+            sites = stepper.after(sweep)
+        posterior = SitePosterior(prior, Sites(*stepper.history[-1].sites))
+        return Approximation(posterior, self._log_evidence(posterior), converged=False)
 
     def evidence_by_kernel(self, posterior: SitePosterior) -> _core.Gram:
         """Differentiate the log evidence by K. It is stationary in all sites but clipped ones."""
         explicit = posterior.evidence_by_kernel()
-        if isinstance(self.link, SmoothLink):
+        if isinstance(self.likelihood, LogConcave):
             return explicit
         mean, variance = self._gaussians(posterior)
         implicit = clipping_term(
@@ -91,21 +91,21 @@ class ExpectationPropagation(_Matching):
         return posterior.mean - variance * posterior.weights, variance
 
     def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
-        _, slope, curvature = self.link.log_average(self.signs * mean, variance)
+        _, slope, curvature = self.likelihood.log_average(self.y, mean, variance)
         narrowing = np.maximum(1 - variance * curvature, np.finfo(np.float64).eps)
-        precision = clip_precision(self.link, prior.variance, curvature / narrowing)
-        return Sites(precision, self.signs * slope * (1 + variance * precision) + precision * mean)
+        precision = clip_precision(self.likelihood, prior.variance, curvature / narrowing)
+        return Sites(precision, slope * (1 + variance * precision) + precision * mean)
 
     def _log_evidence(self, posterior: SitePosterior) -> float:
         # The book's equation 3.65, rearranged so that nothing is divided by a site's precision.
         mean, variance = self._gaussians(posterior)
-        averages = self.link.log_average(self.signs * mean, variance).value
+        averages = self.likelihood.log_average(self.y, mean, variance).value
         rows = averages - (mean * posterior.weights + np.log(posterior.cavity_share)) / 2
         return float(rows.sum() - posterior.factor.log_determinant / 2)
 
     def _evidence_by_variance(self, posterior: SitePosterior) -> Floats:
         mean, variance = self._gaussians(posterior)
-        wanted = self.link.log_average(self.signs * mean, variance).curvature
+        wanted = self.likelihood.log_average(self.y, mean, variance).curvature
         return (posterior.sites.precision * posterior.cavity_share - wanted) / 2
 
 
@@ -119,23 +119,22 @@ class Variational(_Matching):
 
     def _first_sites(self, prior: Prior) -> Sites:
         # From the prior, the first steps overshoot by far if the amplitude is large.
-        ep = ExpectationPropagation(self.link, self.signs)
+        ep = ExpectationPropagation(self.likelihood, self.y)
         return ep.approximate(prior, None).posterior.sites
 
     def _gaussians(self, posterior: SitePosterior) -> tuple[Floats, Floats]:
         return posterior.mean, posterior.variance
 
     def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
-        _, slope, curvature = self.link.average_log(self.signs * mean, variance)
-        precision = clip_precision(self.link, prior.variance, curvature)
-        return Sites(precision, self.signs * slope + precision * mean)
+        expected = self.likelihood.average_log(self.y, mean, variance)
+        return variational_sites(self.likelihood, prior.variance, mean, expected)
 
     def _log_evidence(self, posterior: SitePosterior) -> float:
-        fit = self.link.average_log(self.signs * posterior.mean, posterior.variance).value.sum()
+        fit = self.likelihood.average_log(self.y, posterior.mean, posterior.variance).value.sum()
         trace = (posterior.cavity_share - 1).sum()  # tr(K⁻¹Σ) - n
         divergence = trace + posterior.weights @ posterior.mean + posterior.factor.log_determinant
         return float(fit - divergence / 2)
 
     def _evidence_by_variance(self, posterior: SitePosterior) -> Floats:
-        wanted = self.link.average_log(self.signs * posterior.mean, posterior.variance).curvature
+        wanted = self.likelihood.average_log(self.y, posterior.mean, posterior.variance).curvature
         return (posterior.sites.precision - wanted) / 2

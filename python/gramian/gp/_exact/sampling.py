@@ -17,7 +17,7 @@ from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian.gp._exact.site_posterior import Prior, SitePosterior
 from gramian.gp._factorisation import factorise
-from gramian.gp._likelihoods.links import Link
+from gramian.gp._likelihoods import NonGaussian
 
 # The chains advance together, so that a step is a few matrix products.
 N_CHAINS = 16
@@ -36,8 +36,8 @@ def factorise_prior(prior: Prior) -> _core.Cholesky:
 def sample(
     guide: SitePosterior,
     prior_factor: _core.Cholesky,
-    link: Link,
-    signs: Floats,
+    likelihood: NonGaussian,
+    y: Floats,
     n_draws: int,
     rng: np.random.Generator,
     *,
@@ -49,9 +49,9 @@ def sample(
     def log_ratio(offsets: Floats) -> Floats:
         latent = guide.mean + offsets
         log_sites = latent * (shift - precision * latent / 2)
-        return np.asarray((link.log_probability(signs * latent) - log_sites).sum(axis=1))
+        return np.asarray((likelihood.log_density(y, latent) - log_sites).sum(axis=1))
 
-    draws = np.empty((math.ceil(n_draws / N_CHAINS), N_CHAINS, len(signs)))
+    draws = np.empty((math.ceil(n_draws / N_CHAINS), N_CHAINS, len(y)))
     n_steps = len(draws) * _STEPS_PER_DRAW
     offsets = _draw_offsets(guide, prior_factor, rng)
     heights = log_ratio(offsets)

@@ -1,6 +1,6 @@
 """The Gaussian posterior that Laplace's method, EP and the variational method share.
 
-Each replaces the likelihood of row i by a site exp(νᵢ fᵢ - τᵢ fᵢ²/2), with τᵢ ≥ 0. With
+Each replaces the likelihood of row i by a site of precision τᵢ and shift νᵢ. With
 S = diag(τ), the posterior has the covariance Σ = (K⁻¹ + S)⁻¹ and the mean μ = Σν = Kα. All of it
 comes from the factor of B = I + S^½ K S^½, whose eigenvalues are at least 1 even if K is singular
 (Rasmussen and Williams 2006, section 3.4.3).
@@ -17,27 +17,15 @@ from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factorise
+from gramian.gp._likelihoods.sites import Sites
 from gramian.kernels import Kernel
 
 # Where τᵢΣᵢᵢ is below this, 1 - (B⁻¹)ᵢᵢ has too few digits left to give Σᵢᵢ.
 _FAINT_SITE = 1e-7
-# A site with τᵢKᵢᵢ below this changes nothing, and its products would be slow denormal numbers.
-_ABSENT_SITE = 1e-30
 _NOT_A_COVARIANCE = (
     "The kernel is not positive semi-definite on these rows, or its values are too large for "
     "float64. Use another kernel, such as Matern, a smaller amplitude, or scaled features."
 )
-
-
-class Sites(NamedTuple):
-    """The precision τ and the shift ν of each row's site."""
-
-    precision: Floats
-    shift: Floats
-
-    def root(self, prior_variance: Floats) -> Floats:
-        """Return the diagonal of S^½."""
-        return np.sqrt(np.where(self.precision * prior_variance > _ABSENT_SITE, self.precision, 0))
 
 
 class Prior:
@@ -134,7 +122,7 @@ def whiten(factor: _core.Cholesky, root: Floats, cross: _core.Gram, threads: int
 
 
 class Approximation(NamedTuple):
-    """What an inference method found for one binary problem."""
+    """What an inference method found for one latent function."""
 
     posterior: SitePosterior
     log_evidence: float

@@ -146,6 +146,10 @@ class Stream:
                 self._kept[rows.start] = chunk
             yield chunk
 
+    def mean_remainder(self) -> float:
+        """Return the prior variance that the inducing points leave unexplained."""
+        return sum(float(chunk.remainder.sum()) for chunk in self) / len(self.X)
+
 
 def _prior_variance(kernel: Kernel, X: NDArray[Any], threads: int) -> Floats:
     return prior_variances(kernel._bind(X, threads)(None), threads)

@@ -1,32 +1,37 @@
 """The posterior of a regression on inducing points.
 
 The weights of ψ = (φ, h) have the mean a and the covariance S. A query, whose remainder is r, then
-has the mean ψᵀa and the variance r + ψᵀSψ, which includes the doubt about the trend.
+has the mean ψᵀa and the variance r + ψᵀSψ, which includes the uncertainty of the trend.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gramian._operators.expansion import Expansion
 from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
+from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
-from gramian.gp._conjugate import FitSettings, Hyperparameters, RegressionPosterior
+from gramian._state.records import Fields, Record
+from gramian.gp._conjugate import ExpandedPosterior, Shared
 from gramian.gp._inducing.basis import (
     Basis,
+    Stream,
     candidates,
     choose_points,
     product,
     require_inducing_memory,
 )
-from gramian.gp._inducing.conjugate_search import calibrate, learn, mean_remainder
-from gramian.gp._inducing.titsias import Design, Sums
+from gramian.gp._inducing.titsias import Design, Solution, Sums
+from gramian.gp._inducing.weights import whiten
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.kernels._data_scales import typical_variance
 from gramian.kernels._derivatives import diagonal_gradient, query_gradient
@@ -36,51 +41,20 @@ _NO_NOISE, _LEAST_JITTER = 1e-14, 1e-10
 _WORKING_COLUMNS = 5  # for each target and each term of the trend
 
 
-def fit_inducing(
-    data: Observations,
-    trend: Trend,
-    settings: FitSettings,
-    n_inducing: int,
-    *,
-    distinct: Observations | None = None,
-    roughly: bool = False,
-) -> InducingPosterior:
-    """Learn the hyperparameters if asked to, choose at most `n_inducing` points, and condition.
-
-    They are learned from the `distinct` rows, if given, or for a trial `roughly`, from a few
-    thousand.
-    """
-    _require_room(data, trend, n_inducing)
-    threads, seed, hyperparameters = settings.threads, settings.seed, settings.initial
-    rows = distinct or data
-    if settings.searches:
-        hyperparameters = learn(rows, trend, settings, n_inducing, roughly=roughly)
-    kernel = hyperparameters.kernel
-    basis = Basis.chosen(kernel, data.X, n_inducing, seed, threads)
-    if settings.searches and len(rows) > n_inducing:
-        own = basis if rows is data else Basis.chosen(kernel, rows.X, n_inducing, seed, threads)
-        hyperparameters = calibrate(hyperparameters, own, rows, trend, seed)
-    return InducingPosterior.given(
-        data, trend, hyperparameters, basis, n_inducing, seed, verbose=settings.verbose
-    )
-
-
 @dataclass(eq=False)
-class InducingPosterior(RegressionPosterior):
+class InducingPosterior(ExpandedPosterior):
     """The posterior that maximises Titsias's bound, which stands in for the likelihood.
 
-    `n_inducing` and `seed` say how to choose `points` again. `means` is a, and `weights` is the
-    same for k(Z, x) in place of φ(x).
+    `n_inducing` and `seed` say how to choose the points again. `means` is a, and the expansion has
+    the same for k(Z, x) in place of φ(x).
     """
 
-    points: Floats
+    method = "inducing"
+
     n_inducing: int
     seed: int
     sums: Sums
     means: Floats
-    weights: Floats
-    bound: float
-    _jitter: float
     _basis: Basis | None = None
     _factor: _core.Cholesky | None = None
 
@@ -89,7 +63,7 @@ class InducingPosterior(RegressionPosterior):
         cls,
         data: Observations,
         trend: Trend,
-        hyperparameters: Hyperparameters,
+        hyperparameters: Hyperparameters[Gaussian],
         basis: Basis,
         n_inducing: int,
         seed: int,
@@ -103,52 +77,59 @@ class InducingPosterior(RegressionPosterior):
             # m functions can't pass through n points. What they miss has to count as noise.
             pool = candidates(data.X, n_inducing, seed)
             least = _LEAST_JITTER * typical_variance(basis.kernel, pool)
-            jitter = max(mean_remainder(basis, pool), least)
-        design = Design(basis, data, trend, hyperparameters.noise + jitter, verbose=verbose)
-        sums = sums or design.sums()
-        factor = design.factorise(sums)
-        means, bound = design.solve(sums, factor)
-        weights = basis.kernel_weights(means[: len(basis)])
-        state = (basis.points, n_inducing, seed, sums, means, weights, bound, jitter)
-        return cls(data, trend, hyperparameters, *state, basis, factor)
+            jitter = max(Stream(basis, pool).mean_remainder(), least)
+        noise, m = hyperparameters.likelihood.variances(data, jitter), len(basis)
+        sums, factor, means, bound = Design(basis, data, trend, noise, verbose=verbose).solve(sums)
+        expansion = Expansion(basis.kernel, basis.points, basis.kernel_weights(means[:m]).T)
+        shared = data, trend, hyperparameters, bound, jitter
+        return cls(*shared, means[m:], expansion, n_inducing, seed, sums, means, basis, factor)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_basis": None, "_factor": None}
+    @classmethod
+    def from_state(cls, state: Record, shared: Shared) -> Self:
+        data, trend, learned = shared[:3]
+        points = state.rows("inducing_points", data.X.shape[1])
+        m, n_targets = len(points), data.Y.shape[1]
+        means = state.floats("feature_means", (m + trend.n_terms, n_targets))
+        moments = state.floats("moments", (len(means), len(means) + n_targets))
+        posterior = cls(
+            *shared,
+            means[m:],
+            Expansion(learned.kernel, points, state.floats("alpha", (m, n_targets)).T),
+            state.integer("n_inducing", low=m),
+            state.integer("seed"),
+            Sums(moments, state.number("remainder", low=0), state.number("penalty")),
+            means,
+        )
+        if not state.is_trusted:
+            posterior._cholesky(thread_count())  # which is small, and tests the moments
+        return posterior
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        # Pickles from version 0.1.0 have a further row for each target.
-        self.sums = self.sums._replace(moments=self.sums.moments[: len(self.means)])
+    def get_state(self) -> Fields:
+        return self.sums._asdict() | {
+            "inducing_points": self.points,
+            "n_inducing": self.n_inducing,
+            "seed": self.seed,
+            "feature_means": self.means,
+            "alpha": self.expansion.weights.T,
+        }
 
     @property
-    def log_likelihood(self) -> float:
-        return self.bound
-
-    @property
-    def jitter(self) -> float:
-        return self._jitter
+    def points(self) -> Floats:
+        return np.asarray(self.expansion.centres)
 
     @property
     def numbers_per_query(self) -> int:
         return 4 * len(self.means)
 
-    def expansion(self) -> tuple[Floats, Floats]:
-        return self.points, self.weights
-
     def log_likelihood_gradient(self, threads: int) -> Floats:
-        design, factor = self._design(self.data, threads), self._cholesky(threads)
-        return design.gradient(self.sums, factor, self.means, self.hyperparameters)
+        design = self._design(self.data, threads)
+        return design.gradient(self._solution(threads), self.hyperparameters.likelihood)
 
-    def mean(self, X: NDArray[Any], threads: int) -> Floats:
-        cross = self._basis_on(threads).against(X)
-        departure = _core.combine(cross, self.weights.T, threads=threads)
-        return departure + self.trend.basis(X) @ self._beta + self.trend.level
-
-    def variance(self, X: NDArray[Any], threads: int) -> Floats:
+    def variance(self, X: Floats, threads: int) -> Floats:
         vectors, remainder = self._expand(X, threads)
-        return remainder + squared_norms(self._whiten(vectors, threads))
+        return remainder + squared_norms(whiten(self._cholesky(threads), vectors, threads))
 
-    def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
+    def covariance(self, X: Floats, threads: int) -> _core.Gram:
         require_memory(
             48 * len(X) * len(self.means),  # two matrices, their Grams' copies, and those packed
             f"The joint distribution of {len(X):,} points given {len(self.points):,} inducing ones",
@@ -157,17 +138,9 @@ class InducingPosterior(RegressionPosterior):
         vectors = self._expand(X, threads)[0]
         prior = self.hyperparameters.kernel._bind(X, threads)(None)
         remainder = _core.sum_gram(prior, scaled(outer(vectors[:, : len(self.points)]), -1))
-        return _core.sum_gram(remainder, outer(self._whiten(vectors, threads)))
+        return _core.sum_gram(remainder, outer(whiten(self._cholesky(threads), vectors, threads)))
 
-    def mean_gradient(self, X: NDArray[Any], threads: int) -> Floats:
-        kernel, ones = self.hyperparameters.kernel, np.ones(len(X))
-        departures = [
-            query_gradient(kernel, self.points, X, outer(weights, ones), threads)
-            for weights in self.weights.T
-        ]
-        return np.stack(departures, axis=1) + self._beta.T @ self.trend.basis_gradient(X.shape[1])
-
-    def variance_gradient(self, X: NDArray[Any], threads: int) -> Floats:
+    def variance_gradient(self, X: Floats, threads: int) -> Floats:
         # ∂k(x, x) − 2 φᵀ∂φ + 2 (Sψ)ᵀ∂ψ, where ∂φ = L⁻¹∂k(Z, x).
         kernel, m = self.hyperparameters.kernel, len(self.points)
         vectors = self._expand(X, threads)[0]
@@ -178,39 +151,35 @@ class InducingPosterior(RegressionPosterior):
         return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
-        self.trend.require_no_sole_row(self.data.X)
-        design = self._design(self.data, threads)
-        errors, variances = design.left_out(self._cholesky(threads), self.means)
+        errors, variances = self._design(self.data, threads).left_out(self._solution(threads))
         return self.data.Y - errors, variances
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         data, basis = self.data.followed_by(more), self._basis_on(threads)
         common = (data, self.trend, self.hyperparameters)
-        if not self._jitter and _lacks_noise(more, self.hyperparameters):
+        if not self.jitter and _lacks_noise(more, self.hyperparameters):
             added = None
         else:
             added = self._design(more, threads).sums()
         if added is not None and self._explains(more, added):
             sums = self.sums.plus(added)
             return self.given(
-                *common, basis, self.n_inducing, self.seed, jitter=self._jitter, sums=sums
+                *common, basis, self.n_inducing, self.seed, jitter=self.jitter, sums=sums
             )
-        _require_room(data, self.trend, self.n_inducing)
+        require_room(data, self.trend, self.n_inducing)
         pool = np.vstack([candidates(X, self.n_inducing, self.seed) for X in (self.data.X, more.X)])
         points = choose_points(basis.kernel, pool, self.n_inducing, self.seed, threads)
         return self.given(*common, Basis(basis.kernel, points, threads), self.n_inducing, self.seed)
 
-    def with_hyperparameters(self, hyperparameters: Hyperparameters, threads: int) -> Self:
+    def with_hyperparameters(
+        self, hyperparameters: Hyperparameters[Gaussian], threads: int
+    ) -> Self:
         basis = Basis(hyperparameters.kernel, self.points, threads)
         fixed = (self.n_inducing, self.seed)
         return self.given(self.data, self.trend, hyperparameters, basis, *fixed, jitter=self.jitter)
 
     def release(self) -> None:
         self._basis = self._factor = None
-
-    @property
-    def _beta(self) -> Floats:
-        return self.means[len(self.points) :]
 
     def _explains(self, more: Observations, added: Sums) -> bool:
         """Whether the points serve new rows so well that these have not earned one of their own."""
@@ -226,8 +195,7 @@ class InducingPosterior(RegressionPosterior):
         return basis
 
     def _design(self, data: Observations, threads: int) -> Design:
-        noise = self.hyperparameters.noise + self._jitter
-        return Design(self._basis_on(threads), data, self.trend, noise)
+        return Design(self._basis_on(threads), data, self.trend, self.noise_on(data))
 
     def _cholesky(self, threads: int) -> _core.Cholesky:
         factor = self._factor
@@ -235,25 +203,25 @@ class InducingPosterior(RegressionPosterior):
             factor = self._factor = self._design(self.data, threads).factorise(self.sums)
         return factor
 
-    def _expand(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
+    def _expand(self, X: Floats, threads: int) -> tuple[Floats, Floats]:
         """Return each query's ψ, as a row, and its r."""
         features, remainder = self._basis_on(threads).expand(X)
         return np.hstack([features, self.trend.basis(X)]), remainder
 
-    def _whiten(self, vectors: Floats, threads: int) -> Floats:
-        """Return V, such that VVᵀ = ΨSΨᵀ."""
-        return self._cholesky(threads).solve_lower(_core.stored_gram(vectors.T), threads=threads)
+    def _solution(self, threads: int) -> Solution:
+        return Solution(self.sums, self._cholesky(threads), self.means, self.log_likelihood)
 
 
-def _require_room(data: Observations, trend: Trend, n_inducing: int) -> None:
+def require_room(data: Observations, trend: Trend, n_inducing: int) -> None:
+    """Raise a MemoryError unless a regression on so many points has room."""
     per_row = 2 * data.X.shape[1] + _WORKING_COLUMNS * (data.Y.shape[1] + trend.n_terms)
     require_inducing_memory(len(data), n_inducing, per_row=per_row)
 
 
-def _lacks_noise(data: Observations, hyperparameters: Hyperparameters) -> bool:
+def _lacks_noise(data: Observations, hyperparameters: Hyperparameters[Gaussian]) -> bool:
     """Whether a noise that is not learned leaves some row with none."""
-    if hyperparameters.noise_bounds is not None:
+    if hyperparameters.likelihood.is_learned:
         return False
     quietest = int(data.row_noise.argmin())
     prior = typical_variance(hyperparameters.kernel, data.X[quietest : quietest + 1])
-    return bool(data.row_noise[quietest] + hyperparameters.noise <= _NO_NOISE * prior)
+    return bool(data.row_noise[quietest] + hyperparameters.likelihood.noise <= _NO_NOISE * prior)

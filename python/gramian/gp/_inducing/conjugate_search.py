@@ -1,4 +1,4 @@
-"""The hyperparameters of a regression on inducing points."""
+"""A regression's fit on inducing points: the search under the bound, and its noise's correction."""
 
 from __future__ import annotations
 
@@ -6,60 +6,74 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramian._optimise.lbfgsb import Objective
-from gramian._runtime.types import Floats, Indices
-from gramian.gp._conjugate import FitSettings, Hyperparameters
-from gramian.gp._exact.search import LikelihoodSearch
-from gramian.gp._inducing.basis import Basis, Stream, candidates, choose_points
-from gramian.gp._inducing.search import BoundSearch, plan, subsets
+from gramian._optimise import Evaluation
+from gramian._runtime.types import Indices
+from gramian.gp._exact import search as exact
+from gramian.gp._inducing.basis import Basis, Stream, candidates
+from gramian.gp._inducing.conjugate import InducingPosterior, require_room
+from gramian.gp._inducing.search import maximise_bound, subsets
 from gramian.gp._inducing.titsias import Design
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._trend import Trend
 
-_CALIBRATION_ROWS, _LEAST_NOISE_SHARE = 16_000, 0.1
-_ROUGH_THRIFT = 16
+_CORRECTION_ROWS, _LEAST_NOISE_SHARE = 16_000, 0.1
+_TRIAL_THRIFT = 16
 
 
-def learn(
-    data: Observations, trend: Trend, settings: FitSettings, n_inducing: int, *, roughly: bool
-) -> Hyperparameters:
+def fit_inducing(
+    data: Observations,
+    distinct: Observations,
+    trend: Trend,
+    settings: Settings[Gaussian],
+    n_inducing: int,
+) -> InducingPosterior:
+    """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
+    require_room(data, trend, n_inducing)
+    seed, learned = settings.seed, settings.initial
+    if settings.searches:
+        learned = _learn(distinct, trend, settings, n_inducing)
+    basis = own = Basis.chosen(learned.kernel, data.X, n_inducing, seed, settings.threads)
+    if settings.searches and len(distinct) > n_inducing:
+        if distinct is not data:
+            own = Basis.chosen(learned.kernel, distinct.X, n_inducing, seed, settings.threads)
+        likelihood = _without_remainder(learned.likelihood, own, distinct, trend, seed)
+        learned = replace(learned, likelihood=likelihood)
+    return InducingPosterior.given(
+        data, trend, learned, basis, n_inducing, seed, verbose=settings.verbose
+    )
+
+
+def _learn(
+    data: Observations, trend: Trend, settings: Settings[Gaussian], n_inducing: int
+) -> Hyperparameters[Gaussian]:
     """Return the hyperparameters that maximise the bound, or where it can't guide, a likelihood."""
-    initial, threads, seed = settings.initial, settings.threads, settings.seed
     if len(data) <= n_inducing:  # where the bound is the exact likelihood
-        return LikelihoodSearch(data, trend, settings).run()
-    pool = candidates(data.X, n_inducing, seed)
-    start = initial.theta if settings.previous is None else settings.previous
-    n_restarts = settings.n_restarts
-    is_warm = settings.previous is not None and not n_restarts
-
-    if initial.noise_bounds is None:
+        return exact.learn(data, trend, settings)
+    if not settings.initial.likelihood.is_learned:
         # The bound can't pass a larger remainder off as noise, if that is fixed. It would shrink
         # the amplitude to hide it, and the predictions would claim an accuracy that they lack.
-        subset = data[next(subsets(len(data), seed))]
-        found = LikelihoodSearch(subset, trend.within(subset), settings).run()
-        remainder = mean_remainder(
-            Basis.chosen(found.kernel, pool, n_inducing, seed, threads), pool
-        )
-        if remainder >= found.noise + data.row_noise.min():
+        first = data[next(subsets(len(data), settings.seed))]
+        found = exact.learn(first, trend.within(first), settings)
+        pool = candidates(data.X, n_inducing, settings.seed)
+        basis = Basis.chosen(found.kernel, pool, n_inducing, settings.seed, settings.threads)
+        if Stream(basis, pool).mean_remainder() >= found.likelihood.variances(data).min():
             return found
-        start, n_restarts, is_warm = found.theta, 0, True
+        settings = settings.continuing(found.theta)
 
-    def bound_on(rows: Indices, n_points: int, theta: Floats) -> Objective:
-        subset = data[rows]
-        subset_trend = trend.within(subset)
-        points = choose_points(initial.at(theta).kernel, pool, n_points, seed, threads)
-        return lambda trial: _bound(subset, subset_trend, initial.at(trial), points, threads)
+    def bound(rows: Indices, basis: Basis, likelihood: Gaussian) -> Evaluation:
+        design = _design(basis, data[rows], trend, likelihood)
+        solution = design.solve()
+        return Evaluation(solution.bound, design.gradient(solution, likelihood))
 
-    n_in_kernel = len(start) - (initial.noise_bounds is not None)
-    thrift = _ROUGH_THRIFT if roughly else 1
-    stages = plan(len(data), n_inducing, seed, is_warm=is_warm, thrift=thrift)
-    search = BoundSearch(bound_on, initial.bounds, n_in_kernel, settings.verbose)
-    return initial.at(search.run(stages, start, n_restarts, settings.random_state))
+    thrift = _TRIAL_THRIFT if settings.is_trial else 1
+    return maximise_bound(bound, data.X, settings, n_inducing, thrift)
 
 
-def calibrate(
-    learned: Hyperparameters, basis: Basis, data: Observations, trend: Trend, seed: int
-) -> Hyperparameters:
+def _without_remainder(
+    learned: Gaussian, basis: Basis, data: Observations, trend: Trend, seed: int
+) -> Gaussian:
     """Take out of a learned noise what predictions already count as the points' remainder.
 
     The bound's noise is the mean squared error plus the mean remainder, and a predicted variance is
@@ -68,32 +82,18 @@ def calibrate(
     """
     if learned.noise_bounds is None:
         return learned
-    rows = np.random.default_rng(seed).permutation(len(data))[:_CALIBRATION_ROWS]
-    sample = data[rows]
-    design = Design(basis, sample, trend.within(sample), learned.noise, reread=True)
-    sums = design.sums()
-    factor = design.factorise(sums)
-    errors, variances = design.left_out(factor, design.solve(sums, factor).means)
+    rows = np.random.default_rng(seed).permutation(len(data))[:_CORRECTION_ROWS]
+    design = _design(basis, data[rows], trend, learned)
+    solution = design.solve()
+    errors, variances = design.left_out(solution)
 
     floor = max(_LEAST_NOISE_SHARE * learned.noise, learned.noise_bounds[0])
-    most = np.clip(learned.noise - floor, 0, 2 * sums.remainder / len(sample))
+    most = np.clip(learned.noise - floor, 0, 2 * solution.sums.remainder / len(rows))
     cuts = np.linspace(0, most, 41)
     trials = variances - cuts[:, np.newaxis]
     losses = np.sum(np.mean(errors**2, axis=1) / trials + np.log(trials), axis=1)
     return replace(learned, noise=float(learned.noise - cuts[losses.argmin()]))
 
 
-def mean_remainder(basis: Basis, X: Floats) -> float:
-    """Return the prior variance on `X` that the inducing points leave unexplained."""
-    return sum(float(chunk.remainder.sum()) for chunk in Stream(basis, X)) / len(X)
-
-
-def _bound(
-    data: Observations, trend: Trend, hyperparameters: Hyperparameters, points: Floats, threads: int
-) -> tuple[float, Floats]:
-    basis = Basis(hyperparameters.kernel, points, threads)
-    design = Design(basis, data, trend, hyperparameters.noise, reread=True)
-    sums = design.sums()
-    factor = design.factorise(sums)
-    means, bound = design.solve(sums, factor)
-    return bound, design.gradient(sums, factor, means, hyperparameters)
+def _design(basis: Basis, subset: Observations, trend: Trend, likelihood: Gaussian) -> Design:
+    return Design(basis, subset, trend.within(subset), likelihood.variances(subset), reread=True)

@@ -1,128 +1,214 @@
-"""A classifier that was fitted on inducing points."""
+"""The latent functions' variational posterior on inducing points, and its bound."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramian._checks.points import row_chunks
+from gramian._operators.expansion import Expansion
+from gramian._optimise import Evaluation
 from gramian._runtime import _core
-from gramian._runtime.memory import require_memory
-from gramian._runtime.types import Floats
-from gramian.gp._exact.latent import class_probabilities, log_averages
-from gramian.gp._inducing.basis import Basis, Stream, product
-from gramian.gp._inducing.evidence import (
-    InducingEvidence,
-    require_classifier_memory,
-    require_differentiable,
+from gramian._runtime.threads import thread_count
+from gramian._runtime.types import Floats, Indices
+from gramian._state.records import Fields, Record
+from gramian.gp._exact import evidence as exact
+from gramian.gp._inducing.basis import Basis, Stream, product, require_inducing_memory
+from gramian.gp._inducing.search import maximise_bound, subsets
+from gramian.gp._inducing.variational import Bound, WeightPosterior
+from gramian.gp._inducing.weights import factorise_precision, whiten
+from gramian.gp._latent import (
+    LatentPosterior,
+    LogEvidence,
+    Mixture,
+    Shared,
+    warn_of_unsettled_sites,
 )
-from gramian.gp._inducing.variational import WeightPosterior
-from gramian.gp._inducing.weights import factorise_precision
-from gramian.gp._likelihoods.links import Link
-from gramian.kernels import Kernel
+from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods.sites import Sites
+from gramian.gp._search import Hyperparameters, Settings
+
+# A step that moves the bound by less than this, per row, ends the iteration on many rows.
+_SEARCH_SLACK, _FINAL_SLACK = 5e-5, 2e-5
+_ROWS_SETTLED_FULLY = 4000
+_THRIFT = 4  # An evaluation takes several times the passes of a regression's.
+_NUMBERS_PER_ROW = 100  # mostly the stepper's history
 
 
-@dataclasses.dataclass(eq=False)
-class InducingModel:
-    """The counterpart of the exact `Model`. Results have a last axis for the problems.
+class Evidence:
+    """The mean bound of the rows of `Y`, on any subset of the points `X`.
 
-    `signs`, and the `moments` and `coefficients` (the mean) of each q, have a first axis for them.
-    So has `weights`, which holds the coefficients of k(Z, x) in the latent mean. The training rows
-    serve only to evaluate the bound again.
+    An evaluation starts from the sites of the last, or on another subset from the predictions of
+    its `posteriors`, of which there is one for each function.
     """
 
-    X: Floats
-    signs: NDArray[np.int8]
-    kernel: Kernel
-    link: Link
-    points: Floats
+    def __init__(self, X: Floats, Y: NDArray[Any], guides: Sequence[WeightPosterior] = ()) -> None:
+        self._X, self._Y = X, Y
+        self.posteriors = dict(enumerate(guides))
+        self._rows: Indices | slice = slice(None)
+        self._sites: dict[int, Sites] = {}
+        self._most_rows_seen = len(X) if guides else 0
+
+    def objective(self, rows: Indices, basis: Basis, likelihood: NonGaussian) -> Evaluation:
+        """Evaluate a trial point. Whether or not the sites have settled, it is a lower bound."""
+        found = self._on(rows, basis, likelihood, _SEARCH_SLACK, with_gradient=True)
+        return Evaluation(found.value, found.gradient)
+
+    def evaluate(
+        self,
+        basis: Basis,
+        likelihood: NonGaussian,
+        seed: int,
+        *,
+        with_gradient: bool = False,
+        verbose: bool = False,
+    ) -> LogEvidence:
+        """Return the bound on all the rows."""
+        # The first steps gain as much on a subset as on all the rows.
+        for rows in subsets(len(self._X), seed):
+            if self._most_rows_seen < len(rows) <= len(self._X) / 4:
+                self._on(rows, basis, likelihood, _SEARCH_SLACK, verbose=verbose)
+        slack = _FINAL_SLACK if len(self._X) > _ROWS_SETTLED_FULLY else 0.0
+        return self._on(slice(None), basis, likelihood, slack, with_gradient, verbose)
+
+    def _on(
+        self,
+        rows: Indices | slice,
+        basis: Basis,
+        likelihood: NonGaussian,
+        slack: float,
+        with_gradient: bool = False,
+        verbose: bool = False,
+    ) -> LogEvidence:
+        if rows is not self._rows:
+            self._rows, self._sites = rows, {}
+        stream, terms = Stream(basis, self._X[rows], reread=True, verbose=verbose), []
+        for index, y in enumerate(self._Y):
+            bound = Bound(likelihood, y[rows].astype(np.float64))
+            start = self._sites.get(index) or bound.first_sites(
+                stream.X, self.posteriors.get(index)
+            )
+            found = bound.maximise(stream, start, slack * len(stream.X))
+            self.posteriors[index], self._sites[index] = found.posterior, found.sites
+            gradient = found.gradient(stream) if with_gradient else np.empty(0)
+            terms.append(LogEvidence(found.bound, gradient, found.converged))
+        self._most_rows_seen = max(self._most_rows_seen, len(stream.X))
+        return LogEvidence.mean(terms)
+
+
+@dataclass(eq=False)
+class InducingLatentPosterior(LatentPosterior):
+    """The `moments` and the `means` of each function's q, which have a first axis for them.
+
+    The training rows serve only to evaluate the bound again.
+    """
+
+    method = "inducing"
+
     moments: Floats
-    coefficients: Floats
-    weights: Floats
-    _posteriors: Sequence[WeightPosterior] | None = None
+    means: Floats
+    _posteriors: Sequence[WeightPosterior] = ()
 
     @classmethod
-    def of(
-        cls, X: Floats, signs: NDArray[np.int8], link: Link, posteriors: Sequence[WeightPosterior]
-    ) -> InducingModel:
-        """Keep each problem's q, all of which share one basis."""
-        basis = posteriors[0].basis
-        moments = np.array([each.moments for each in posteriors])
-        coefficients = np.array([each.mean for each in posteriors])
-        weights = np.ascontiguousarray(basis.kernel_weights(coefficients.T).T)
-        return cls(X, signs, basis.kernel, link, basis.points, moments, coefficients, weights)
+    def fit(
+        cls, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian], n_inducing: int
+    ) -> Self:
+        """Learn the hyperparameters if asked to, and fit on at most `n_inducing` points."""
+        learned, seed, threads = settings.initial, settings.seed, settings.threads
+        _require_feasible(Y, learned.likelihood, n_inducing, with_gradient=settings.searches)
+        evidence = Evidence(X, Y)
+        if settings.searches and len(X) <= n_inducing:  # where the bound is the exact method's
+            exact.require_room(X, len(Y), learned, threads, with_gradient=True)
+            learned = exact.Evidence(X, Y, "variational", threads).learn(settings)
+        elif settings.searches:
+            learned = maximise_bound(evidence.objective, X, settings, n_inducing, _THRIFT)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_posteriors": None}
+        basis = Basis.chosen(learned.kernel, X, n_inducing, seed, threads)
+        found = evidence.evaluate(basis, learned.likelihood, seed, verbose=settings.verbose)
+        if not found.converged:
+            warn_of_unsettled_sites(learned.likelihood)
+        moments = np.array([each.moments for each in evidence.posteriors.values()])
+        means = np.array([each.mean for each in evidence.posteriors.values()])
+        expansion = Expansion(learned.kernel, basis.points, basis.kernel_weights(means.T).T.copy())
+        return cls(X, Y, learned, "variational", found.value, expansion, moments, means)
+
+    @classmethod
+    def from_state(cls, state: Record, shared: Shared) -> Self:
+        X, Y, learned = shared[:3]
+        points = state.rows("inducing_points", X.shape[1])
+        shape = (len(Y), len(points))
+        posterior = cls(
+            *shared,
+            Expansion(learned.kernel, points, state.floats("alpha", shape)),
+            state.floats("moments", (*shape, len(points))),
+            state.floats("feature_means", shape),
+        )
+        if not state.is_trusted:
+            posterior._posteriors_on(thread_count())  # which are small, and test the moments
+        return posterior
+
+    def get_state(self) -> Fields:
+        return {
+            "inducing_points": self.expansion.centres,
+            "moments": self.moments,
+            "feature_means": self.means,
+            "alpha": self.expansion.weights,
+        }
 
     def log_evidence(
-        self, kernel: Kernel, threads: int, *, with_gradient: bool
-    ) -> tuple[float, Floats, bool]:
-        """Return the bound for `kernel` on the same points, its gradient, and if it converged."""
-        if with_gradient:
-            require_differentiable(self.link)
-        require_classifier_memory(len(self.X), len(self.signs), len(self.points))
-        guides = self._posteriors_on(threads)
-        evidence = InducingEvidence(self.X, self.link, self.signs, threads, guides=guides)
-        basis = Basis(kernel, self.points, threads)
-        return evidence.evaluate(basis, 0, with_gradient=with_gradient)[1:]
+        self, at: Hyperparameters[NonGaussian], threads: int, *, with_gradient: bool
+    ) -> LogEvidence:
+        points = self.expansion.centres
+        _require_feasible(self.Y, at.likelihood, len(points), with_gradient=with_gradient)
+        evidence = Evidence(self.X, self.Y, self._posteriors_on(threads))
+        basis = Basis(at.kernel, points, threads)
+        return evidence.evaluate(basis, at.likelihood, 0, with_gradient=with_gradient)
 
-    def means(self, X: NDArray[Any], threads: int) -> Floats:
-        """Return the latent means."""
-        against, weights = self.kernel._bind(self.points, threads), self.weights
-        chunks = row_chunks(X, extra_bytes_per_row=8 * len(weights))
-        return np.vstack([_core.combine(against(X[c]), weights, threads=threads) for c in chunks])
-
-    def variances(self, X: NDArray[Any], threads: int, *, verbose: bool) -> Floats:
-        """Return the latent variances."""
-        chunks = self._marginals(X, threads, verbose)
-        return np.vstack([np.column_stack([pair[1] for pair in chunk]) for chunk in chunks])
-
-    def covariances(self, X: NDArray[Any], threads: int) -> Floats:
-        """Return the latent covariance matrices."""
-        n_queries, n_problems = len(X), len(self.signs)
-        require_memory(
-            8 * n_queries * (n_queries * (n_problems + 3) + 3 * len(self.points)),
-            f"The covariance of {n_queries:,} points",
-            "Use return_std=True, or pass fewer rows at a time.",
-        )
-        posteriors = self._posteriors_on(threads)
-        features, remainder = posteriors[0].basis.expand(X)
-        shared = _core.matrix(self.kernel._bind(X, threads)(None), threads=threads)
-        shared -= product(features, features.T, threads)
-        np.fill_diagonal(shared, remainder)
-        covariances = np.empty((n_queries, n_queries, n_problems))
-        for index, posterior in enumerate(posteriors):
-            doubt = _core.stored_gram(posterior.whiten(features).T)
-            covariances[..., index] = shared + _core.cross_product(doubt, threads=threads)
-        return covariances
-
-    def probabilities(self, X: NDArray[Any], threads: int, *, verbose: bool) -> Floats:
-        """Return each class's probability. Those of one against the rest are scaled to sum to 1."""
-        chunks = [
-            class_probabilities([log_averages(self.link, m[:, np.newaxis], v) for m, v in chunk])
-            for chunk in self._marginals(X, threads, verbose)
-        ]
-        return np.vstack(chunks)
-
-    def _marginals(
-        self, X: NDArray[Any], threads: int, verbose: bool
-    ) -> Iterator[list[tuple[Floats, Floats]]]:
-        """Yield each problem's means and variances, for a chunk of the queries at a time."""
+    def marginals(
+        self, X: NDArray[Any], threads: int, *, verbose: bool
+    ) -> Iterator[Iterable[Mixture]]:
         posteriors = self._posteriors_on(threads)
         for _, features, remainder in Stream(posteriors[0].basis, X, verbose=verbose):
-            yield [posterior.marginals(features, remainder) for posterior in posteriors]
+            gaussians = [posterior.marginals(features, remainder) for posterior in posteriors]
+            yield [Mixture(mean[:, np.newaxis], variance) for mean, variance in gaussians]
+
+    def covariances(self, X: NDArray[Any], threads: int) -> Floats:
+        covariances = self._empty_covariances(len(X), 3 * len(self.expansion.centres))
+        posteriors = self._posteriors_on(threads)
+        features, remainder = posteriors[0].basis.expand(X)
+        shared = _core.matrix(self.hyperparameters.kernel._bind(X, threads)(None), threads=threads)
+        shared -= product(features, features.T, threads)
+        np.fill_diagonal(shared, remainder)
+        for index, posterior in enumerate(posteriors):
+            spread = _core.stored_gram(whiten(posterior.factor, features, threads).T)
+            covariances[..., index] = shared + _core.cross_product(spread, threads=threads)
+        return covariances
 
     def _posteriors_on(self, threads: int) -> Sequence[WeightPosterior]:
         posteriors = self._posteriors
-        if posteriors is None or posteriors[0].basis.threads != threads:
-            basis = Basis(self.kernel, self.points, threads)
+        if not posteriors or posteriors[0].basis.threads != threads:
+            basis = Basis(self.hyperparameters.kernel, self.expansion.centres, threads)
             posteriors = self._posteriors = [
                 WeightPosterior(basis, each, factorise_precision(each, len(basis), threads), mean)
-                for each, mean in zip(self.moments, self.coefficients, strict=True)
+                for each, mean in zip(self.moments, self.means, strict=True)
             ]
         return posteriors
+
+
+def _require_feasible(
+    Y: NDArray[Any], likelihood: NonGaussian, n_inducing: int, *, with_gradient: bool
+) -> None:
+    """Refuse a gradient that can't be streamed, and an evaluation that has no room."""
+    if with_gradient and not isinstance(likelihood, LogConcave):
+        raise ValueError(
+            "With link='threshold', method='inducing' can't learn or differentiate by the kernel: "
+            "rows on the wrong side have clipped sites, whose gradient needs n x n matrices. Learn "
+            "it with method='exact' on a subset and pass that kernel_ with optimize=False, or use "
+            "link='probit'."
+        )
+    n_functions, n_rows = Y.shape
+    per_row = _NUMBERS_PER_ROW + 3 * n_functions
+    require_inducing_memory(n_rows, n_inducing, per_row=per_row, n_squares=3 * n_functions)

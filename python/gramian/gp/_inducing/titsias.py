@@ -19,9 +19,14 @@ import numpy as np
 from gramian._operators.grams import squared_norms
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._conjugate import Hyperparameters
 from gramian.gp._inducing.basis import Basis, Stream, product
-from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
+from gramian.gp._inducing.weights import (
+    KernelGradient,
+    factorise_precision,
+    weighted_moments,
+    whiten,
+)
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
 from gramian.gp._trend import Trend
 
@@ -46,8 +51,10 @@ class Sums(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """The mean a of the weights of ψ, with a column for each target, and the bound."""
+    """The factor of the precision of ψ's weights, their mean a for each target, and the bound."""
 
+    sums: Sums
+    factor: _core.Cholesky
     means: Floats
     bound: float
 
@@ -63,14 +70,14 @@ class Rows(NamedTuple):
 
 
 class Design:
-    """Observations as a basis and a trend see them. `noise` adds to each row's own."""
+    """Observations as a basis and a trend see them. `noise` has each row's variance."""
 
     def __init__(
         self,
         basis: Basis,
         data: Observations,
         trend: Trend,
-        noise: float,
+        noise: Floats,
         *,
         reread: bool = False,
         verbose: bool = False,
@@ -82,7 +89,7 @@ class Design:
         for rows, features, remainder in self._stream:
             X, Y = self.data.X[rows], self.data.Y[rows] - self.trend.level
             vectors = np.hstack([features, self.trend.basis(X)])
-            yield Rows(X, vectors, remainder, Y, 1 / (self.data.row_noise[rows] + self._noise))
+            yield Rows(X, vectors, remainder, Y, 1 / self._noise[rows])
 
     def sums(self) -> Sums:
         """Pass over the rows, in 2nm² operations."""
@@ -100,11 +107,14 @@ class Design:
         size = len(self.basis) + self.trend.n_terms
         return factorise_precision(sums.moments[:, :size], len(self.basis), self.basis.threads)
 
-    def solve(self, sums: Sums, factor: _core.Cholesky) -> Solution:
-        """Return the posterior mean, and the bound summed over the targets."""
+    def solve(self, sums: Sums | None = None) -> Solution:
+        """Condition on the rows, in one pass unless their `sums` are known."""
+        sums = sums or self.sums()
+        factor = self.factorise(sums)
         size, n_targets = factor.size, self.data.Y.shape[1]
         Q, R = np.linalg.qr(self.trend.basis(self.data.X))
-        pulls, energy = sums.moments[:, size:], self._energy()
+        pulls = sums.moments[:, size:]
+        energy = float(np.sum(squared_norms(self.data.Y - self.trend.level) / self._noise))
         steep = self._steep_trend(Q, R)
         if steep is not None:
             pulls, energy = self._moments_without(steep)
@@ -115,22 +125,23 @@ class Design:
         # As in the exact method, log|HᵀH| makes the result independent of the trend's basis.
         volume = factor.log_determinant - 2 * np.log(np.abs(R.diagonal())).sum() + sums.penalty
         volume += (len(self.data) - self.trend.n_terms) * math.log(2 * math.pi)
-        return Solution(np.ascontiguousarray(means), float(-(misfit + n_targets * volume) / 2))
+        bound = float(-(misfit + n_targets * volume) / 2)
+        return Solution(sums, factor, np.ascontiguousarray(means), bound)
 
-    def left_out(self, factor: _core.Cholesky, means: Floats) -> tuple[Floats, Floats]:
+    def left_out(self, solution: Solution) -> tuple[Floats, Floats]:
         """Return each row's errors and variance given the others, from its leverage τψᵀSψ."""
         errors, variances, threads = [], [], self.basis.threads
+        _, factor, means, _ = solution
         for _, vectors, remainder, Y, precision in self:
-            doubt = squared_norms(factor.solve_lower(_core.stored_gram(vectors.T), threads=threads))
-            others_share = np.maximum(1 - precision * doubt, np.finfo(np.float64).eps)
+            spread = squared_norms(whiten(factor, vectors, threads))
+            others_share = np.maximum(1 - precision * spread, np.finfo(np.float64).eps)
             errors.append((Y - product(vectors, means, threads)) / others_share[:, np.newaxis])
             variances.append(remainder + 1 / (precision * others_share))
         return np.concatenate(errors), np.concatenate(variances)
 
-    def gradient(
-        self, sums: Sums, factor: _core.Cholesky, means: Floats, at: Hyperparameters
-    ) -> Floats:
+    def gradient(self, solution: Solution, likelihood: Gaussian) -> Floats:
         """Differentiate the bound by θ, in a second pass. The inducing points stay as they are."""
+        sums, factor, means, _ = solution
         m, threads, n_targets = len(self.basis), self.basis.threads, means.shape[1]
         by_kernel = KernelGradient(self.basis, sums.moments[:, : factor.size], factor, means)
         by_noise = 0.0
@@ -139,19 +150,14 @@ class Design:
             gains = by_kernel.add(X, vectors, slopes, precision)
             # ψᵀSψ, without another product of size m²: the gains times k(Z, x) are φᵀφ − ψᵀS'φ.
             cross = _core.matrix(self.basis.against(X), threads=threads)
-            doubt = squared_norms(vectors[:, :m]) - np.einsum("ij,ji->i", gains, cross)
+            spread = squared_norms(vectors[:, :m]) - np.einsum("ij,ji->i", gains, cross)
             by_trend = np.einsum("ij,kj->ik", vectors, by_kernel.covariance[m:])
-            doubt += np.einsum("ik,ik->i", by_trend, vectors[:, m:])
-            by_variance = precision * (precision * (remainder + doubt) - 1)
+            spread += np.einsum("ik,ik->i", by_trend, vectors[:, m:])
+            by_variance = precision * (precision * (remainder + spread) - 1)
             by_noise += float(np.sum(slopes**2) + n_targets * by_variance.sum()) / 2
-        if at.noise_bounds is None:
+        if not likelihood.is_learned:
             return by_kernel.total
-        return np.append(by_kernel.total, at.noise * by_noise)
-
-    def _energy(self) -> float:
-        """Return Σ τyᵀy."""
-        squares = squared_norms(self.data.Y - self.trend.level)
-        return float(np.sum(squares / (self.data.row_noise + self._noise)))
+        return np.append(by_kernel.total, likelihood.noise * by_noise)
 
     def _steep_trend(self, Q: Floats, R: Floats) -> Floats | None:
         """Return the least-squares β for H = QR, if the sums would lose the misfit beside it."""

@@ -1,4 +1,4 @@
-"""The variational bound of Hensman, Matthews and Ghahramani (2015), for one binary problem.
+"""The variational bound of Hensman, Matthews and Ghahramani (2015), for one latent function.
 
 Over Gaussians q of the features' weights, it is Σᵢ E log p(yᵢ | fᵢ) − KL(q ‖ N(0, I)). The best q
 is the prior times a site exp(νᵢ φᵢᵀv − τᵢ (φᵢᵀv)²/2) for each row. Its natural parameters are
@@ -14,12 +14,15 @@ import numpy as np
 from gramian._operators.grams import squared_norms
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
-from gramian.gp._exact.matching import clip_precision
-from gramian.gp._exact.site_posterior import Sites
 from gramian.gp._inducing.basis import Basis, Stream
-from gramian.gp._inducing.weights import KernelGradient, factorise_precision, weighted_moments
-from gramian.gp._likelihoods.links import Link
-from gramian.gp._likelihoods.sites import Stepper, Sweep, sweeps
+from gramian.gp._inducing.weights import (
+    KernelGradient,
+    factorise_precision,
+    weighted_moments,
+    whiten,
+)
+from gramian.gp._likelihoods import NonGaussian
+from gramian.gp._likelihoods.sites import Sites, Stepper, Sweep, sweeps, variational_sites
 
 # A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.
 _IDLE_SITE = 1e-10
@@ -50,13 +53,9 @@ class WeightPosterior(NamedTuple):
         mean = factor.solve(_core.stored_gram(pull[:, np.newaxis]), threads=threads)[0]
         return cls(stream.basis, moments, factor, mean)
 
-    def whiten(self, features: Floats) -> Floats:
-        """Return V, such that VVᵀ = ΦSΦᵀ."""
-        return self.factor.solve_lower(_core.stored_gram(features.T), threads=self.basis.threads)
-
     def marginals(self, features: Floats, remainder: Floats) -> tuple[Floats, Floats]:
         """Return the mean and variance of f at some points."""
-        variance = remainder + squared_norms(self.whiten(features))
+        variance = remainder + squared_norms(whiten(self.factor, features, self.basis.threads))
         return np.einsum("ij,j->i", features, self.mean), variance
 
     def divergence(self) -> float:
@@ -90,22 +89,22 @@ class Optimum(NamedTuple):
         return gradient.total
 
 
-class BinaryProblem(NamedTuple):
-    """A link, and labels of ±1."""
+class Bound(NamedTuple):
+    """The bound for a likelihood and its observations."""
 
-    link: Link
-    signs: Floats
+    likelihood: NonGaussian
+    y: Floats
 
     def first_sites(self, X: Floats, guide: WeightPosterior | None) -> Sites:
         """Fit the sites under the marginals of `guide`, a q of other rows, or else at f = 0."""
         if guide is not None:
             return self._match(Stream(guide.basis, X), guide)[0]
-        _, slope, curvature = self.link.average_log(np.zeros(1), np.ones(1))
-        return Sites(np.full(len(X), curvature[0]), self.signs * slope[0])
+        _, slope, curvature = self.likelihood.average_log(np.ones(1), np.zeros(1), np.ones(1))
+        return Sites(np.full(len(X), curvature[0]), self.y * slope[0])  # as labels are ±1
 
     def maximise(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
         """Iterate until a step gains less than `slack` or, if that is 0, until the sites settle."""
-        found = self._ascend(stream, sites, slack or _ROUGH_SLACK * len(self.signs))
+        found = self._ascend(stream, sites, slack or _ROUGH_SLACK * len(self.y))
         return found if slack else self._settle(stream, found.sites)
 
     def _ascend(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
@@ -141,11 +140,11 @@ class BinaryProblem(NamedTuple):
 
     def _match(self, stream: Stream, posterior: WeightPosterior) -> tuple[Sites, float, Floats]:
         """Return the sites that q calls for, Σ E log p(y | f), and the marginals, in one pass."""
-        marginals, sites, fit = np.empty((2, len(self.signs))), np.empty((2, len(self.signs))), 0.0
+        marginals, sites, fit = np.empty((2, len(self.y))), np.empty((2, len(self.y))), 0.0
         for rows, features, remainder in stream:
             mean, variance = marginals[:, rows] = posterior.marginals(features, remainder)
-            value, slope, curvature = self.link.average_log(self.signs[rows] * mean, variance)
-            curvature = clip_precision(self.link, squared_norms(features) + remainder, curvature)
-            sites[:, rows] = curvature, self.signs[rows] * slope + curvature * mean
-            fit += float(value.sum())
+            expected = self.likelihood.average_log(self.y[rows], mean, variance)
+            prior_variance = squared_norms(features) + remainder
+            sites[:, rows] = variational_sites(self.likelihood, prior_variance, mean, expected)
+            fit += float(expected.value.sum())
         return Sites(*sites), fit, marginals

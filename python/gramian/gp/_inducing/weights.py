@@ -39,6 +39,11 @@ def factorise_precision(moments: Floats, n_features: int, threads: int) -> _core
     return factorise(_core.stored_gram(moments), prior + ridge, threads)[0]
 
 
+def whiten(factor: _core.Cholesky, vectors: Floats, threads: int) -> Floats:
+    """Return V, such that VVᵀ = ΨSΨᵀ, given the `factor` of B."""
+    return factor.solve_lower(_core.stored_gram(vectors.T), threads=threads)
+
+
 class KernelGradient:
     """Adds up ∂F/∂θ over the rows, for targets that share τ. `means` has a column a for each."""
 

@@ -1,17 +1,17 @@
-"""The iteration that EP and the variational method share: update all sites at once, with damping.
+"""Gaussian sites exp(νᵢ fᵢ - τᵢ fᵢ²/2), with τᵢ ≥ 0, which stand in for the rows' likelihoods.
 
-Plain damped updates crawl when the amplitude is large, so they are extrapolated from the last few
-(Anderson acceleration). An extrapolation that makes things worse is undone.
+EP and the variational method update all sites at once, with damping. Plain damped updates crawl
+when the amplitude is large, so they are extrapolated from the last few (Anderson acceleration). An
+extrapolation that makes things worse is undone.
 """
 
 from collections import deque
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from gramian._runtime.types import Floats
-from gramian.gp._exact.site_posterior import Prior, SitePosterior, Sites
+from gramian.gp._likelihoods import Derivatives, LogConcave, NonGaussian
 
 _MAX_SWEEPS = 500
 _TOLERANCE = 1e-6
@@ -19,6 +19,38 @@ _HISTORY = 8
 _MOST_STEP = 0.7
 _LEAST_STEP = 0.02
 _ALLOWED_GROWTH = 1.5
+# A site with τᵢKᵢᵢ below this changes nothing, and its products would be slow denormal numbers.
+_ABSENT_SITE = 1e-30
+# The most τᵢKᵢᵢ under a step. Equal rows with opposite labels would drive it to infinity.
+_STRONGEST_SITE = 1e6
+
+
+class Sites(NamedTuple):
+    """The precision τ and the shift ν of each row's site."""
+
+    precision: Floats
+    shift: Floats
+
+    def root(self, prior_variance: Floats) -> Floats:
+        """Return the diagonal of S^½."""
+        return np.sqrt(np.where(self.precision * prior_variance > _ABSENT_SITE, self.precision, 0))
+
+
+def clip_precision(likelihood: NonGaussian, prior_variance: Floats, precision: Floats) -> Floats:
+    """Return the nearest precisions that sites may have."""
+    # Where the prior has no variance (a linear kernel at the origin), a site has no effect.
+    precision = np.where(prior_variance > 0, np.maximum(precision, 0), 0)
+    if isinstance(likelihood, LogConcave):
+        return precision
+    return precision / np.maximum(precision * prior_variance / _STRONGEST_SITE, 1)
+
+
+def variational_sites(
+    likelihood: NonGaussian, prior_variance: Floats, mean: Floats, expected: Derivatives
+) -> Sites:
+    """Return the sites that have the derivatives of the `expected` log likelihood at `mean`."""
+    precision = clip_precision(likelihood, prior_variance, expected.curvature)
+    return Sites(precision, expected.slope + precision * mean)
 
 
 class Sweep(NamedTuple):
@@ -47,22 +79,6 @@ class Sweep(NamedTuple):
 def sweeps() -> range:
     """Count the sweeps that an iteration may take."""
     return range(_MAX_SWEEPS)
-
-
-def settle(
-    prior: Prior, sites: Sites, update: Callable[[SitePosterior], Sites]
-) -> tuple[SitePosterior, bool]:
-    """Return the posterior whose sites `update` leaves as they are, and whether it was reached."""
-    stepper = Stepper()
-    for _ in sweeps():
-        posterior = SitePosterior(prior, sites)
-        current = np.array(sites)
-        sweep = Sweep(current, update(posterior) - current, posterior.mean, posterior.variance)
-        if sweep.is_settled:
-            return posterior, True
-        del posterior  # so that two factors are never held
-        sites = stepper.after(sweep)
-    return SitePosterior(prior, Sites(*stepper.history[-1].sites)), False
 
 
 class Stepper:

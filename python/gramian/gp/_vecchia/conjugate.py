@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramian._checks.points import row_chunks
 from gramian._operators.grams import outer, squared_norms
@@ -19,14 +18,17 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats, Indices
-from gramian.gp._conjugate import FitSettings, Hyperparameters, RegressionPosterior
+from gramian._state.records import Fields, Record, integers
+from gramian.gp._conjugate import ConjugatePosterior, Shared
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.evidence import Evaluation, Likelihood
+from gramian.gp._vecchia.evidence import Estimate, Evidence
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.kriging import Kriged, Kriging, compact
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
-from gramian.gp._vecchia.search import VecchiaSearch
+from gramian.gp._vecchia.search import learn
 from gramian.kernels import Kernel
 from gramian.kernels._derivatives import diagonal_gradient, query_gradient
 
@@ -40,29 +42,22 @@ class Sizes(NamedTuple):
 
 def fit_vecchia(
     data: Observations,
+    distinct: Observations,
     trend: Trend,
-    settings: FitSettings,
+    settings: Settings[Gaussian],
     sizes: Sizes,
-    *,
-    distinct: Observations | None = None,
-    roughly: bool = False,
 ) -> VecchiaPosterior:
-    """Learn the hyperparameters if asked to, and condition.
-
-    They are learned from the `distinct` rows, if given, or for a trial `roughly`, from some terms.
-    """
+    """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
 
     def shuffled(rows: Observations) -> Indices:
         return np.random.default_rng(settings.seed).permutation(len(rows))
 
-    hyperparameters, threads = settings.initial, settings.threads
-    _require_vecchia_memory(data, hyperparameters.kernel, sizes, threads)
+    learned, threads = settings.initial, settings.threads
+    _require_room(data, learned.kernel, sizes, threads)
     if settings.searches:
-        rows = distinct or data
-        search = VecchiaSearch(Likelihood(rows, trend, shuffled(rows)), settings, sizes.fitting)
-        hyperparameters = search.run(roughly=roughly)
+        learned = learn(Evidence(distinct, trend, shuffled(distinct)), settings, sizes.fitting)
     return VecchiaPosterior.given(
-        data, trend, hyperparameters, sizes, shuffled(data), threads, verbose=settings.verbose
+        data, trend, learned, sizes, shuffled(data), threads, verbose=settings.verbose
     )
 
 
@@ -71,23 +66,22 @@ class _Moments(NamedTuple):
 
     kriged: Kriged
     means: Floats
-    doubts: Floats
+    spreads: Floats
 
 
 @dataclass(eq=False)
-class VecchiaPosterior(RegressionPosterior):
+class VecchiaPosterior(ConjugatePosterior):
     """The posterior for the rows in this `order`. Cov(β) is ``beta_spread @ beta_spread.T``.
 
     The likelihood's neighbours are those of `metric_kernel`, so that it is smooth in θ.
     """
 
+    method = "vecchia"
+
+    beta_spread: Floats
     sizes: Sizes
     order: Indices
     metric_kernel: Kernel
-    beta: Floats
-    beta_spread: Floats
-    _log_likelihood: float
-    _jitter: float
     _terms: Terms | None = None
     _predictor: tuple[Kriging, Floats, Floats] | None = None
 
@@ -96,7 +90,7 @@ class VecchiaPosterior(RegressionPosterior):
         cls,
         data: Observations,
         trend: Trend,
-        hyperparameters: Hyperparameters,
+        hyperparameters: Hyperparameters[Gaussian],
         sizes: Sizes,
         order: Indices,
         threads: int,
@@ -104,57 +98,67 @@ class VecchiaPosterior(RegressionPosterior):
         verbose: bool = False,
     ) -> Self:
         """Condition on `data`, with neighbours in the metric of these hyperparameters."""
-        likelihood, kernel = Likelihood(data, trend, order), hyperparameters.kernel
-        neighbours = Neighbours(kernel, likelihood.X, threads)
+        evidence, kernel = Evidence(data, trend, order), hyperparameters.kernel
+        neighbours = Neighbours(kernel, evidence.X, threads)
         terms = neighbours.terms(sizes.fitting, threads, verbose=verbose)
         del neighbours  # whose trees would be held beside the pass
         with evaluation_bar(f"Conditioning on {len(data):,} rows", verbose=verbose) as count:
-            found = likelihood.evaluate(hyperparameters, terms, threads, differentiate=False)
-            count(f"log likelihood {found.value:.6g}")
-        fitted = (found.beta, found.beta_spread, found.value, found.jitter)
-        return cls(data, trend, hyperparameters, sizes, order, kernel, *fitted)
+            found = evidence.evaluate(hyperparameters, terms, threads, differentiate=False)
+            count(f"log likelihood {found.evaluation.value:.6g}")
+        shared = data, trend, hyperparameters, found.evaluation.value, found.jitter
+        return cls(*shared, found.beta, found.beta_spread, sizes, order, kernel)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_terms": None, "_predictor": None}
+    @classmethod
+    def from_state(cls, state: Record, shared: Shared) -> Self:
+        data, trend, learned = shared[:3]
+        return cls(
+            *shared,
+            state.floats("beta", (trend.n_terms, data.Y.shape[1])),
+            state.floats("beta_spread", (trend.n_terms, trend.n_terms)),
+            Sizes(state.integer("n_neighbors", 1), state.integer("n_prediction_neighbors", 1)),
+            state.positions("order", len(data), among=len(data)).astype(np.intp),
+            learned.kernel,
+        )
 
-    @property
-    def log_likelihood(self) -> float:
-        return self._log_likelihood
-
-    @property
-    def jitter(self) -> float:
-        return self._jitter
+    def get_state(self) -> Fields:
+        return {
+            "n_neighbors": self.sizes.fitting,
+            "n_prediction_neighbors": self.sizes.predicting,
+            "order": integers(self.order),
+            "beta": self.beta,
+            "beta_spread": self.beta_spread,
+        }
 
     @property
     def numbers_per_query(self) -> int:
         return min(self.sizes.predicting, len(self.data)) * (2 + sum(self.beta.shape))
 
     def log_likelihood_gradient(self, threads: int) -> Floats:
-        return self._evaluate(self.hyperparameters, threads, differentiate=True).gradient
+        return self._evaluate(self.hyperparameters, threads, differentiate=True).evaluation.gradient
 
-    def mean(self, X: NDArray[Any], threads: int) -> Floats:
+    def mean(self, X: Floats, threads: int) -> Floats:
         chunks = row_chunks(X, extra_bytes_per_row=8 * self.numbers_per_query)
         return np.concatenate([self._moments(X[chunk], threads).means for chunk in chunks])
 
-    def variance(self, X: NDArray[Any], threads: int) -> Floats:
+    def variance(self, X: Floats, threads: int) -> Floats:
         return self.mean_and_variance(X, threads)[1]
 
-    def mean_and_variance(self, X: NDArray[Any], threads: int) -> tuple[Floats, Floats]:
-        kriged, means, doubts = self._moments(X, threads)
-        return means, np.maximum(kriged.variances + squared_norms(doubts), 0)
+    def mean_and_variance(self, X: Floats, threads: int) -> tuple[Floats, Floats]:
+        kriged, means, spreads = self._moments(X, threads)
+        return means, np.maximum(kriged.variances + squared_norms(spreads), 0)
 
-    def covariance(self, X: NDArray[Any], threads: int) -> _core.Gram:
+    def covariance(self, X: Floats, threads: int) -> _core.Gram:
         require_memory(
             8 * len(X) * (len(X) + 8 * self.numbers_per_query) + 1000 * len(self.data),
             f"The joint distribution of {len(X):,} points",
             "Pass fewer points, or use return_std=True, which treats them one by one.",
         )
-        kriged, _, doubts = self._moments(X, threads)
+        kriged, _, spreads = self._moments(X, threads)
         kriging = self._parts(threads)[0]
         errors = kriging.error_covariance(X, kriged.matrix(len(self.data)), threads)
-        return _core.sum_gram(_core.stored_gram(errors), outer(doubts))
+        return _core.sum_gram(_core.stored_gram(errors), outer(spreads))
 
-    def mean_gradient(self, X: NDArray[Any], threads: int) -> Floats:
+    def mean_gradient(self, X: Floats, threads: int) -> Floats:
         kriging, _, residuals = self._parts(threads)
         kriged = kriging(X, threads, values=residuals)
         departures = [
@@ -163,10 +167,10 @@ class VecchiaPosterior(RegressionPosterior):
         ]
         return np.stack(departures, axis=1) + self.beta.T @ self.trend.basis_gradient(X.shape[1])
 
-    def variance_gradient(self, X: NDArray[Any], threads: int) -> Floats:
+    def variance_gradient(self, X: Floats, threads: int) -> Floats:
         # ∂k(x, x) − 2 (b + C⁻¹Hw)ᵀ ∂k + 2 wᵀ∂h, where w = Cov(β) g.
-        kriged, _, doubts = self._moments(X, threads, values=self._parts(threads)[1])
-        w = doubts @ self.beta_spread.T
+        kriged, _, spreads = self._moments(X, threads, values=self._parts(threads)[1])
+        w = spreads @ self.beta_spread.T
         weights = kriged.weights + np.einsum("qp,qpm->qm", w, kriged.solutions)
         by_basis = w @ self.trend.basis_gradient(X.shape[1])
         by_kernel = self._by_queries(X, kriged, weights, threads)
@@ -174,16 +178,15 @@ class VecchiaPosterior(RegressionPosterior):
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # β moves when a row leaves, which raises the error and its variance by the same factor.
-        self.trend.require_no_sole_row(self.data.X)
         kriging, Y = self._parts(threads)[0], self.data.Y
         means, variances = np.empty_like(Y), np.empty(len(Y))
         for chunk in row_chunks(kriging.X, extra_bytes_per_row=8 * self.numbers_per_query):
             places, rows = np.arange(chunk.start, chunk.stop), self.order[chunk]
-            kriged, mean, doubts = self._moments(kriging.X[chunk], threads, excluded=places)
+            kriged, mean, spreads = self._moments(kriging.X[chunk], threads, excluded=places)
             variance = np.maximum(
                 kriged.variances + kriging.noise[chunk], np.finfo(np.float64).tiny
             )
-            leverage = squared_norms(doubts) / variance
+            leverage = squared_norms(spreads) / variance
             growth = 1 / np.maximum(1 - leverage, np.finfo(np.float64).eps)
             means[rows] = Y[rows] - (Y[rows] - mean) * growth[:, np.newaxis]
             variances[rows] = variance * growth
@@ -192,41 +195,44 @@ class VecchiaPosterior(RegressionPosterior):
     def with_rows(self, more: Observations, threads: int) -> Self:
         # New rows go to random places, so that the leading rows remain a thinned-out copy of all.
         data, n_old = self.data.followed_by(more), len(self.data)
-        _require_vecchia_memory(data, self.hyperparameters.kernel, self.sizes, threads)
+        _require_room(data, self.hyperparameters.kernel, self.sizes, threads)
         random = np.random.default_rng(n_old)
         places = random.integers(n_old + 1, size=len(more))
         order = np.insert(self.order, places, n_old + random.permutation(len(more)))
         return self.given(data, self.trend, self.hyperparameters, self.sizes, order, threads)
 
-    def with_hyperparameters(self, hyperparameters: Hyperparameters, threads: int) -> Self:
+    def with_hyperparameters(
+        self, hyperparameters: Hyperparameters[Gaussian], threads: int
+    ) -> Self:
         found = self._evaluate(hyperparameters, threads, differentiate=False)
         return replace(
             self,
             hyperparameters=hyperparameters,
             beta=found.beta,
             beta_spread=found.beta_spread,
-            _log_likelihood=found.value,
-            _jitter=found.jitter,
+            log_likelihood=found.evaluation.value,
+            jitter=found.jitter,
             _predictor=None,
         )
 
     def release(self) -> None:
         self._terms = self._predictor = None
 
-    def _evaluate(self, at: Hyperparameters, threads: int, *, differentiate: bool) -> Evaluation:
-        likelihood, terms = Likelihood(self.data, self.trend, self.order), self._terms
+    def _evaluate(
+        self, at: Hyperparameters[Gaussian], threads: int, *, differentiate: bool
+    ) -> Estimate:
+        evidence, terms = Evidence(self.data, self.trend, self.order), self._terms
         if terms is None:
-            neighbours = Neighbours(self.metric_kernel, likelihood.X, threads)
+            neighbours = Neighbours(self.metric_kernel, evidence.X, threads)
             terms = self._terms = neighbours.terms(self.sizes.fitting, threads)
-        return likelihood.evaluate(at, terms, threads, differentiate=differentiate)
+        return evidence.evaluate(at, terms, threads, differentiate=differentiate)
 
     def _parts(self, threads: int) -> tuple[Kriging, Floats, Floats]:
         """Return the predictor, H and the residuals, with the rows in their order."""
         parts = self._predictor
         if parts is None:
-            data, learned = self.data[self.order], self.hyperparameters
-            noise = data.row_noise + (learned.noise + self._jitter)
-            kriging = Kriging(learned.kernel, data.X, noise, self.sizes.predicting, threads)
+            data, kernel = self.data[self.order], self.hyperparameters.kernel
+            kriging = Kriging(kernel, data.X, self.noise_on(data), self.sizes.predicting, threads)
             H = self.trend.basis(data.X)
             parts = self._predictor = kriging, H, data.Y - self.trend.level - H @ self.beta
         return parts
@@ -254,7 +260,7 @@ class VecchiaPosterior(RegressionPosterior):
         return gradient
 
 
-def _require_vecchia_memory(data: Observations, kernel: Kernel, sizes: Sizes, threads: int) -> None:
+def _require_room(data: Observations, kernel: Kernel, sizes: Sizes, threads: int) -> None:
     fitting, largest = min(sizes.fitting, len(data)), min(max(sizes), len(data))
     # Each thread has a few triangles for each factor of the kernel, in up to 8 lanes.
     triangles = 3 + 2 * len(KernelFormula(kernel, data.X[0]).factors)

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian._optimise.lbfgsb import require_finite
+from gramian._optimise import Evaluation, require_finite
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats, Indices
-from gramian.gp._conjugate import Hyperparameters
 from gramian.gp._factorisation import JITTERS, explain_indefinite
+from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Terms
@@ -30,24 +31,21 @@ from gramian.kernels._theta import get_theta
 _MOST_TASKS, _LEAST_TASK = 128, 32
 
 
-class Evaluation(NamedTuple):
+class Estimate(NamedTuple):
     """The likelihood at some θ. The covariance of β is ``beta_spread @ beta_spread.T``."""
 
-    value: float
-    gradient: Floats
-    information: Floats
+    evaluation: Evaluation
     beta: Floats
     beta_spread: Floats
     jitter: float
 
 
-class Likelihood:
-    """The likelihood of `data`, whose rows are taken in this `order`."""
+class Evidence:
+    """The marginal likelihood of `data`, whose rows are taken in this `order`."""
 
     def __init__(self, data: Observations, trend: Trend, order: Indices) -> None:
-        self._order = order
         ordered = data[order]
-        self.X, self._row_noise = ordered.X, ordered.row_noise
+        self.X, self._order, self._row_noise = ordered.X, order, ordered.row_noise
         # An orthonormal basis, and targets without their least-squares fit, keep A's digits.
         Q, R = np.linalg.qr(trend.basis(self.X))
         Y = ordered.Y - trend.level
@@ -55,8 +53,13 @@ class Likelihood:
         self._values = np.hstack([Q, Y - Q @ self._least_squares])
 
     def evaluate(
-        self, hyperparameters: Hyperparameters, terms: Terms, threads: int, *, differentiate: bool
-    ) -> Evaluation:
+        self,
+        hyperparameters: Hyperparameters[Gaussian],
+        terms: Terms,
+        threads: int,
+        *,
+        differentiate: bool,
+    ) -> Estimate:
         """Sum the terms, with the least jitter that lets them, or raise a `LinAlgError`."""
         (log_variances, moments, information), jitter = self._sums(
             hyperparameters, terms, threads, differentiate
@@ -76,19 +79,22 @@ class Likelihood:
 
         # The core's last parameter is the noise itself, where θ has its logarithm, if it is free.
         to_theta = np.eye(len(information))
-        to_theta[-1:] *= hyperparameters.noise
+        to_theta[-1:] *= hyperparameters.likelihood.noise
         to_theta = to_theta[: len(hyperparameters.theta)]
-        return Evaluation(
-            float(layers[0]),
-            to_theta @ layers[1:],
-            n_targets * to_theta @ information @ to_theta.T,
+        information = n_targets * to_theta @ information @ to_theta.T
+        return Estimate(
+            Evaluation(float(layers[0]), to_theta @ layers[1:], information),
             self._from_orthonormal @ (self._least_squares + beta),
             self._from_orthonormal @ spread,
             jitter,
         )
 
     def _sums(
-        self, hyperparameters: Hyperparameters, terms: Terms, threads: int, differentiate: bool
+        self,
+        hyperparameters: Hyperparameters[Gaussian],
+        terms: Terms,
+        threads: int,
+        differentiate: bool,
     ) -> tuple[tuple[Floats, Floats, Floats], float]:
         kernel, rows = hyperparameters.kernel, terms.rows
         formula = KernelFormula(kernel, self.X[0])
@@ -105,7 +111,7 @@ class Likelihood:
         for share in (0.0, *JITTERS):
             try:
                 jitter = share and share * typical_variance(kernel, self.X)
-                noise = self._row_noise + (hyperparameters.noise + jitter)
+                noise = self._row_noise + (hyperparameters.likelihood.noise + jitter)
                 blocks = _core.Neighbourhoods(
                     formula.core, table, noise, table[rows], noise[rows], terms.neighbours
                 )

@@ -123,7 +123,7 @@ class Neighbours:
 
     @functools.cached_property
     def _distant_share(self) -> float:
-        """Less where the points fill d > 2 dimensions, as thinning widens a reach by 4^(1/d)."""
+        """Less where the points fill d > 2 dimensions, as thinning widens a radius by 4^(1/d)."""
         rows, n_rows = np.arange(len(self._X))[:_SAMPLE], len(self._X)
         if n_rows <= _THINNING**2:
             return 0.0

@@ -1,0 +1,114 @@
+"""What the regressor and the classifier do alike."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
+
+from gramian._checks import rules
+from gramian._checks.features import check_features
+from gramian._estimator import Estimator, parameter
+from gramian._runtime.threads import thread_count
+from gramian._state.records import Fields
+from gramian.gp._conjugate import ConjugatePosterior
+from gramian.gp._latent import LatentPosterior
+from gramian.gp._search import AnyLikelihood, Hyperparameters, Settings
+from gramian.kernels._state import describe_kernel
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GaussianProcess(Estimator):
+    """An estimator whose fit is a `_posterior`, and the `_request` that it answered.
+
+    The request is whatever decides the meaning of θ, which a warm start carries over.
+    """
+
+    kernel: Any = parameter(None, positional=True)
+    n_inducing: int = parameter(1000, rules.integer(1))
+    n_restarts_optimizer: int = parameter(0, rules.integer(0))
+    warm_start: bool = parameter(False, rules.BOOLEAN)
+    random_state: int | np.random.RandomState | None = parameter(None, rules.RANDOM_STATE)
+    n_threads: int | None = parameter(None, rules.THREADS)
+    verbose: bool = parameter(False, rules.VERBOSE)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_posterior")
+
+    def _settings(
+        self, initial: Hyperparameters[AnyLikelihood], request: tuple[Any, ...], *, searches: bool
+    ) -> Settings[AnyLikelihood]:
+        """Record the request, and return what the method is told."""
+        is_warm = self.warm_start and getattr(self, "_request", None) == request
+        self._request = request
+        return Settings(
+            initial,
+            searches,
+            previous=self._posterior.hyperparameters.theta if is_warm else None,
+            n_restarts=self.n_restarts_optimizer,
+            random_state=self.random_state,
+            seed=_fixed_seed(self.random_state),
+            threads=thread_count(self.n_threads),
+            verbose=bool(self.verbose),
+        )
+
+    def _adopt(self, posterior: ConjugatePosterior | LatentPosterior, **attributes: Any) -> None:
+        self.__dict__.update(  # one step, which Ctrl-C can't split
+            attributes,
+            _posterior=posterior,
+            kernel_=posterior.hyperparameters.kernel,
+            method_=posterior.method,
+            log_marginal_likelihood_value_=posterior.log_likelihood,
+        )
+
+    def _check_queries(
+        self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
+    ) -> NDArray[Any]:
+        self._check_fitted()
+        if return_std and return_cov:
+            raise ValueError(
+                "Ask for return_std or return_cov, not both. The deviations are the square roots "
+                "of the covariance's diagonal."
+            )
+        if self.n_features_in_ != (n_features := self._posterior.X.shape[1]):
+            raise ValueError(
+                f"n_features_in_ was altered to {self.n_features_in_!r}, but the model was fitted "
+                f"on {n_features} feature(s). Restore it, or fit again."
+            )
+        return np.asarray(check_features(self, X, reset=False, accept_sparse=False))
+
+    def _hyperparameters_at(self, theta: ArrayLike | None) -> Hyperparameters[Any]:
+        """Return the fitted hyperparameters, or those at the user's `theta`."""
+        fitted: Hyperparameters[Any] = self._posterior.hyperparameters
+        if theta is None:
+            return fitted
+        values, expected = np.asarray(theta, dtype=np.float64), fitted.theta.shape
+        if values.shape != expected or not np.all(np.abs(values) < 700):  # exp overflows at 710
+            noise = ", and then of the noise" if fitted.likelihood.theta.size else ""
+            raise ValueError(
+                f"theta must hold {expected[0]} numbers between -700 and 700: the logarithms of "
+                f"the free parameters of kernel_{noise}; got {theta!r}."
+            )
+        return fitted.at(values)
+
+    def _get_state(self) -> Fields:
+        posterior = self._posterior
+        return {
+            "n_features": int(self.n_features_in_),
+            "points": posterior.X,
+            "kernel": describe_kernel(posterior.hyperparameters.kernel),
+            "method": posterior.method,
+            "log_marginal_likelihood": float(posterior.log_likelihood),
+            "posterior": posterior.get_state(),
+        }
+
+
+def _fixed_seed(random_state: Any) -> int:
+    """Return the seed of an approximation, which is 0 for None. The state is not advanced."""
+    if random_state is None:
+        return 0
+    return int(copy.deepcopy(check_random_state(random_state)).randint(2**31 - 1))
