@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import time
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,7 @@ from gramian._state.records import INT32_MAX, Fields, Record, describe_points, f
 from gramian.kernels import Kernel, Linear
 from gramian.kernels._centred import weighted_sums
 from gramian.kernels._state import describe_kernel, restore_kernel
-from gramian.rkhs._function import Function, Functions
+from gramian.rkhs._function import Function, Functions, functions
 from gramian.svm._gamma import KERNEL_NAMES, resolve_kernel
 from gramian.svm._solver import Solver, has_converged
 from gramian.svm._training import TrainingSet, check_input
@@ -91,7 +91,7 @@ class SupportVectorMachine(Estimator):
         if isinstance(kernel, str):
             raise AttributeError("function_ needs the kernel itself, not kernel='precomputed'.")
         if len(whole.weights) == 1:
-            return Function(kernel, vectors, whole.weights[0])
+            return functions(whole)
         weights = self._weights_by_problem()
         n_pairs = weights.shape[0]
         require_memory(
@@ -100,10 +100,13 @@ class SupportVectorMachine(Estimator):
             f"The functions of {n_pairs:,} pairs of classes",
             "Use decision_function, which doesn't need them.",
         )
-        return Functions(
-            Function(kernel, take(vectors, weights.indices[start:stop]), weights.data[start:stop])
-            for start, stop in itertools.pairwise(weights.indptr)
+        pairs = (
+            Expansion(
+                kernel, take(vectors, weights.indices[i:j]), weights.data[None, i:j], whole.total
+            )
+            for i, j in itertools.pairwise(weights.indptr)
         )
+        return Functions(cast(Function, functions(pair)) for pair in pairs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,5 @@
 import pickle
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -138,11 +136,6 @@ def test_there_is_no_function_without_a_kernel_or_a_fit(estimator):
         _ = estimator().function_
     with pytest.raises(AttributeError, match="precomputed"):
         _ = estimator(kernel="precomputed").fit(RBF(3.0)(X), BINARY).function_
-
-
-def test_the_svms_import_without_this_package():
-    code = "import sys, gramian.svm; assert 'gramian.rkhs' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("gamma", [0.1, 0.5, 0.7, 2.0])

@@ -50,6 +50,14 @@ def test_several_classes_their_weights_and_their_probabilities(layout):
     assert_allclose(sparse.csr_array(far.coef_).toarray(), near.coef_, atol=1e-5)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_functions_keep_their_digits(n_classes):
+    X, y = problem(n_classes)
+    model = SVC(kernel="linear", decision_function_shape="ovo").fit(X + SHIFT, y)
+    expected = model.decision_function(X + SHIFT)
+    assert_allclose(model.function_(X + SHIFT) + model.intercept_, expected, atol=1e-4)
+
+
 def test_rows_without_weight_have_no_say_in_the_centre():
     X, y = problem()
     rows, weights = np.vstack([X, X + SHIFT, X + SHIFT]), np.repeat([1, 0, 0], 200)
