@@ -21,8 +21,6 @@ from gramian._state.migrations import migrate
 from gramian._state.records import Fields, Record
 from gramian.io._archive.container import is_storable
 from gramian.io._archive.values import USE_JOBLIB, describe_value, restore_value
-from gramian.io._saved import estimators as undeclared
-from gramian.io._saved.schemas import SCHEMAS
 
 _PUBLIC_MODULES = ("gramian", "gramian.rl", "gramian.io")
 _ROUTED_METHODS = (
@@ -44,8 +42,6 @@ def describe_estimator(model: Any) -> Fields:
             "The file can hold gramian's own estimators, but not a "
             f"{kind.__module__}.{kind.__qualname__}. {USE_JOBLIB}{_other_way(model)}"
         )
-    if not isinstance(model, Estimator):
-        return _storable(undeclared.describe_estimator(model, SCHEMAS), "")  # type: ignore[no-any-return]
     document = model._get_document()
     parameters = {
         name: value if isinstance(value, BaseEstimator) else describe_value(value, name)
@@ -58,11 +54,6 @@ def describe_estimator(model: Any) -> Fields:
 def restore_estimator(record: Record, version: int) -> Estimator:
     """Return the estimator that `describe_estimator` gave these fields for, in that `version`."""
     name, given = record.text("estimator", _classes()), record.record("parameters")
-    if not issubclass(_classes()[name], Estimator):
-        record = Record(migrate(record._fields, version))
-        model: Estimator = undeclared.restore_estimator(record, SCHEMAS)
-        record.check_all_read()
-        return model
     document = {
         "estimator": name,
         "parameters": {
@@ -91,7 +82,7 @@ def _classes() -> dict[str, type[Estimator]]:
     return {
         name: kind
         for name, kind in public.items()
-        if isinstance(kind, type) and issubclass(kind, BaseEstimator)
+        if isinstance(kind, type) and issubclass(kind, Estimator)
     }
 
 
