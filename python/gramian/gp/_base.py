@@ -54,6 +54,7 @@ class GaussianProcess(Estimator):
             seed=_fixed_seed(self.random_state),
             threads=thread_count(self.n_threads),
             verbose=bool(self.verbose),
+            n_inducing=int(self.n_inducing),
         )
 
     def _adopt(self, posterior: ConjugatePosterior | LatentPosterior, **attributes: Any) -> None:

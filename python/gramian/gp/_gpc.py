@@ -166,7 +166,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
             draft.__dict__.pop("effective_sample_size_", None)
             posterior: LatentPosterior
             if method == "inducing":
-                posterior = InducingLatentPosterior.fit(points, Y, settings, int(self.n_inducing))
+                posterior = InducingLatentPosterior.fit(points, Y, settings)
             else:
                 n_draws = int(self.n_draws)
                 posterior = ExactLatentPosterior.fit(points, Y, settings, inference, n_draws)

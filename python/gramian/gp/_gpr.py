@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,13 +28,13 @@ from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
 from gramian.gp._inducing.conjugate import InducingPosterior
 from gramian.gp._likelihoods.gaussian import Gaussian
-from gramian.gp._methods import Methods
+from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.conjugate import Sizes, VecchiaPosterior
+from gramian.gp._vecchia.conjugate import VecchiaPosterior
 from gramian.kernels import Matern
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.kernels._theta import prepare_kernel
@@ -177,11 +177,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             trend = Trend.of(self.mean, self.mean_dims, data)
             if self.__sklearn_is_fitted__():
                 self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
-            predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
-            sizes = Sizes(int(self.n_neighbors), int(self.n_prediction_neighbors or predicting))
             distinct, settings = draft._start(data, trend)
-            methods = Methods(sizes, int(self.n_inducing))
-            posterior = methods.fit(self.method, data, distinct, trend, settings)
+            posterior = fit_by(self.method, data, distinct, trend, settings)
             warn_of_jitter(posterior.jitter)
             learned = posterior.hyperparameters
             if settings.searches and self.kernel is not None:
@@ -402,8 +399,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         prepared = prepare_kernel(kernel, distinct.X, variance=variance, optimize=optimize)
         initial = Hyperparameters(prepared, likelihood)
         request = kernel, white, self.noise, optimize, n_features
-        searches = optimize and initial.theta.size > 0
-        return distinct, self._settings(initial, request, searches=searches)
+        predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
+        return distinct, replace(
+            self._settings(initial, request, searches=optimize and initial.theta.size > 0),
+            n_neighbors=int(self.n_neighbors),
+            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
+        )
 
     def _describe(
         self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool

@@ -27,7 +27,7 @@ class Observations:
 
     @classmethod
     def copy_of(cls, X: NDArray[Any], y: Floats, noise: ArrayLike | None) -> Observations:
-        """Copy the checked `X` and `y`, so that the caller's later changes don't reach a model."""
+        """Copy the checked `X` and `y`, so that the caller's later changes don't affect a model."""
         return cls(
             np.array(X, dtype=np.float64, order="C"),
             np.array(y.reshape(len(X), -1), order="C"),

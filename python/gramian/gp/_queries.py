@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,8 @@ def means_and_variances(
     posterior: ConjugatePosterior, X: NDArray[Any], threads: int, *, verbose: bool
 ) -> tuple[Floats, Floats]:
     """Return the latent means, and the variances, which all targets share."""
-
-    def both(points: Floats, threads: int) -> Floats:
-        return np.column_stack(posterior.mean_and_variance(points, threads))
-
-    table = _in_chunks(both, posterior, X, threads, "Variances", verbose=verbose)
-    return table[:, :-1].copy(), table[:, -1].copy()
+    both = partial(posterior.mean_and_variance, threads=threads)
+    return _in_chunks(both, posterior, X, "Variances", verbose=verbose)
 
 
 def covariance(
@@ -72,17 +69,14 @@ def gradients(
 ) -> tuple[Floats, Floats]:
     """Return the gradients of the latent means, and of the deviation that all targets share."""
 
-    def deviation_gradient(points: Floats, threads: int) -> Floats:
+    def both(points: Floats) -> tuple[Floats, Floats]:
         deviation = np.sqrt(posterior.variance(points, threads))[:, np.newaxis]
         # Where the deviation is 0 it has a kink, and 0 is among its subgradients.
-        return posterior.variance_gradient(points, threads) / np.where(
-            deviation > 0, 2 * deviation, np.inf
-        )
+        divisor = np.where(deviation > 0, 2 * deviation, np.inf)
+        of_mean = posterior.mean_gradient(points, threads)
+        return of_mean, posterior.variance_gradient(points, threads) / divisor
 
-    return (
-        _in_chunks(posterior.mean_gradient, posterior, X, threads, "Means", verbose=verbose),
-        _in_chunks(deviation_gradient, posterior, X, threads, "Deviations", verbose=verbose),
-    )
+    return _in_chunks(both, posterior, X, "Gradients", verbose=verbose)
 
 
 def centred_draws(
@@ -126,20 +120,19 @@ def _factorise_for_draws(gram: _core.Gram, prior: _core.Gram, threads: int) -> _
 
 
 def _in_chunks(
-    answer: Callable[[Floats, int], Floats],
+    answer: Callable[[Floats], tuple[Floats, Floats]],
     posterior: ConjugatePosterior,
     X: NDArray[Any],
-    threads: int,
     title: str,
     *,
     verbose: bool,
-) -> Floats:
+) -> tuple[Floats, Floats]:
     """Ask for a few queries at a time, as each may take a number for every training row."""
     numbers = posterior.numbers_per_query + X.shape[1]
     step = max(_SOLVED_BYTES // (8 * numbers), _LEAST_SOLVED_ROWS)
-    chunks = gen_batches(len(X), step)
-    rows = with_row_bar(chunks, title, len(X), verbose=verbose)
-    return np.concatenate([answer(_floats(X[chunk]), threads) for chunk in rows])
+    chunks = with_row_bar(gen_batches(len(X), step), title, len(X), verbose=verbose)
+    first, second = zip(*(answer(_floats(X[chunk])) for chunk in chunks), strict=True)
+    return np.concatenate(first), np.concatenate(second)
 
 
 def _floats(X: NDArray[Any]) -> Floats:

@@ -58,6 +58,9 @@ class Settings(Generic[AnyLikelihood]):
     seed: int
     threads: int
     verbose: bool
+    n_inducing: int
+    n_neighbors: int = 0  # of a term of Vecchia's likelihood
+    n_prediction_neighbors: int = 0
     is_trial: bool = False
 
     def continuing(self, theta: Floats) -> Self:

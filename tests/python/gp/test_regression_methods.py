@@ -70,7 +70,7 @@ def test_auto_passes_over_a_method_that_fails(monkeypatch, error, failing, other
     def fail(*_arguments, **_options):
         raise error
 
-    monkeypatch.setattr(_methods, f"fit_{failing}", fail)
+    monkeypatch.setitem(_methods._FITS, failing, fail)
     assert auto(RBF(), noise=0.1, optimize=False).fit(*waves(400)).method_ == other
 
 
@@ -79,7 +79,7 @@ def test_an_error_of_auto_names_the_callers_row(monkeypatch):
     def fail(*_arguments, **_options):
         raise MemoryError
 
-    monkeypatch.setattr(_methods, "fit_inducing", fail)
+    monkeypatch.setitem(_methods._FITS, "inducing", fail)
     X, y = waves(400)
     messages = []
     for method in ("auto", "vecchia"):

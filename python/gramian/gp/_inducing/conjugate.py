@@ -7,6 +7,7 @@ has the mean ψᵀa and the variance r + ψᵀSψ, which includes the uncertaint
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -156,20 +157,16 @@ class InducingPosterior(ExpandedPosterior):
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         data, basis = self.data.followed_by(more), self._basis_on(threads)
-        common = (data, self.trend, self.hyperparameters)
-        if not self.jitter and _lacks_noise(more, self.hyperparameters):
-            added = None
-        else:
+        given = partial(self.given, data, self.trend, self.hyperparameters)
+        if self.jitter or not _lacks_noise(more, self.hyperparameters):
             added = self._design(more, threads).sums()
-        if added is not None and self._explains(more, added):
-            sums = self.sums.plus(added)
-            return self.given(
-                *common, basis, self.n_inducing, self.seed, jitter=self.jitter, sums=sums
-            )
+            if self._explains(more, added):
+                sums = self.sums.plus(added)
+                return given(basis, self.n_inducing, self.seed, jitter=self.jitter, sums=sums)
         require_room(data, self.trend, self.n_inducing)
         pool = np.vstack([candidates(X, self.n_inducing, self.seed) for X in (self.data.X, more.X)])
         points = choose_points(basis.kernel, pool, self.n_inducing, self.seed, threads)
-        return self.given(*common, Basis(basis.kernel, points, threads), self.n_inducing, self.seed)
+        return given(Basis(basis.kernel, points, threads), self.n_inducing, self.seed)
 
     def with_hyperparameters(
         self, hyperparameters: Hyperparameters[Gaussian], threads: int

@@ -23,17 +23,13 @@ _TRIAL_THRIFT = 16
 
 
 def fit_inducing(
-    data: Observations,
-    distinct: Observations,
-    trend: Trend,
-    settings: Settings[Gaussian],
-    n_inducing: int,
+    data: Observations, distinct: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> InducingPosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
+    learned, n_inducing, seed = settings.initial, settings.n_inducing, settings.seed
     require_room(data, trend, n_inducing)
-    seed, learned = settings.seed, settings.initial
     if settings.searches:
-        learned = _learn(distinct, trend, settings, n_inducing)
+        learned = _learn(distinct, trend, settings)
     basis = own = Basis.chosen(learned.kernel, data.X, n_inducing, seed, settings.threads)
     if settings.searches and len(distinct) > n_inducing:
         if distinct is not data:
@@ -46,9 +42,10 @@ def fit_inducing(
 
 
 def _learn(
-    data: Observations, trend: Trend, settings: Settings[Gaussian], n_inducing: int
+    data: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> Hyperparameters[Gaussian]:
     """Return the hyperparameters that maximise the bound, or where it can't guide, a likelihood."""
+    n_inducing = settings.n_inducing
     if len(data) <= n_inducing:  # where the bound is the exact likelihood
         return exact.learn(data, trend, settings)
     if not settings.initial.likelihood.is_learned:
@@ -68,7 +65,7 @@ def _learn(
         return Evaluation(solution.bound, design.gradient(solution, likelihood))
 
     thrift = _TRIAL_THRIFT if settings.is_trial else 1
-    return maximise_bound(bound, data.X, settings, n_inducing, thrift)
+    return maximise_bound(bound, data.X, settings, thrift)
 
 
 def _without_remainder(

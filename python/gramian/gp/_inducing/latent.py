@@ -113,18 +113,17 @@ class InducingLatentPosterior(LatentPosterior):
     _posteriors: Sequence[WeightPosterior] = ()
 
     @classmethod
-    def fit(
-        cls, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian], n_inducing: int
-    ) -> Self:
-        """Learn the hyperparameters if asked to, and fit on at most `n_inducing` points."""
-        learned, seed, threads = settings.initial, settings.seed, settings.threads
+    def fit(cls, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]) -> Self:
+        """Learn the hyperparameters if asked to, choose the points, and find each q."""
+        learned, n_inducing = settings.initial, settings.n_inducing
+        seed, threads = settings.seed, settings.threads
         _require_feasible(Y, learned.likelihood, n_inducing, with_gradient=settings.searches)
         evidence = Evidence(X, Y)
         if settings.searches and len(X) <= n_inducing:  # where the bound is the exact method's
             exact.require_room(X, len(Y), learned, threads, with_gradient=True)
             learned = exact.Evidence(X, Y, "variational", threads).learn(settings)
         elif settings.searches:
-            learned = maximise_bound(evidence.objective, X, settings, n_inducing, _THRIFT)
+            learned = maximise_bound(evidence.objective, X, settings, _THRIFT)
 
         basis = Basis.chosen(learned.kernel, X, n_inducing, seed, threads)
         found = evidence.evaluate(basis, learned.likelihood, seed, verbose=settings.verbose)

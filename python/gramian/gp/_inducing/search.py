@@ -67,12 +67,11 @@ def maximise_bound(
     bound: Callable[[Indices, Basis, AnyLikelihood], Evaluation],
     X: Floats,
     settings: Settings[AnyLikelihood],
-    n_inducing: int,
     thrift: int,
 ) -> Hyperparameters[AnyLikelihood]:
     """Return the hyperparameters of the highest `bound`, which is asked about some rows of `X`."""
     initial, seed, threads = settings.initial, settings.seed, settings.threads
-    pool = candidates(X, n_inducing, seed)
+    pool = candidates(X, settings.n_inducing, seed)
 
     def stage(subset: Subset) -> Stage:
         points: Floats
@@ -90,5 +89,5 @@ def maximise_bound(
         return Stage(f"{n_rows:,} rows", evaluate, bfgs, subset.has_prior)
 
     is_warm = settings.previous is not None and not settings.n_restarts
-    planned = plan(len(X), n_inducing, seed, is_warm=is_warm, thrift=thrift)
+    planned = plan(len(X), settings.n_inducing, seed, is_warm=is_warm, thrift=thrift)
     return initial.at(search([stage(subset) for subset in planned], settings))

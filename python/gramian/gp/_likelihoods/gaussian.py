@@ -62,3 +62,12 @@ class Gaussian(Likelihood):
     def variances(self, data: Observations, jitter: float = 0.0) -> Floats:
         """Return that of each row's ε."""
         return data.row_noise + (self.noise + jitter)
+
+    def log_predictive(
+        self, data: Observations, means: Floats, variances: Floats, jitter: float = 0.0
+    ) -> Floats:
+        """Return the log density of each target, if f has these `means` and `variances`."""
+        total = np.maximum(variances + self.variances(data, jitter), np.finfo(np.float64).tiny)
+        with np.errstate(over="ignore"):
+            misfits = (data.Y - means) ** 2 / total[:, np.newaxis]
+        return -(misfits + np.log(2 * np.pi * total)[:, np.newaxis]) / 2

@@ -41,11 +41,7 @@ class Sizes(NamedTuple):
 
 
 def fit_vecchia(
-    data: Observations,
-    distinct: Observations,
-    trend: Trend,
-    settings: Settings[Gaussian],
-    sizes: Sizes,
+    data: Observations, distinct: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> VecchiaPosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
 
@@ -53,9 +49,10 @@ def fit_vecchia(
         return np.random.default_rng(settings.seed).permutation(len(rows))
 
     learned, threads = settings.initial, settings.threads
+    sizes = Sizes(settings.n_neighbors, settings.n_prediction_neighbors)
     _require_room(data, learned.kernel, sizes, threads)
     if settings.searches:
-        learned = learn(Evidence(distinct, trend, shuffled(distinct)), settings, sizes.fitting)
+        learned = learn(Evidence(distinct, trend, shuffled(distinct)), settings)
     return VecchiaPosterior.given(
         data, trend, learned, sizes, shuffled(data), threads, verbose=settings.verbose
     )

@@ -21,19 +21,15 @@ _TOLERATED_DRIFT = 0.1
 _MOST_ROUNDS = 8
 
 
-def learn(
-    evidence: Evidence, settings: Settings[Gaussian], n_neighbors: int
-) -> Hyperparameters[Gaussian]:
+def learn(evidence: Evidence, settings: Settings[Gaussian]) -> Hyperparameters[Gaussian]:
     """Return the best hyperparameters, or in a trial those that are best on the subset."""
     subsets = [_TERMS_PER_DOUBLING, None] if len(evidence.X) >= _ROWS_WORTH_A_SUBSET else [None]
-    stages = [_stage(evidence, settings, n_neighbors, each) for each in subsets]
+    stages = [_stage(evidence, settings, each) for each in subsets]
     return settings.initial.at(search(stages[:1] if settings.is_trial else stages, settings))
 
 
-def _stage(
-    evidence: Evidence, settings: Settings[Gaussian], n_neighbors: int, per_doubling: int | None
-) -> Stage:
-    initial, threads, verbose = settings.initial, settings.threads, settings.verbose
+def _stage(evidence: Evidence, settings: Settings[Gaussian], per_doubling: int | None) -> Stage:
+    initial, threads, count = settings.initial, settings.threads, settings.n_neighbors
     tolerance = _TOLERANCE + _TOLERANCE_PER_ROW * len(evidence.X)
     scoring = Scoring(tolerance * (_SUBSET_LENIENCE if per_doubling else 1))
     terms: Terms
@@ -47,7 +43,7 @@ def _stage(
         for _ in range(_MOST_ROUNDS):
             if has_drifted:
                 neighbours = Neighbours(initial.at(summary.theta).kernel, evidence.X, threads)
-                terms = neighbours.terms(n_neighbors, threads, per_doubling, verbose=verbose)
+                terms = neighbours.terms(count, threads, per_doubling, verbose=settings.verbose)
             here = objective(summary.theta)
             if has_drifted:
                 # An ascent also fits the accidents of its neighbours, and two sets can take turns.
