@@ -12,6 +12,7 @@ from gramian._operators.expansion import Expansion
 from gramian._operators.grams import outer
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
+from gramian._state.caches import Caching
 from gramian._state.records import Fields, Record
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
@@ -24,7 +25,7 @@ Shared: TypeAlias = tuple[Observations, Trend, Hyperparameters[Gaussian], float,
 
 
 @dataclass(eq=False)
-class ConjugatePosterior(abc.ABC):
+class ConjugatePosterior(Caching, abc.ABC):
     """The distribution of the noise-free function, trend included, given the data.
 
     Targets share the hyperparameters, and so everything but the mean. Queries are validated dense

@@ -15,6 +15,7 @@ from gramian._checks.errors import warn
 from gramian._operators.expansion import Expansion
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
+from gramian._state.caches import Caching
 from gramian._state.records import Fields, Record
 from gramian.gp._likelihoods import LogConcave, NonGaussian
 from gramian.gp._search import Hyperparameters
@@ -45,7 +46,7 @@ class Mixture(NamedTuple):
 
 
 @dataclass(eq=False)
-class LatentPosterior(abc.ABC):
+class LatentPosterior(Caching, abc.ABC):
     """Independent latent functions with one kernel, each observed at `X` as a row of `Y`.
 
     Results have a last axis for the functions. Factors are not stored, but rebuilt on first need.

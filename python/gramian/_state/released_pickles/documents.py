@@ -369,7 +369,7 @@ _ESTIMATORS: dict[str, tuple[str, Callable[[Fields], Fields]]] = {
     "OneClassSVM": ("_fitted_kernel", _one_class),
     "SVDD": ("_fitted_kernel", _svdd),
     "SVCCV": ("cv_results_", _svccv),
-    "GaussianProcessRegressor": ("_target_shape", _gp_regressor),
+    "GaussianProcessRegressor": ("_layout", _gp_regressor),
     "GaussianProcessClassifier": ("_layout", _gp_classifier),
     "KernelRidge": ("_kernel_settings", _ridge),
     "KernelPCA": ("_kernel_settings", _pca),

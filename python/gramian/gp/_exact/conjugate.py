@@ -25,6 +25,7 @@ from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
+from gramian._state.caches import cache
 from gramian._state.records import Fields, Record, integers
 from gramian.gp._conjugate import ExpandedPosterior, Shared
 from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
@@ -52,7 +53,7 @@ class ExactPosterior(ExpandedPosterior):
     G: Floats
     R_inverse: Floats
     stages: tuple[int, ...] = ()
-    _factor: _core.Cholesky | None = None
+    _factor: _core.Cholesky | None = cache()
 
     @classmethod
     def given(

@@ -25,6 +25,7 @@ from gramian._operators.stored import row_products
 from gramian._runtime import _core
 from gramian._runtime.progress import evaluation_bar, with_row_bar
 from gramian._runtime.types import Floats
+from gramian._state.caches import Caching, cache
 from gramian._state.records import Fields, Record
 from gramian.gp._exact.evidence import Evidence, require_room
 from gramian.gp._exact.sampling import effective_sample_sizes, factorise_prior, sample
@@ -47,12 +48,12 @@ _FEW_EFFECTIVE_DRAWS = 100
 
 
 @dataclass(eq=False)
-class Latent:
+class Latent(Caching):
     """One function: its sites, the α of each Gaussian, and the factor of B or, with draws, of K."""
 
     sites: Sites
     weights: Floats
-    factor: _core.Cholesky | None = None
+    factor: _core.Cholesky | None = cache()
 
 
 @dataclass(eq=False)

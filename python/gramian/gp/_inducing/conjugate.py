@@ -18,6 +18,7 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
+from gramian._state.caches import cache
 from gramian._state.records import Fields, Record
 from gramian.gp._conjugate import ExpandedPosterior, Shared
 from gramian.gp._inducing.basis import (
@@ -56,8 +57,8 @@ class InducingPosterior(ExpandedPosterior):
     seed: int
     sums: Sums
     means: Floats
-    _basis: Basis | None = None
-    _factor: _core.Cholesky | None = None
+    _basis: Basis | None = cache()
+    _factor: _core.Cholesky | None = cache()
 
     @classmethod
     def given(

@@ -14,6 +14,7 @@ from gramian._optimise import Evaluation
 from gramian._runtime import _core
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats, Indices
+from gramian._state.caches import cache
 from gramian._state.records import Fields, Record
 from gramian.gp._exact import evidence as exact
 from gramian.gp._inducing.basis import Basis, Stream, product, require_inducing_memory
@@ -110,7 +111,7 @@ class InducingLatentPosterior(LatentPosterior):
 
     moments: Floats
     means: Floats
-    _posteriors: Sequence[WeightPosterior] = ()
+    _posteriors: Sequence[WeightPosterior] = cache(())
 
     @classmethod
     def fit(cls, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]) -> Self:

@@ -18,6 +18,7 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats, Indices
+from gramian._state.caches import cache
 from gramian._state.records import Fields, Record, integers
 from gramian.gp._conjugate import ConjugatePosterior, Shared
 from gramian.gp._likelihoods.gaussian import Gaussian
@@ -79,8 +80,8 @@ class VecchiaPosterior(ConjugatePosterior):
     sizes: Sizes
     order: Indices
     metric_kernel: Kernel
-    _terms: Terms | None = None
-    _predictor: tuple[Kriging, Floats, Floats] | None = None
+    _terms: Terms | None = cache()
+    _predictor: tuple[Kriging, Floats, Floats] | None = cache()
 
     @classmethod
     def given(
