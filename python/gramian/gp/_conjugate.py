@@ -18,7 +18,6 @@ from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
-from gramian.kernels._derivatives import query_gradient
 
 # The leading fields of a posterior, which are stored alike for every method.
 Shared: TypeAlias = tuple[Observations, Trend, Hyperparameters[Gaussian], float, float]
@@ -122,7 +121,7 @@ class ExpandedPosterior(ConjugatePosterior):
     def mean_gradient(self, X: Floats, threads: int) -> Floats:
         kernel, ones = self.hyperparameters.kernel, np.ones(len(X))
         departures = [
-            query_gradient(kernel, self.expansion.centres, X, outer(weights, ones), threads)
+            kernel._query_gradient(self.expansion.centres, X, outer(weights, ones), threads)
             for weights in self.expansion.weights
         ]
         return np.stack(departures, axis=1) + self.beta.T @ self.trend.basis_gradient(X.shape[1])

@@ -16,7 +16,6 @@ from gramian._runtime.types import Floats
 from gramian.gp._conjugate import ConjugatePosterior
 from gramian.gp._search import Settings
 from gramian.kernels import Kernel
-from gramian.kernels._data_scales import typical_variance
 
 _PROBED_ROWS = 16
 _NEGLIGIBLE = 1e-8  # of a correlation, or of its distance from 1
@@ -39,7 +38,7 @@ def warn_of_unrelated_rows(settings: Settings[Any], fitted: Kernel, X: Floats) -
 def warn_of_small_variance(posterior: ConjugatePosterior) -> None:
     """Warn if the kernel and the noise can't account for the targets."""
     data, learned = posterior.data, posterior.hyperparameters
-    allowed = typical_variance(learned.kernel, data.X) + learned.likelihood.variances(data).mean()
+    allowed = learned.kernel._typical_variance(data.X) + learned.likelihood.variances(data).mean()
     needed = posterior.trend.residual_variance(data)
     if allowed < _LEAST_VARIANCE_SHARE * needed:
         warn(

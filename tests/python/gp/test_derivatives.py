@@ -15,7 +15,6 @@ from gramian.kernels import (
     Polynomial,
     RationalQuadratic,
 )
-from gramian.kernels._derivatives import contract, diagonal_gradient, query_gradient
 from gramian.kernels._theta import get_theta, with_theta
 from tests.python.kernels import formulas
 from tests.python.kernels.formulas import STATIONARY, formula, points
@@ -46,7 +45,7 @@ def symmetric(n):
 
 
 def by_theta(kernel, X, W, threads=1):
-    return contract(kernel, X, _core.stored_gram(W), threads)
+    return kernel._contract(X, _core.stored_gram(W), threads).by_theta
 
 
 def differences(function, n_directions):
@@ -75,14 +74,14 @@ def test_gradient_by_theta(kernel):
 def test_gradient_by_the_queries(kernel):
     X, Y, W = points(37), points(11), points(37, 11)
     expected = differences(lambda step: np.sum(W * formula(kernel, X, Y + step), axis=0), 5)
-    assert_near(query_gradient(kernel, X, Y, _core.stored_gram(W), 1), expected.T)
+    assert_near(kernel._query_gradient(X, Y, _core.stored_gram(W), 1), expected.T)
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=str)
 def test_gradient_of_the_diagonal(kernel):
     Y = points(11)
     expected = differences(lambda step: formula(kernel, Y + step).diagonal(), 5)
-    assert_near(diagonal_gradient(kernel, Y), expected.T)
+    assert_near(kernel._diagonal_gradient(Y), expected.T)
 
 
 @pytest.mark.parametrize(("n_rows", "n_features"), [(1, 1), (2, 1), (193, 2), (513, 1), (40, 70)])
@@ -103,7 +102,7 @@ def test_points_that_coincide_or_nearly(kernel, apart):
 def test_matern_has_its_analytic_limit_near_distance_zero(nu, apart):
     X, W = np.array([[0.0], [3.0]]), _core.stored_gram(np.array([[1.0], [0.0]]))
     slope = {0.5: -np.sign(apart), 1.5: -3 * apart, 2.5: -5 / 3 * apart}[nu]
-    actual = query_gradient(Matern(1.0, nu=nu), X, np.array([[apart]]), W, 1)
+    actual = Matern(1.0, nu=nu)._query_gradient(X, np.array([[apart]]), W, 1)
     assert_allclose(actual, [[slope]], rtol=1e-6, atol=1e-15)
 
 
@@ -114,8 +113,8 @@ def test_timestamps_keep_their_digits(kernel, offset):
     W, V = symmetric(37), _core.stored_gram(points(37, 11))
     kernel = kernel._replace(length_scale=LENGTHS)
     assert_near(by_theta(kernel, X + offset, W), by_theta(kernel, X, W), 1e-11)
-    moved = query_gradient(kernel, X + offset, Y + offset, V, 1)
-    assert_near(moved, query_gradient(kernel, X, Y, V, 1), 1e-11)
+    moved = kernel._query_gradient(X + offset, Y + offset, V, 1)
+    assert_near(moved, kernel._query_gradient(X, Y, V, 1), 1e-11)
 
 
 def test_column_major_points_give_the_same_gradients():
@@ -123,8 +122,8 @@ def test_column_major_points_give_the_same_gradients():
     X, W = (2 * points(37, density=0.5)).round(), symmetric(37)
     assert_near(by_theta(kernel, np.asfortranarray(X), W), by_theta(kernel, X, W), 1e-12)
     V = _core.stored_gram(W)
-    given = query_gradient(kernel, np.asfortranarray(X), np.asfortranarray(X), V, 1)
-    assert_near(given, query_gradient(kernel, X, X, V, 1), 1e-12)
+    given = kernel._query_gradient(np.asfortranarray(X), np.asfortranarray(X), V, 1)
+    assert_near(given, kernel._query_gradient(X, X, V, 1), 1e-12)
 
 
 def test_the_gradient_is_the_same_for_any_number_of_threads():

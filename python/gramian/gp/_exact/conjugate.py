@@ -34,8 +34,6 @@ from gramian.gp._observations import Observations
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.kernels._base import Kernel
-from gramian.kernels._data_scales import typical_variance
-from gramian.kernels._derivatives import contract, diagonal_gradient, query_gradient
 
 _COLUMNS_PER_TARGET, _COLUMNS_PER_TERM = 7, 12
 
@@ -111,7 +109,7 @@ class ExactPosterior(ExpandedPosterior):
         low_rank = np.hstack([self.alpha, math.sqrt(n_targets) * self.G])
         inverse = self._cholesky(threads).inverse(threads=threads)
         weights = _core.sum_gram(outer(low_rank), scaled(inverse, -n_targets))
-        gradient = contract(self.hyperparameters.kernel, self.data.X, weights, threads)
+        gradient = self.hyperparameters.kernel._contract(self.data.X, weights, threads).by_theta
         if self.hyperparameters.likelihood.is_learned:
             trace = _core.diagonal(weights, threads=threads).sum()
             gradient = np.append(gradient, self.hyperparameters.likelihood.noise * trace)
@@ -120,7 +118,7 @@ class ExactPosterior(ExpandedPosterior):
     def average_information(self, threads: int) -> Floats:
         """Return ½ (∂ᵢC α)ᵀ P (∂ⱼC α), the curvature of Gilmour et al. (1995), by differences."""
         here, alpha, Q = self.hyperparameters, self.alpha, self.Q
-        if self.jitter or typical_variance(here.kernel, self.data.X) * np.mean(alpha**2) > 1e8:
+        if self.jitter or here.kernel._typical_variance(self.data.X) * np.mean(alpha**2) > 1e8:
             raise FloatingPointError("With so little noise, rounding swamps the differences.")
 
         def product(theta: Floats) -> Floats:
@@ -156,9 +154,9 @@ class ExactPosterior(ExpandedPosterior):
         weights = self._cholesky(threads).solve(self.expansion.gram(X, threads), threads=threads)
         U = (self.trend.basis(X) - weights @ self.trend.basis(self.data.X)) @ self.R_inverse
         weights += U @ self.G.T
-        by_kernel = query_gradient(kernel, self.data.X, X, _core.stored_gram(weights.T), threads)
+        by_kernel = kernel._query_gradient(self.data.X, X, _core.stored_gram(weights.T), threads)
         by_basis = U @ self.R_inverse.T @ self.trend.basis_gradient(X.shape[1])
-        return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
+        return kernel._diagonal_gradient(X) + 2 * (by_basis - by_kernel)
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # Their equation 5.12, with P for C⁻¹, which estimates β anew each time (Dubrule 1983).

@@ -19,7 +19,6 @@ from gramian.gp._latent import LogEvidence
 from gramian.gp._likelihoods import LogConcave, NonGaussian
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._search import Hyperparameters, Settings, Stage, search
-from gramian.kernels._derivatives import contract
 
 INFERENCES: dict[str, type[Laplace | ExpectationPropagation | Variational]] = {
     "laplace": Laplace,
@@ -66,7 +65,7 @@ class Evidence:
             if not with_gradient:
                 return LogEvidence(value, np.empty(0), converged)
             by_kernel = self._pose(at.likelihood, index).evidence_by_kernel(posterior)
-            gradient = contract(at.kernel, self._X, by_kernel, self._threads)
+            gradient = at.kernel._contract(self._X, by_kernel, self._threads).by_theta
             return LogEvidence(value, gradient, converged)
 
         return LogEvidence.mean(map(term, range(len(self._Y))))

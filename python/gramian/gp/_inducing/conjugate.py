@@ -35,8 +35,6 @@ from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
-from gramian.kernels._data_scales import typical_variance
-from gramian.kernels._derivatives import diagonal_gradient, query_gradient
 
 # As shares of the prior variance: a noise that counts as none, and the least that stands in for it.
 _NO_NOISE, _LEAST_JITTER = 1e-14, 1e-10
@@ -78,7 +76,7 @@ class InducingPosterior(ExpandedPosterior):
         if not jitter and _lacks_noise(data, hyperparameters):
             # m functions can't pass through n points. What they miss has to count as noise.
             pool = candidates(data.X, n_inducing, seed)
-            least = _LEAST_JITTER * typical_variance(basis.kernel, pool)
+            least = _LEAST_JITTER * basis.kernel._typical_variance(pool)
             jitter = max(Stream(basis, pool).mean_remainder(), least)
         noise, m = hyperparameters.likelihood.variances(data, jitter), len(basis)
         sums, factor, means, bound = Design(basis, data, trend, noise, verbose=verbose).solve(sums)
@@ -148,9 +146,9 @@ class InducingPosterior(ExpandedPosterior):
         vectors = self._expand(X, threads)[0]
         spread = self._cholesky(threads).solve(_core.stored_gram(vectors.T), threads=threads)
         gains = product(vectors[:, :m] - spread[:, :m], self._basis_on(threads).whitener, threads)
-        by_kernel = query_gradient(kernel, self.points, X, _core.stored_gram(gains.T), threads)
+        by_kernel = kernel._query_gradient(self.points, X, _core.stored_gram(gains.T), threads)
         by_basis = spread[:, m:] @ self.trend.basis_gradient(X.shape[1])
-        return diagonal_gradient(kernel, X) + 2 * (by_basis - by_kernel)
+        return kernel._diagonal_gradient(X) + 2 * (by_basis - by_kernel)
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         errors, variances = self._design(self.data, threads).left_out(self._solution(threads))
@@ -183,7 +181,7 @@ class InducingPosterior(ExpandedPosterior):
         """Whether the points serve new rows so well that these have not earned one of their own."""
         # Beyond the old rows' mean, their remainder may be one inducing point's share of the total.
         allowance = self.sums.remainder * (len(more) / len(self.data) + 1 / len(self.points))
-        prior = len(more) * typical_variance(self.hyperparameters.kernel, more.X)
+        prior = len(more) * self.hyperparameters.kernel._typical_variance(more.X)
         return added.remainder <= max(allowance, _LEAST_JITTER * prior)
 
     def _basis_on(self, threads: int) -> Basis:
@@ -221,5 +219,5 @@ def _lacks_noise(data: Observations, hyperparameters: Hyperparameters[Gaussian])
     if hyperparameters.likelihood.is_learned:
         return False
     quietest = int(data.row_noise.argmin())
-    prior = typical_variance(hyperparameters.kernel, data.X[quietest : quietest + 1])
+    prior = hyperparameters.kernel._typical_variance(data.X[quietest : quietest + 1])
     return bool(data.row_noise[quietest] + hyperparameters.likelihood.noise <= _NO_NOISE * prior)

@@ -19,7 +19,6 @@ from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factorise
 from gramian.gp._inducing.basis import NUGGET, Basis, product
-from gramian.kernels._derivatives import contract
 
 _LEAST_BLOCK_ROWS = 256
 
@@ -62,7 +61,9 @@ class KernelGradient:
         by_prior += product(self._weights, self._weights.T, threads)
         by_prior = (by_prior + by_prior.T) / -4
         by_prior[np.diag_indices(m)] *= 1 + NUGGET
-        self.total = contract(basis.kernel, basis.points, _core.stored_gram(by_prior), threads)
+        self.total = basis.kernel._contract(
+            basis.points, _core.stored_gram(by_prior), threads
+        ).by_theta
 
     def add(self, X: Floats, vectors: Floats, slopes: Floats, precision: Floats) -> Floats:
         """Add the terms of some rows, and return their gains, (Φ − ΨS')L⁻¹."""
@@ -77,5 +78,7 @@ class KernelGradient:
             points = np.vstack([self._basis.points, X[block]])
             weights = np.diag(np.append(np.zeros(m), -self._n_targets / 2 * precision[block]))
             weights[m:, :m], weights[:m, m:] = by_cross[block], by_cross[block].T
-            self.total += contract(self._basis.kernel, points, _core.stored_gram(weights), threads)
+            self.total += self._basis.kernel._contract(
+                points, _core.stored_gram(weights), threads
+            ).by_theta
         return gains

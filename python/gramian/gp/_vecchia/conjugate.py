@@ -31,7 +31,6 @@ from gramian.gp._vecchia.kriging import Kriged, Kriging, compact
 from gramian.gp._vecchia.neighbours import Neighbours, Terms
 from gramian.gp._vecchia.search import learn
 from gramian.kernels import Kernel
-from gramian.kernels._derivatives import diagonal_gradient, query_gradient
 
 
 class Sizes(NamedTuple):
@@ -172,7 +171,7 @@ class VecchiaPosterior(ConjugatePosterior):
         weights = kriged.weights + np.einsum("qp,qpm->qm", w, kriged.solutions)
         by_basis = w @ self.trend.basis_gradient(X.shape[1])
         by_kernel = self._by_queries(X, kriged, weights, threads)
-        return diagonal_gradient(self.hyperparameters.kernel, X) + 2 * (by_basis - by_kernel)
+        return self.hyperparameters.kernel._diagonal_gradient(X) + 2 * (by_basis - by_kernel)
 
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # β moves when a row leaves, which raises the error and its variance by the same factor.
@@ -248,12 +247,8 @@ class VecchiaPosterior(ConjugatePosterior):
         matrix = kriged.matrix(len(kriging.X), weights)
         for group in kriging.groups(X, threads):
             rows, own = compact(matrix[group])
-            gradient[group] = query_gradient(
-                self.hyperparameters.kernel,
-                kriging.X[rows],
-                X[group],
-                _core.stored_gram(own.toarray().T),
-                threads,
+            gradient[group] = self.hyperparameters.kernel._query_gradient(
+                kriging.X[rows], X[group], _core.stored_gram(own.toarray().T), threads
             )
         return gradient
 

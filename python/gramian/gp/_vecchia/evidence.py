@@ -24,7 +24,6 @@ from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Terms
-from gramian.kernels._data_scales import typical_variance
 from gramian.kernels._theta import get_theta
 
 # How the core divides the terms among its tasks.
@@ -110,7 +109,7 @@ class Evidence:
         )
         for share in (0.0, *JITTERS):
             try:
-                jitter = share and share * typical_variance(kernel, self.X)
+                jitter = share and share * kernel._typical_variance(self.X)
                 noise = self._row_noise + (hyperparameters.likelihood.noise + jitter)
                 blocks = _core.Neighbourhoods(
                     formula.core, table, noise, table[rows], noise[rows], terms.neighbours
