@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from gramian._checks.errors import InputError, Parameter
 from gramian._runtime import threads
-
-_Estimator = TypeVar("_Estimator")
 
 
 @dataclass(frozen=True)
@@ -76,21 +73,3 @@ RANDOM_STATE = (
     | integer(0, 2**32 - 1)
     | Rule("a numpy RandomState", lambda value: isinstance(value, np.random.RandomState))
 )
-
-
-def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
-    """Check each of the estimator's parameters against the rule of its name."""
-    for name, rule in rules.items():
-        rule.check(name, getattr(estimator, name))
-
-
-@contextmanager
-def staged(estimator: _Estimator) -> Iterator[_Estimator]:
-    """Yield a draft to fit, whose attributes become the estimator's only if the block succeeds."""
-    draft = object.__new__(type(estimator))
-    vars(draft).update(vars(estimator))
-    # A fit on samples that have no columns would not overwrite these.
-    vars(draft).pop("n_features_in_", None)
-    vars(draft).pop("feature_names_in_", None)
-    yield draft
-    estimator.__dict__ = vars(draft)  # one step, which Ctrl-C can't split

@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 import gramian
+from gramian import KernelRidge
 from gramian._checks.arrays import check_numbers, check_points
 from gramian._checks.features import check_features, check_sample_weight
-from gramian._checks.rules import NONE, integer, one_of, staged
+from gramian._checks.rules import NONE, integer, one_of
 
 
 def checked(X):
@@ -153,8 +154,9 @@ def test_an_error_prints_and_pickles_under_its_public_name(fail, name, parameter
 
 
 def test_a_draft_reaches_the_estimator_only_at_the_end():
-    estimator = BaseEstimator()
-    with staged(estimator) as draft:
+    estimator = KernelRidge()
+    parameters = dict(vars(estimator))
+    with estimator._draft() as draft:
         draft.answer_ = 42
-        assert vars(estimator) == {}
-    assert vars(estimator) == {"answer_": 42}
+        assert vars(estimator) == parameters
+    assert vars(estimator) == parameters | {"answer_": 42}

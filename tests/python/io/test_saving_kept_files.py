@@ -259,13 +259,20 @@ def test_every_public_kernel_has_all_its_parameters_in_a_kept_file():
         assert kind.__name__.lower() in names
 
 
-def outline(node):
-    """Return the names of the fields, without their values."""
-    if isinstance(node, dict):
-        return {name: outline(value) for name, value in node.items()}
-    return (
-        [outline(each) for each in node if isinstance(each, dict)] if type(node) is list else None
-    )
+def assert_same_fields(found, kept, place=""):
+    """Compare the names of the fields. An estimator or a kernel may have gained a parameter."""
+    if isinstance(kept, dict):
+        may_grow = place.endswith(".parameters") or "active_dims" in kept
+        assert found.keys() >= kept.keys() if may_grow else found.keys() == kept.keys(), place
+        for name, each in kept.items():
+            assert_same_fields(found[name], each, f"{place}.{name}")
+    elif isinstance(kept, list):
+        assert isinstance(found, list), place
+        objects = ([each for each in side if isinstance(each, dict)] for side in (found, kept))
+        for one, other in zip(*objects, strict=True):
+            assert_same_fields(one, other, place)
+    else:
+        assert not isinstance(found, dict | list), place
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -273,4 +280,4 @@ def test_the_fields_change_only_with_the_version(case, tmp_path):
     gramian.save(fitted(case), tmp_path / "model")
     document = unpack(tmp_path / "model")[0]
     kept = KEPT / f"v{document['version']}" / "files" / f"{case}.gramian"
-    assert outline(document) == outline(unpack(kept)[0])
+    assert_same_fields(document, unpack(kept)[0])

@@ -56,12 +56,7 @@ def restore_estimator(record: Record, version: int) -> Estimator:
     name, given = record.text("estimator", _classes()), record.record("parameters")
     document = {
         "estimator": name,
-        "parameters": {
-            each: restore_estimator(given.record(each), version)
-            if _is_estimator(given.take(each))
-            else restore_value(given, each)
-            for each in given.names()
-        },
+        "parameters": {each: _restore_parameter(given, each, version) for each in given.names()},
         "feature_names": record.take("feature_names"),
         "state": _with_estimators(record.take("state"), f"{record.place}state.", version),
     }
@@ -118,6 +113,12 @@ def _storable(value: Any, name: str) -> Any:
                 "kernel='precomputed'."
             )
     raise ValueError(f"The file has no place for its {name}, {reprlib.repr(value)}. {USE_JOBLIB}")
+
+
+def _restore_parameter(given: Record, name: str, version: int) -> Any:
+    if _is_estimator(given.take(name)):
+        return restore_estimator(given.record(name), version)
+    return restore_value(given, name)
 
 
 def _is_estimator(field: object) -> bool:
