@@ -13,6 +13,7 @@ from gramian.kernels._base import Constant, Kernel, Product, Sum
 from gramian.kernels._dot_product import Linear, Polynomial, Sigmoid
 from gramian.kernels._periodic import Periodic
 from gramian.kernels._stationary import RBF, Laplacian, Matern, RationalQuadratic
+from gramian.kernels._tanimoto import Tanimoto
 
 __all__ = [
     "RBF",
@@ -27,4 +28,5 @@ __all__ = [
     "RationalQuadratic",
     "Sigmoid",
     "Sum",
+    "Tanimoto",
 ]
