@@ -10,6 +10,7 @@ array([[2.   , 0.271],
 """
 
 from gramian.kernels._base import Constant, Kernel, Product, Sum
+from gramian.kernels._chordal import Chordal
 from gramian.kernels._dot_product import Linear, Polynomial, Sigmoid
 from gramian.kernels._periodic import Periodic
 from gramian.kernels._stationary import RBF, Laplacian, Matern, RationalQuadratic
@@ -17,6 +18,7 @@ from gramian.kernels._tanimoto import Tanimoto
 
 __all__ = [
     "RBF",
+    "Chordal",
     "Constant",
     "Kernel",
     "Laplacian",
