@@ -56,7 +56,8 @@ class KernelQIteration(Estimator):
     Parameters
     ----------
     kernel : Kernel, optional
-        `RBF`, `Laplacian`, `Matern`, `RationalQuadratic`, `Periodic`, or a sum or product of them.
+        `RBF`, `Laplacian`, `Matern`, `RationalQuadratic`, `Periodic`, `Chordal`, or a sum or
+        product of them.
         By default, an `RBF` whose length scale for each of the d features is its standard
         deviation times m^(−1/2d), where m is the mean number of transitions for an action.
     discount : float, default=0.99
