@@ -1,8 +1,8 @@
 """What users have stored: saved files and pickles, beside all that each model did at the time.
 
 ``saved/v1`` was written by release 0.1.0 (commit 6fd6229), with NumPy 2.4, SciPy 1.17 and
-scikit-learn 1.9. When the format gets a new version, ``keep("v2")`` adds its folder. A kept file is
-never replaced. Only public names appear here, so that any release can be the writer.
+scikit-learn 1.9. Each later version of the format adds its folder, as ``keep("v2")`` did. A kept
+file is never replaced. Only public names appear here, so that any release can be the writer.
 """
 
 import copy
