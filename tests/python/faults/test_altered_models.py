@@ -44,7 +44,7 @@ def array_paths(value, path=()):
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
             yield from array_paths(item, (*path, index))
-    elif sparse.issparse(value) or type(value).__module__.startswith("gramian."):
+    elif sparse.issparse(value) or type(value).__module__.startswith("gramian"):
         for name, item in getattr(value, "__dict__", {}).items():
             yield from array_paths(item, (*path, name))
 
