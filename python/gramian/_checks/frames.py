@@ -11,7 +11,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import get_pyarrow
+from narwhals.dependencies import get_pandas, get_pyarrow
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -33,6 +33,9 @@ def as_tabular(values: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
             values = pyarrow.chunked_array([values])
         elif isinstance(values, pyarrow.RecordBatch):
             values = pyarrow.Table.from_batches([values])
+    pandas = get_pandas()
+    if pandas and isinstance(values, pandas.Index | pandas.api.extensions.ExtensionArray):
+        values = pandas.Series(values)
     tabular = nw.from_native(values, allow_series=True, pass_through=True)
     if isinstance(tabular, nw.LazyFrame):
         raise InputError("A lazy frame has no rows yet. Pass the result of collect() or compute().")
@@ -83,12 +86,17 @@ def read_labels(values: Any, name: str) -> Any:
 
 def _frame_numbers(frame: nw.DataFrame[Any], name: str) -> NDArray[Any]:
     dtypes = set(frame.schema.values())
-    if len(dtypes) <= 1 and all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+    if len(dtypes) <= 1 and all(map(_is_plain, dtypes)):
         block = frame.to_numpy()  # a view, where the library can give one
         if block.dtype != object:  # as pandas gives for its nullable types
             return block
     columns = map(frame.get_column, frame.columns)
     return np.column_stack([_column_numbers(each, _title(each.name, name)) for each in columns])
+
+
+def _is_plain(dtype: Any) -> bool:
+    """Tell whether NumPy has this type of number."""
+    return bool(dtype.is_float() or dtype.is_integer()) and dtype not in (nw.Int128, nw.UInt128)
 
 
 def _column_numbers(column: nw.Series[Any], title: str) -> NDArray[Any]:
@@ -100,7 +108,8 @@ def _column_numbers(column: nw.Series[Any], title: str) -> NDArray[Any]:
     dtype = column.dtype
     # Python's numbers count as Object, and pandas's sparse columns as Unknown.
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown):
-        values = column.to_numpy()
+        is_wide = dtype.is_integer() and not _is_plain(dtype)
+        values = (column.cast(nw.Float64) if is_wide else column).to_numpy()
         if values.dtype.kind in "biuf":
             return values
         if values.dtype == object and all(isinstance(value, _NUMBER) for value in values):

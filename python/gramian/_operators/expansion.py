@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from gramian._checks.points import count_samples, row_chunks
 from gramian._operators.callables import KernelFunction, callable_gram, take
@@ -17,6 +18,7 @@ from gramian._runtime.progress import with_row_bar
 from gramian._runtime.types import Floats
 from gramian.kernels import Kernel
 from gramian.kernels._base import BoundKernel, Centring
+from gramian.kernels._centred import tilt_sums
 
 AnyKernel: TypeAlias = Kernel | KernelFunction | Literal["precomputed"]
 _Value = TypeVar("_Value")
@@ -70,7 +72,7 @@ class Expansion:
             bar=bar,
         )
         if self.total == 0 and self.centring.height:
-            sums += np.einsum("ji,i->j", self.weights, self.centring.tilts)
+            sums += self.left_out(sparse.csr_array)
         return sums
 
     def reduce(
@@ -121,8 +123,7 @@ class Expansion:
 
         `squared_norm` is ‖f‖². A precomputed kernel needs each sample's k(x, x), as `diagonal`.
         """
-        if self.centring.height:
-            squared_norm = self._cached("squared_norm", lambda: self._squared_norm(threads))
+        squared_norm = self.squared_norm(squared_norm, threads)
         if diagonal is None and isinstance(self.kernel, Kernel):
             diagonal = self.kernel._constant_diagonal()
         own = self._diagonal(X, threads) if diagonal is None else diagonal
@@ -136,6 +137,23 @@ class Expansion:
         if self.total is None or not isinstance(kernel, Kernel):
             return Centring(kernel)
         return self._cached("centring", lambda: kernel._centre(self.centres))
+
+    def left_out(self, by_function: Callable[[Floats], Any]) -> Floats:
+        """Return the constant that centring takes from each function, whose weights sum to 0.
+
+        `by_function` lays the weights out as a CSR matrix with a row for each function.
+        """
+        weights, constants = self.cache.get("left_out", (None, None))
+        if not np.array_equal(weights, self.weights):
+            constants = tilt_sums(self.centring, by_function(self.weights))
+            self.cache["left_out"] = self.weights.copy(), constants
+        return np.asarray(constants)
+
+    def squared_norm(self, uncentred: float, threads: int) -> float:
+        """Return ‖f‖² under the kernel that is evaluated, given its value under the kernel."""
+        if not self.centring.height:
+            return uncentred
+        return self._cached("squared_norm", lambda: self._squared_norm(threads))
 
     def _cached(self, name: str, compute: Callable[[], _Value]) -> _Value:
         if (value := self.cache.get(name)) is None:

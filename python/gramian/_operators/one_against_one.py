@@ -114,7 +114,7 @@ class PairDecisions:
     def _layout(self) -> tuple[Floats, NDArray[np.integer], Floats]:
         """Return the core's arguments. The intercepts take in what centring leaves out."""
         weights, intercepts = self.expansion.weights, self.intercepts
-        _, tilts, height = self.expansion.centring
-        if height:
-            intercepts = intercepts + weights_by_pair(weights, self.counts) @ tilts
+        if self.expansion.centring.height:
+            by_pair = functools.partial(weights_by_pair, counts=self.counts)
+            intercepts = intercepts + self.expansion.left_out(by_pair)
         return weights, self.counts, intercepts

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
-from sklearn.base import ClassifierMixin
 
 from gramian._checks import rules
 from gramian._checks.features import check_features
 from gramian._checks.labels import encode_labels
 from gramian._estimator import parameter
+from gramian._estimator.scores import ClassifierMixin
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
@@ -49,7 +49,7 @@ _LABEL_NOISE = rules.Rule(
 @public("gramian")
 @explaining(OF_CLASSIFIER)
 @dataclass(kw_only=True, eq=False, repr=False)
-class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: ignore[misc]  # scikit-learn is untyped
+class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
     """Classification with a Gaussian process, whose probabilities allow for what it doesn't know.
 
     A latent function f has a Gaussian-process prior with mean 0, and the second class has the

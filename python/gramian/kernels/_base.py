@@ -70,7 +70,8 @@ class Centring(NamedTuple):
     """
 
     kernel: "Kernel"
-    tilts: "Floats | float" = 0.0  # at the points that it was centred on
+    # The tilts of the points that it was centred on are the sum of each ``offsets @ origin``.
+    terms: tuple[tuple[Floats, Floats], ...] = ()
     height: float = 0.0
 
 
@@ -676,7 +677,7 @@ class Sum(CompositeKernel):
 
     def _centre(self, X: Matrix, weights: Floats | None = None) -> Centring:
         a, b = self.k1._centre(X, weights), self.k2._centre(X, weights)
-        return Centring(Sum(a.kernel, b.kernel), a.tilts + b.tilts, a.height + b.height)
+        return Centring(Sum(a.kernel, b.kernel), a.terms + b.terms, a.height + b.height)
 
     def _log(self, X: Floats, Y: Floats) -> Floats:
         return np.logaddexp(self.k1._log(X, Y), self.k2._log(X, Y))
@@ -750,8 +751,8 @@ class Product(CompositeKernel):
         amplitude, varying = self._factorise()
         if len(varying) != 1 or not (centring := varying[0]._centre(X, weights)).height:
             return Centring(self)
-        kernel, tilts, height = centring
-        return Centring(amplitude * kernel, amplitude * tilts, amplitude * height)
+        terms = tuple((offsets, amplitude * origin) for offsets, origin in centring.terms)
+        return Centring(amplitude * centring.kernel, terms, amplitude * centring.height)
 
     def _log(self, X: Floats, Y: Floats) -> Floats:
         return self.k1._log(X, Y) + self.k2._log(X, Y)

@@ -4,6 +4,7 @@ x·y = (x − c)·(y − c) + c·(x − c) + c·(y − c) + c·c
 """
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -91,33 +92,58 @@ def centre_linear(
     if kernel.active_dims is not None:
         origin = _Origin(np.array(kernel.active_dims)[origin.columns], origin.values)
     offsets = _dense_columns(X, origin.columns) - origin.values
-    tilts = slope * np.einsum("ij,j->i", offsets, origin.values)
-    return Centring(_Shifted(kernel, origin=origin), tilts, height)
+    return Centring(_Shifted(kernel, origin=origin), ((offsets, slope * origin.values),), height)
 
 
-def centred_points(X: Any) -> Any:
-    """Return the points, measured from their median if that is far from 0."""
-    return _Origin.amid(_sample(X)).subtract_from(X)
+def tilts(centring: Centring, n_points: int) -> Floats:
+    """Return the tilt of each point."""
+    each = (np.einsum("ij,j->i", offsets, origin) for offsets, origin in centring.terms)
+    return sum(each, np.zeros(n_points))
+
+
+def tilt_sums(centring: Centring, weights: Any) -> Floats:
+    """Return ``weights @ tilts`` for CSR weights, as w·c with the very w of `weighted_sums`."""
+    total = np.zeros(weights.shape[0])
+    for offsets, origin in centring.terms:
+        for sums, coordinate in zip(_column_sums(weights, offsets), origin, strict=True):
+            total += sums * coordinate
+    return total
 
 
 def weighted_sums(weights: Any, X: Any) -> Any:
     """Return ``weights @ X`` for CSR weights, taking a row's total as 0 if it is only rounding."""
-    origin = _Origin.amid(_sample(X))
-    offsets, totals = origin.subtract_from(X), weights.sum(axis=1)
+    origin, totals = _Origin.amid(_sample(X)), weights.sum(axis=1)
     totals[np.abs(totals) <= _ROUNDING * abs(weights).sum(axis=1)] = 0
+    far = np.outer(totals, origin.values)
+    offsets = _dense_columns(X, origin.columns) - origin.values
+    for column, column_sums in enumerate(_column_sums(weights, offsets)):
+        far[:, column] += column_sums
     if isinstance(X, np.ndarray):
-        sums = weights @ offsets
-        sums[:, origin.columns] += np.outer(totals, origin.values)
+        sums = weights @ X
+        sums[:, origin.columns] = far
         return sums
     # SciPy's product takes memory for every column, so it gets only those in use.
-    used, renumbered = np.unique(np.r_[origin.columns, offsets.indices], return_inverse=True)
-    far, entries = np.split(renumbered, [len(origin.columns)])
-    narrow = sparse.csr_array((offsets.data, entries, offsets.indptr), (X.shape[0], len(used)))
-    centre = _sparse_row(origin.values, far, len(used))
-    sums = (weights @ narrow + sparse.csr_array(totals[:, np.newaxis]) @ centre).sorted_indices()
+    used, renumbered = np.unique(X.indices, return_inverse=True)
+    near = X.data * ~np.isin(X.indices, origin.columns, kind="sort")
+    sums = (
+        weights @ sparse.csr_array((near, renumbered, X.indptr), (X.shape[0], len(used)))
+    ).tocoo()
+    rows = np.r_[sums.row, np.arange(len(far)).repeat(far.shape[1])]
+    columns = np.r_[used[sums.col], np.tile(origin.columns, len(far))]
     return sparse.csr_array(
-        (sums.data, used[sums.indices], sums.indptr), (weights.shape[0], X.shape[1])
+        (np.r_[sums.data, far.ravel()], (rows, columns)), (len(far), X.shape[1])
     )
+
+
+def _column_sums(weights: Any, offsets: Floats) -> Iterator[Floats]:
+    """Yield the columns of ``weights @ offsets``, added in order, so that any machine rounds alike.
+
+    They nearly cancel, and c magnifies their rounding, which a stored intercept must undo exactly.
+    """
+    rows = np.arange(weights.shape[0]).repeat(np.diff(weights.indptr))
+    for column in offsets.T:
+        terms = weights.data * column[weights.indices]
+        yield np.bincount(rows, terms, weights.shape[0]).astype(np.float64, copy=False)
 
 
 def _sample(rows: Any) -> Any:

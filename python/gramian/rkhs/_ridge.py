@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian._checks import rules
@@ -19,6 +19,7 @@ from gramian._checks.errors import warn
 from gramian._checks.features import check_sample_weight
 from gramian._checks.targets import check_targets
 from gramian._estimator import parameter
+from gramian._estimator.scores import RegressorMixin
 from gramian._operators.conjugate_gradients import (
     RidgeSystem,
     conjugate_gradients,

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -18,6 +17,7 @@ from gramian._checks import rules
 from gramian._checks.errors import InPython, Message, Parameter, warn
 from gramian._checks.labels import encode_labels
 from gramian._estimator import parameter
+from gramian._estimator.scores import ClassifierMixin
 from gramian._operators.one_against_one import (
     PairDecisions,
     count_pairs,
@@ -57,7 +57,7 @@ def _gives_probabilities(model: Classifier) -> bool:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Classifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
+class Classifier(ClassifierMixin, SupportVectorMachine):
     """Labels, weights, votes and probabilities. A formulation supplies the bounds and the solve."""
 
     probability: bool = parameter(False, rules.BOOLEAN)

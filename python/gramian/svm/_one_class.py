@@ -114,10 +114,10 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
                 rewards=0 - training.tilts,
                 previous=previous_coefficients(self, X),
             )
-            level = boundary.level - boundary.slack + training.height * (1 - _SUM_ROUNDING)
+            level = boundary.level - boundary.slack + training.centring.height * (1 - _SUM_ROUNDING)
             model.offset_ = np.array([total * level + (boundary.beta * training.tilts).sum()])
             model.intercept_ = -model.offset_
-            model.dual_objective_ -= training.height * total**2 / 2
+            model.dual_objective_ -= training.centring.height * total**2 / 2
             model._store_solution(training, boundary.beta)
         return self
 

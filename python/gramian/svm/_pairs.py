@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gramian._checks.errors import InputError, InPython
 from gramian._checks.rules import NON_NEGATIVE
 from gramian._operators.expansion import Expansion
-from gramian._operators.one_against_one import PairDecisions, pair_numbers
+from gramian._operators.one_against_one import PairDecisions
 from gramian._runtime import _core
 from gramian._runtime.types import Floats, Indices
 from gramian.svm._solver import Solver
@@ -68,14 +68,16 @@ class PairFit:
         labels, training = problem.labels, problem.training
         support = np.flatnonzero(self.coefficients.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
-        weights, intercept = self.coefficients.take(support, axis=1), self.intercept
-        if training.height:
-            numbers = pair_numbers(labels[support], problem.n_classes).ravel()
-            tilted = (weights * training.tilts[support]).ravel()
-            intercept = intercept - np.bincount(numbers, tilted, len(intercept))
+        weights = self.coefficients.take(support, axis=1)
         sums = Expansion(training.kernel, training.centres(support), weights, total=0)
-        counts = np.bincount(labels[support], minlength=problem.n_classes)
-        return support, PairDecisions(sums, counts, intercept)
+        counts, zeros = (
+            np.bincount(labels[support], minlength=problem.n_classes),
+            0 * self.intercept,
+        )
+        shift = training.intercept_shift(
+            sums, lambda f, X: PairDecisions(f, counts, zeros).values(X, 1)
+        )
+        return support, PairDecisions(sums, counts, self.intercept + shift)
 
 
 def name_pair(classes: NDArray[np.generic], number: int) -> str:

@@ -13,13 +13,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.utils import column_or_1d
 
 from gramian._checks import rules
 from gramian._checks.errors import InPython, Message, Parameter
 from gramian._checks.targets import check_targets
 from gramian._estimator import parameter
+from gramian._estimator.scores import RegressorMixin
 from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
@@ -31,7 +31,7 @@ _SCALE_Y = InPython("scale y", "scale the targets")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Regressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
+class Regressor(RegressorMixin, SupportVectorMachine):
     """Targets, bounds and predictions. A formulation supplies `_tube`."""
 
     C: float = parameter(1.0, rules.POSITIVE)
@@ -67,9 +67,9 @@ class Regressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
             coefficients = model._solve(
                 training.gram, targets, weights, previous_coefficients(self, X)
             )
-            model.intercept_ -= (coefficients * training.tilts).sum()
             model._fitted_C = float(self.C)
             model._store_solution(training, coefficients)
+            model.intercept_ += training.intercept_shift(model._stored, lambda f, X: f(X, 1))
         return self
 
     def predict(self, X: Any) -> Floats:

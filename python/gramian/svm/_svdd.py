@@ -322,9 +322,13 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
         offset = float(np.quantile(scores, rate, method="weibull"))
         # Equal rows score alike only to rounding, and those on the ball only to the tolerance.
         rounding = ROUNDING * abs(offset)
-        thickness = 0 if self.fit_status_ else 4 * float(self.kkt_gap_[0]) / self._total
+        norm = self._expansion().squared_norm(
+            self._squared_centre_norm, thread_count(self.n_threads)
+        )
+        gap = 0 if self.fit_status_ else float(self.kkt_gap_[0]) / self._total
+        thickness = 4 * (gap + ROUNDING * (abs(norm) + self.radius_**2))
         tied = np.count_nonzero(np.abs(scores - offset) <= rounding)
-        if tied > 1 and 0 <= offset + self.radius_**2 <= thickness + 4 * rounding:
+        if tied > 1 and 0 <= offset + self.radius_**2 <= thickness:
             offset = -(self.radius_**2)
         offset -= rounding
         flagged = np.count_nonzero(scores < offset)
@@ -443,7 +447,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
                 InPython("kernel='rbf'.", "-t 2."),
             )
         tilt = float((boundary.beta * training.tilts).sum()) / self._total
-        self._squared_centre_norm = boundary.squared_norm + 2 * tilt + training.height
+        self._squared_centre_norm = boundary.squared_norm + 2 * tilt + training.centring.height
         self.offset_ = -max(squared_radius, 0.0) - 2 * boundary.slack
         self.radius_ = math.sqrt(-self.offset_) if self._total < n else 0.0
 
@@ -461,7 +465,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
                 f"{share:.0%} of the normal rows are support vectors, far more than the {nu:.1%} ",
                 Message("that ", _NU, " or ", _C, " calls for, "),
                 "and up to as many new normal rows will be flagged. The kernel is too narrow: ",
-                Message("lower ", Parameter("gamma"), InPython(" (or raise the length scale)")),
+                Message("lower ", Parameter("gamma"), InPython(" (or take a wider kernel)")),
                 ", or add rows.",
             )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,11 +11,13 @@ import numpy as np
 from gramian._checks.features import check_features
 from gramian._checks.points import count_samples
 from gramian._operators.callables import check_samples, take
-from gramian._operators.expansion import AnyKernel, bind
+from gramian._operators.expansion import AnyKernel, Expansion, bind
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels import Kernel
+from gramian.kernels._base import Centring
+from gramian.kernels._centred import tilts
 
 _WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
 _WORK_BYTES_PER_ROW = 600  # for the two variables of a regression
@@ -22,13 +25,12 @@ _WORK_BYTES_PER_ROW = 600  # for the two variables of a regression
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Checked samples and their Gram matrix, which leaves out the kernel's `tilts` and `height`."""
+    """Checked samples, and the Gram matrix of the kernel as its `centring` has it."""
 
     X: Any
     kernel: AnyKernel
     gram: _core.Gram
-    tilts: Floats
-    height: float
+    centring: Centring
 
     @classmethod
     def pack(cls, X: Any, kernel: AnyKernel, weights: Floats, threads: int) -> Self:
@@ -42,11 +44,31 @@ class TrainingSet:
             f"A fit on {n_rows:,} rows",
             "Fit on fewer rows or features, or pass a sparse matrix if X is mostly zeros.",
         )
-        centred, tilts, height = (
-            kernel._centre(X, weights) if isinstance(kernel, Kernel) else (kernel, 0.0, 0.0)
+        given: Any = kernel
+        centring = given._centre(X, weights) if is_object else Centring(given)
+        gram = bind(centring.kernel, X.astype(np.float64) if is_copied else X, threads)(None)
+        return cls(X, kernel, gram, centring)
+
+    @property
+    def tilts(self) -> Floats:
+        """Of each sample."""
+        return tilts(self.centring, self.gram.shape[0])
+
+    def intercept_shift(
+        self, model: Expansion, evaluate: Callable[[Expansion, Any], Floats]
+    ) -> Floats | float:
+        """Return what a `model`'s intercepts need beyond the solver's, which go with the Gram.
+
+        Either may be centred. Their weights sum to 0, so they differ by a constant, which
+        ``evaluate(expansion, points)`` shows at any one point.
+        """
+        if not (model.weights.size and (self.centring.height or model.centring.height)):
+            return 0.0
+        solved, point = (
+            Expansion(self.centring.kernel, model.centres, model.weights),
+            model.centres[:1],
         )
-        gram = bind(centred, X.astype(np.float64) if is_copied else X, threads)(None)
-        return cls(X, kernel, gram, np.broadcast_to(tilts, n_rows), height)
+        return np.ravel(evaluate(solved, point) - evaluate(model, point))
 
     def centres(self, rows: Indices) -> Any:
         """Return these samples as the centres of an `Expansion`."""

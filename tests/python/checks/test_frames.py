@@ -22,6 +22,7 @@ from gramian import (
     SVR,
     GaussianProcessClassifier,
     GaussianProcessRegressor,
+    InputError,
     KernelPCA,
     KernelRidge,
     linalg,
@@ -316,3 +317,29 @@ def test_a_frame_of_sparse_columns_stays_sparse():
     points = pd.DataFrame(np.eye(3)).astype(pd.SparseDtype(float, 0))
     assert check_features(BaseEstimator(), points, reset=True).nnz == 3
     assert_allclose(RBF()(points), RBF()(np.eye(3)))
+
+
+@pytest.mark.parametrize("bare", [pd.Categorical, pd.CategoricalIndex])
+def test_bare_categories_are_no_targets_or_weights(bare):
+    X, numbers = np.arange(6.0)[:, None], [1, 2, 3, 1, 2, 3]
+    for arguments in ((bare(numbers),), (numbers, bare(numbers))):
+        with pytest.raises(InputError, match="Categorical values, not numbers"):
+            SVR().fit(X, *arguments)
+    assert SVC().fit(X, bare(numbers)).classes_.tolist() == [1, 2, 3]
+
+
+def test_integers_that_numpy_lacks_are_read():
+    X, y = np.arange(6)[:, None], [1, 2, 3, 1, 2, 3]
+    frame = pl.DataFrame({"count": pl.Series(X[:, 0], dtype=getattr(pl, "Int128", pl.Int64))})
+    assert (SVR().fit(frame, y).predict(frame) == SVR().fit(X, y).predict(X)).all()
+
+
+@pytest.mark.parametrize("kind", [SVR, KernelRidge, SVC])
+def test_a_score_reads_targets_and_weights_as_fit_does(kind):
+    X, y = np.arange(6.0)[:, None], np.array([1, 2, 3, 1, 2, 3])
+    model, days = kind().fit(X, y), pl.Series(y).cast(pl.Date)
+    with pytest.raises(InputError, match="sample_weight holds Date"):
+        model.score(X, y, days)
+    if kind is not SVC:
+        with pytest.raises(InputError, match="y holds Date"):
+            model.score(X, days)

@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 from gramian import SVDD, OneClassSVM
+from gramian.io import read_libsvm_model, write_libsvm_model
 from gramian.kernels import RBF
 
 DETECTORS = pytest.mark.parametrize("kind", [OneClassSVM, SVDD])
@@ -61,3 +62,10 @@ def test_calibration_leaves_the_rows_on_the_ball_inside(rate):
         model = SVDD(nu=0.05).fit(X).calibrate(held_out, rate)
     assert [model.predict([row])[0] for row in np.eye(5)] == [1] * 5
     assert model.predict([np.full(5, 2.0)]) == -1
+
+
+@pytest.mark.filterwarnings("ignore:Only 0 of")
+def test_a_calibrated_ball_round_equal_rows_is_exported_with_them_inside(tmp_path):
+    X = np.tile([1.5, 0.3], (50, 1))
+    write_libsvm_model(SVDD(nu=0.3).fit(X).calibrate(X, 0.2), tmp_path / "model", zero_based=True)
+    assert (read_libsvm_model(tmp_path / "model", zero_based=True).predict(X) == 1).all()

@@ -89,13 +89,24 @@ def test_the_centre_of_a_ball_moves_with_the_points():
     assert_allclose(far.center_ - SHIFT, near.center_, atol=1e-5)
 
 
-def test_a_libsvm_model_keeps_the_digits_in_plain_sums(tmp_path):
-    X, y = problem()
-    model = SVR(kernel="linear").fit(X + SHIFT, y)
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("epoch", "spread"), [(1.7e9, 86_400), (1.7e12, 1000), (1.7e12, 60_000)])
+@pytest.mark.parametrize(("kind", "n_classes"), [(SVR, 20), (SVC, 2), (SVC, 3)])
+def test_widely_spread_timestamps_keep_their_intercept(
+    kind, n_classes, epoch, spread, layout, tmp_path
+):
+    X, y = problem(n_classes)
+    X = np.column_stack([np.round(spread * X[:100, 0]), X[:100, 1]])
+    y, far = y[:100] / (10 if kind is SVR else 1), X + np.array([epoch, 0])
+    settings = {"kernel": "linear"} | ({} if kind is SVR else {"decision_function_shape": "ovo"})
+    model = kind(**settings).fit(layout(far), y)
+    expected = values(kind(**settings).fit(X, y), X).reshape(100, -1)
     write_libsvm_model(model, tmp_path / "model", zero_based=True)
-    read = read_libsvm_model(tmp_path / "model", zero_based=True)
-    sums = read.dual_coef_ @ (read.support_vectors_ @ (X + SHIFT).T) + read.intercept_
-    assert_allclose(sums[0], model.predict(X + SHIFT), atol=1e-4)
+    exported = read_libsvm_model(tmp_path / "model", zero_based=True)
+    exported.decision_function_shape = "ovo"
+    by_weights = far @ sparse.csr_array(model.coef_).toarray().T + model.intercept_
+    for found in (values(model, far), values(exported, far), by_weights):
+        assert_allclose(found.reshape(100, -1), expected, atol=0.02)
 
 
 @pytest.mark.allocator

@@ -18,7 +18,7 @@ from gramian.io._libsvm.model import KERNEL_TYPES, SVM_TYPES, LibsvmModel, is_la
 from gramian.io._libsvm.model_text import format_model
 from gramian.io._libsvm.text import CSR, PathLike, write_text
 from gramian.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
-from gramian.kernels._centred import centred_points
+from gramian.kernels._centred import weighted_sums
 from gramian.kernels._named import named_kernel
 from gramian.svm import SVC, SVCCV, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -29,6 +29,7 @@ _NAME_OF: dict[type, str] = {
     RBF: "rbf",
     Sigmoid: "sigmoid",
 }
+_LARGEST_PLAIN_SUM = 1e8  # whose rounding doesn't show in a decision value
 _USE_SAVE = "Use gramian.save instead."
 
 
@@ -104,9 +105,12 @@ def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
         )
     vectors = _vectors(estimator, first_index)
     model = LibsvmModel(svm_type, kernel_type, parameters, coefficients, vectors, rho)
-    remembered = _remembered(estimator)
     if isinstance(estimator, SVC | NuSVC):
         model = _with_classes(model, estimator)
+    if estimator._expansion().centring.height * np.abs(coefficients).sum() > _LARGEST_PLAIN_SUM:
+        model = _with_normals(model, estimator, amplitude * parameters.get("gamma", 1), first_index)
+    remembered = _remembered(estimator)
+    if isinstance(estimator, SVC | NuSVC):
         return model.reordered(remembered["label_order"]) if remembered else model
     held = {
         "probA": remembered.get("laplace_scale"),
@@ -177,13 +181,32 @@ def _rbf_gamma(kernel: Any, asked: float | str) -> float:
 def _vectors(estimator: Any, first_index: int) -> CSR:
     if isinstance(estimator._stored.kernel, str):
         return sparse.csr_array(estimator.support_[:, np.newaxis] + 1.0)
-    X = estimator.support_vectors_
-    # The weights sum to 0, so a shift changes nothing but the digits that svm-predict keeps.
-    if estimator._expansion().centring.height:
-        X = centred_points(X)
+    return _numbered(estimator.support_vectors_, first_index)
+
+
+def _numbered(X: Any, first_index: int) -> CSR:
     X = canonical_csr(X)
     shape = X.shape[0], X.shape[1] + first_index
     return sparse.csr_array((X.data, X.indices + first_index, X.indptr), shape=shape)
+
+
+def _with_normals(
+    model: LibsvmModel, estimator: Any, slope: float, first_index: int
+) -> LibsvmModel:
+    """Give each linear function one vector, its w. Far from 0, a sum over several would cancel."""
+    n_classes = max(len(model.labels), 2)
+    first, second = np.triu_indices(n_classes, 1)
+    coefficients = np.zeros((n_classes - 1, len(first)))
+    coefficients[second - 1, np.arange(len(first))] = 1
+    normals = weighted_sums(estimator._weights_by_problem(), estimator.support_vectors_)
+    return dataclasses.replace(
+        model,
+        kernel_type="linear",
+        parameters={},
+        coefficients=slope * coefficients,
+        vectors=_numbered(-normals if len(model.labels) == 2 else normals, first_index),
+        counts=np.bincount(first, minlength=n_classes)[: len(model.labels)],
+    )
 
 
 def _with_classes(model: LibsvmModel, estimator: Any) -> LibsvmModel:
