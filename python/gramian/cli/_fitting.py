@@ -88,7 +88,8 @@ def _fit(X: CSR, y: Floats, options: TrainOptions) -> LibsvmModel | SVDD:
         return _one_label_model(int(y[0]), options)
     features: Any = X
     if options.kernel_type == "precomputed":
-        require_memory(20 * len(y) ** 2, "The precomputed kernel", "Train on fewer rows.")
+        # The chosen columns, sparse and then dense, and the solver's cache of them.
+        require_memory(28 * len(y) ** 2, "The precomputed kernel", "Train on fewer rows.")
         features = kernel_values(X, X[:, :1].toarray()[:, 0].astype(np.intp))
     estimator = _estimator(y, options).fit(features, y.astype(np.int64) if is_classifier else y)
     labels = _libsvm_order(y) if is_classifier else None

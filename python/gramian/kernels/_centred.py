@@ -124,15 +124,15 @@ def weighted_sums(weights: Any, X: Any) -> Any:
         return sums
     # SciPy's product takes memory for every column, so it gets only those in use.
     used, renumbered = np.unique(X.indices, return_inverse=True)
-    near = X.data * ~np.isin(X.indices, origin.columns, kind="sort")
-    sums = (
-        weights @ sparse.csr_array((near, renumbered, X.indptr), (X.shape[0], len(used)))
-    ).tocoo()
-    rows = np.r_[sums.row, np.arange(len(far)).repeat(far.shape[1])]
-    columns = np.r_[used[sums.col], np.tile(origin.columns, len(far))]
-    return sparse.csr_array(
-        (np.r_[sums.data, far.ravel()], (rows, columns)), (len(far), X.shape[1])
-    )
+    narrow = sparse.csr_array((X.data, renumbered, X.indptr), (X.shape[0], len(used)))
+    sums = weights @ narrow
+    if far.size:
+        places = np.searchsorted(used, origin.columns)
+        sums.data[np.isin(sums.indices, places)] = 0
+        starts = np.arange(0, far.size + 1, far.shape[1])
+        sums += sparse.csr_array((far.ravel(), np.tile(places, len(far)), starts), sums.shape)
+    sums.sort_indices()
+    return sparse.csr_array((sums.data, used[sums.indices], sums.indptr), (len(far), X.shape[1]))
 
 
 def _column_sums(weights: Any, offsets: Floats) -> Iterator[Floats]:

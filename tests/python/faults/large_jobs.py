@@ -114,6 +114,8 @@ def reading_a_long_line(folder):
 
 
 def training_on_a_precomputed_kernel(folder, n_rows=1500):
+    (folder / "few").write_text("0 1:1\n1 1:2\n")  # The command imports its parts on first use.
+    cli.main(["train", "-q", str(folder / "few"), str(folder / "model")])
     values = " ".join(f"{column + 1}:1" for column in range(n_rows))
     (folder / "rows").write_text("".join(f"{i % 2} 0:{i + 1} {values}\n" for i in range(n_rows)))
     return partial(

@@ -28,10 +28,8 @@ def values(model, X):
     return getattr(model, "decision_function", model.predict)(X)
 
 
-def expected_failures(estimator):
+def expected_failures(_estimator):
     reason = "it compares outputs to 1e-7, and the default tol is 1e-3"
-    if isinstance(estimator, SVDD | OneClassSVM):
-        reason = "it compares the labels of support vectors on the boundary, which rounding decides"
     return dict.fromkeys(WEIGHT_CHECKS, reason)
 
 

@@ -218,6 +218,7 @@ def require_room(
 ) -> None:
     """Raise a MemoryError unless a posterior fits, and its likelihood's gradient if asked."""
     beside = (1 + with_gradient) * _working_bytes(data, trend, kernel, threads)
+    beside += with_gradient * 2 * data.X.nbytes  # the derivatives by the points, and their centring
     require_exact_memory(len(data), with_inverse=with_gradient, beside=beside)
 
 

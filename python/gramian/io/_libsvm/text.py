@@ -197,7 +197,8 @@ def join_blocks(blocks: Iterable[Rows], path: PathLike, n_leading: int = 1) -> R
         parts.append(block)
         n_bytes += 12 * block.X.nnz + 16 * len(block.lines) + block.leading.nbytes
         require_memory(
-            n_bytes,
+            n_bytes
+            + _BYTES_PER_CHARACTER * min(n_bytes, _BLOCK_CHARACTERS) // 2,  # and a block's text
             f"Joining the first {block.lines[-1]:,} lines of {name_of(path)}",
             "Split the file, or take a sample of its lines.",
         )
