@@ -189,7 +189,7 @@ def test_mistakes_are_named_before_anything_is_drawn(ax):
         "refit=True": (plot.decision_boundary, SVCCV(Cs=[1], refit=False).fit(X, y), X),
         "missing labels": (plot.decision_boundary, svc, X, np.where(y, np.nan, 0)),
         "y has missing": (plot.decision_boundary, svc, X, pd.Series(["a", None] * 40)),
-        "Drop those rows": (plot.decision_boundary, svc, X, pd.array(["a", None] * 40)),
+        "first in row 1": (plot.decision_boundary, svc, X, pd.array(["a", None] * 40)),
         "y must hold numbers": (plot.gaussian_process, process, TIMES, ["high"] * 25),
         "but X has 2": (plot.gaussian_process, process, X),
         "one target, but the model has 2": (plot.gaussian_process, two_targets, TIMES),
