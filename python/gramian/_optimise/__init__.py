@@ -31,6 +31,24 @@ class Evaluation(NamedTuple):
     information: Floats | float = 0.0
 
 
+class Prior(NamedTuple):
+    """A normal prior on the leading entries of θ."""
+
+    centre: Floats
+    precision: Floats
+
+    def added_to(self, evaluation: Evaluation, theta: Floats) -> Evaluation:
+        """Return the log posterior at `theta`, but for a constant."""
+        value, gradient, information = evaluation
+        offset, flat = theta[: len(self.centre)] - self.centre, (0, len(theta) - len(self.centre))
+        pull = self.precision @ offset
+        return Evaluation(
+            value - float(offset @ pull) / 2,
+            gradient - np.pad(pull, flat),
+            information + np.pad(self.precision, flat),
+        )
+
+
 class Stop(enum.Enum):
     """Why a maximiser stopped."""
 
@@ -41,31 +59,36 @@ class Stop(enum.Enum):
 
 
 class Summary(NamedTuple):
-    """Where an ascent has come from its `origin`, and all that a further one needs to go on."""
+    """Where an ascent has come from its `origin`, and all that a further one needs to go on.
+
+    `steps` are the lengths of a safe first step in each parameter, which must not leave its peak.
+    """
 
     origin: Floats
     theta: Floats
     value: float = -math.inf
     stop: Stop | None = None
     curvature: Floats | None = None
+    steps: Floats | float = 1.0
 
     @classmethod
-    def start(cls, theta: ArrayLike, box: Floats) -> Summary:
+    def start(cls, theta: ArrayLike, box: Floats, steps: Floats | float = 1.0) -> Summary:
         """Return that of an ascent which has yet to begin, at the nearest point in the box."""
         inside = np.clip(np.asarray(theta, dtype=np.float64), *box.T)
-        return cls(inside, inside)
+        return cls(inside, inside, steps=steps)
 
 
 @dataclass(frozen=True)
 class Options:
     """What holds for any maximiser. The `box` has a row (low, high) for each parameter.
 
-    The first `n_with_prior` parameters have a unit normal prior at the ascent's origin.
+    Beside any `prior`, the first `n_with_prior` parameters have a unit normal one at the origin.
     """
 
     box: Floats
     n_restarts: int = 0
     random_state: Any = None
+    prior: Prior | None = None
     n_with_prior: int = 0
     title: str = ""
     verbose: bool = False
@@ -89,7 +112,7 @@ def maximise(
     summaries, failures = [], []
     with evaluation_bar(options.title, verbose=options.verbose) as count:
         for each in _starts(start, options):
-            watched = _watched(objective, each.origin, options.n_with_prior, count)
+            watched = _watched(objective, each.origin, options, count)
             try:
                 summaries.append(maximiser(watched, each, options.box))
             except np.linalg.LinAlgError as error:
@@ -115,21 +138,20 @@ def _starts(first: Summary, options: Options) -> Iterator[Summary]:
     for restart in range(options.n_restarts):
         radius = math.inf if restart % 2 else _NEARBY
         low, high = np.clip([first.theta - radius, first.theta + radius], *options.box.T)
-        yield Summary.start(random.uniform(low, high), options.box)
+        yield Summary.start(random.uniform(low, high), options.box, first.steps)
 
 
 def _watched(
-    objective: Objective, origin: Floats, n_with_prior: int, count: Callable[[str], None]
+    objective: Objective, origin: Floats, options: Options, count: Callable[[str], None]
 ) -> Objective:
-    """Return the objective with its prior, checked and counted."""
-    precision = np.where(np.arange(len(origin)) < n_with_prior, 1.0, 0.0)
+    """Return the objective with its priors, checked and counted."""
+    at_origin = Prior(origin[: options.n_with_prior], np.eye(options.n_with_prior))
 
     def evaluate(theta: Floats) -> Evaluation:
-        value, gradient, information = objective(theta.copy())
-        require_finite(value, gradient, information)
-        count(f"log likelihood {value:.6g}")
-        pull = precision * (theta - origin)
-        value -= float(pull @ pull) / 2
-        return Evaluation(value, gradient - pull, np.diag(precision) + information)
+        found = objective(theta.copy())
+        require_finite(*found)
+        count(f"log likelihood {found[0]:.6g}")
+        found = at_origin.added_to(found, theta)
+        return options.prior.added_to(found, theta) if options.prior else found
 
     return evaluate

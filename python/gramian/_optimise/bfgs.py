@@ -42,8 +42,9 @@ class Bfgs:
         while stop is None:
             self.adapt(ascent.theta)
             stop = ascent.run()
-        return Summary(
-            start.origin, ascent.theta, ascent.value * self.scale, stop, ascent.curvature
+        value = ascent.value * self.scale
+        return start._replace(
+            theta=ascent.theta, value=value, stop=stop, curvature=ascent.curvature
         )
 
 
@@ -53,6 +54,7 @@ class _Ascent:
     def __init__(self, options: Bfgs, objective: Objective, start: Summary, box: Floats) -> None:
         self._options, self._objective, self._n_used = options, objective, 0
         self._low, self._high = box.T
+        self._steps = start.steps * np.ones_like(start.theta)  # the units of the curvature
         self.theta, self.curvature = start.theta, start.curvature
 
     def run(self) -> Stop | None:
@@ -79,21 +81,21 @@ class _Ascent:
 
     def _direction(self) -> Floats:
         """Return the Newton step in the parameters that no bound holds back."""
-        gradient, direction = self._gradient, np.zeros_like(self.theta)
+        gradient, direction = self._gradient * self._steps, np.zeros_like(self.theta)
         room = np.where(gradient > 0, self._high - self.theta, self.theta - self._low)
         free = np.flatnonzero((room > 1e-8) & (gradient != 0))
         if not len(free):
             return direction
         if self.curvature is None:
             direction[free] = gradient[free] / np.linalg.norm(gradient[free])
-            return direction
+            return direction * self._steps
         # Damping shortens the step along the flat axes, and leaves the others their Newton step.
         values, axes = np.linalg.eigh(self.curvature[np.ix_(free, free)])
         damping = 1e-3 * np.abs(gradient[free]).max()
         while True:
             direction[free] = axes @ (gradient[free] @ axes / (np.abs(values) + damping))
             if np.abs(direction).max() <= _LONGEST_STEP:
-                return direction
+                return direction * self._steps
             damping *= 1.5
 
     def _tries(self, trial: Floats) -> bool:
@@ -104,7 +106,7 @@ class _Ascent:
         except np.linalg.LinAlgError:
             return False
         step = trial - self.theta
-        self._learn(step, self._gradient - gradient)
+        self._learn(step / self._steps, (self._gradient - gradient) * self._steps)
         if value <= self.value + _SUFFICIENT_SHARE * max(float(self._gradient @ step), 0):
             return False
         self.theta, self.value, self._gradient = trial, value, gradient

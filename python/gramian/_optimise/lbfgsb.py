@@ -17,12 +17,14 @@ _MAX_ITERATIONS = 500
 _MAX_ROUNDS = 4
 
 
-def lbfgsb(objective: Objective, start: Summary, box: Floats) -> Summary:
+def lbfgsb(
+    objective: Objective, start: Summary, box: Floats, tolerance: float = _GAIN_TOLERANCE
+) -> Summary:
     """Ascend, and start afresh after a breakdown for as long as that gains anything."""
-    ascent = _Ascent(objective, start.theta, box)
+    ascent = _Ascent(objective, start, box)
     for _ in range(_MAX_ROUNDS):
         before = ascent.value
-        stop = ascent.run()
+        stop = ascent.run(tolerance)
         if stop is not Stop.NO_PROGRESS or ascent.value - before < _GAIN_THAT_MATTERS:
             break
     else:
@@ -33,16 +35,16 @@ def lbfgsb(objective: Objective, start: Summary, box: Floats) -> Summary:
 class _Ascent:
     """`theta`, `value` and `gradient` are those of the best point so far."""
 
-    def __init__(self, objective: Objective, start: Floats, box: Floats) -> None:
+    def __init__(self, objective: Objective, start: Summary, box: Floats) -> None:
         self._objective, self._box = objective, box
-        self.theta = start
-        self.value, self.gradient, _ = objective(start)
+        self.theta, self._steps = start.theta, start.steps * np.ones_like(start.theta)
+        self.value, self.gradient, _ = objective(start.theta)
 
-    def run(self) -> Stop:
+    def run(self, tolerance: float) -> Stop:
         """Run L-BFGS-B from the best point, until it ends or breaks down."""
         # In a box, L-BFGS-B's first step is the whole gradient, which lands in a flat corner.
-        # Stretching the variables shortens it to 1 and leaves the later steps as they are.
-        stretch = math.sqrt(max(math.hypot(*self.gradient), 1.0))
+        # Stretching the variables shortens it to a safe one, and L-BFGS-B learns the later ones.
+        stretch = math.sqrt(max(math.hypot(*self.gradient * self._steps), 1.0)) / self._steps
         origin, history, failed = self.theta, [self.value], False
 
         def loss(step: Floats) -> tuple[float, Floats]:
@@ -62,12 +64,12 @@ class _Ascent:
 
         def stop_when_level(intermediate_result: Any) -> None:  # SciPy looks for this name
             history.append(-intermediate_result.fun)
-            if len(history) > 2 and history[-1] - history[-3] < _GAIN_TOLERANCE:
+            if len(history) > 2 and history[-1] - history[-3] < tolerance:
                 raise StopIteration
 
         options: Any = {
             "ftol": 1e-14,
-            "gtol": _GRADIENT_TOLERANCE / stretch,
+            "gtol": _GRADIENT_TOLERANCE / stretch.min(),
             "maxiter": _MAX_ITERATIONS,
             "maxcor": 30,
             "maxls": 10,
@@ -77,7 +79,7 @@ class _Ascent:
             np.zeros_like(origin),
             method="L-BFGS-B",
             jac=True,
-            bounds=((self._box - origin[:, np.newaxis]) * stretch).tolist(),
+            bounds=((self._box - origin[:, np.newaxis]) * stretch[:, np.newaxis]).tolist(),
             callback=stop_when_level,
             options=options,
         )

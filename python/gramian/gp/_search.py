@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian._checks.errors import warn
-from gramian._optimise import Maximiser, Objective, Options, Stop, Summary, maximise
+from gramian._optimise import Maximiser, Objective, Options, Prior, Stop, Summary, maximise
 from gramian._runtime.types import Floats
 from gramian.gp._likelihoods import Likelihood
 from gramian.kernels import Kernel
@@ -48,6 +48,7 @@ class Settings(Generic[AnyLikelihood]):
 
     The search starts from `previous`, an earlier fit's θ, or else from `initial`. `seed` decides
     orderings and subsets, and `random_state` the restarts. A trial needs only a rough result.
+    The `prior` holds in every stage, and `steps` are the safe first steps in θ.
     """
 
     initial: Hyperparameters[AnyLikelihood]
@@ -62,6 +63,8 @@ class Settings(Generic[AnyLikelihood]):
     n_neighbors: int = 0  # of a term of Vecchia's likelihood
     n_prediction_neighbors: int = 0
     is_trial: bool = False
+    prior: Prior | None = None
+    steps: Floats | float = 1.0
 
     def continuing(self, theta: Floats) -> Self:
         """Return the settings of a search that goes on from `theta` alone."""
@@ -93,7 +96,7 @@ def search(
     """
     initial = settings.initial
     theta = initial.theta if settings.previous is None else settings.previous
-    best = start = Summary.start(theta, initial.bounds)
+    best = start = Summary.start(theta, initial.bounds, settings.steps)
     for stage in warm_ups:
         try:
             best = _run(stage, best, settings, n_restarts=0)
@@ -114,6 +117,7 @@ def _run(stage: Stage, start: Summary, settings: Settings[Any], *, n_restarts: i
     options = Options(
         settings.initial.bounds,
         random_state=settings.random_state,
+        prior=settings.prior,
         n_with_prior=len(get_theta(settings.initial.kernel)) if stage.has_prior else 0,
         title=f"Hyperparameters on {stage.subset}",
         verbose=settings.verbose,

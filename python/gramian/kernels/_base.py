@@ -482,6 +482,16 @@ class ElementaryKernel(Kernel):
         del X, variance
         return {}
 
+    def _other_lengths(self, X: Floats) -> list[Any]:
+        """Return the values from which an omitted length scale might start instead."""
+        del X
+        return []
+
+    def _safe_steps(self, X: Floats) -> dict[str, Floats]:
+        """Return the width of the likelihood's peaks in each logarithm, where it is below 1."""
+        del X
+        return {}
+
     def _with_limits(self, X: Floats, variance: float) -> Kernel:
         ranges = self._ranges(X, variance)
         return self._limited({name: (each.low, each.high) for name, each in ranges.items()})

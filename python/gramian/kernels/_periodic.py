@@ -121,6 +121,17 @@ class Periodic(StationaryKernel):
             "period": Range(period, period / 100, period * 100),
         }
 
+    def _other_lengths(self, X: Floats) -> list[Any]:
+        del X
+        return []
+
+    def _safe_steps(self, X: Floats) -> dict[str, Floats]:
+        # A step of this size turns the points at either end by about a radian.
+        low, high = np.quantile(self._active(X), [0.05, 0.95], axis=0)
+        periods = self._values("period")
+        spans = high - low if isinstance(self.period, tuple) else np.max(high - low)
+        return {"period": periods / np.maximum(np.pi * spans, periods)}
+
 
 def _wrap(values: NDArray[Any], periods: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return each value's point on its circle, along a new last axis."""

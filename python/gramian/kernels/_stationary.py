@@ -14,7 +14,7 @@ from gramian._runtime.types import Floats
 from gramian.kernels._base import Kernel, published
 from gramian.kernels._family import FamilyKernel
 from gramian.kernels._parameters import PerFeature, hyperparameter, parameter
-from gramian.kernels._ranges import Range, length_range
+from gramian.kernels._ranges import Range, length_range, other_lengths
 
 # The core multiplies by the reciprocal, which overflows for a subnormal number.
 _LENGTH = rules.Rule(
@@ -79,6 +79,10 @@ class StationaryKernel(FamilyKernel):
         per_feature = isinstance(self.length_scale, tuple)
         lengths = length_range(self._active(X), per_feature=per_feature, is_l1=self._is_l1)
         return {"length_scale": lengths}
+
+    def _other_lengths(self, X: Floats) -> list[Any]:
+        per_feature = isinstance(self.length_scale, tuple)
+        return other_lengths(self._active(X), per_feature=per_feature, is_l1=self._is_l1)
 
 
 def by_log_divisor(X: Floats, by_columns: Floats) -> Floats:

@@ -54,6 +54,16 @@ def theta_bounds(kernel: Kernel) -> Floats:
     return np.concatenate([np.empty((0, 2)), *map(np.log, ends)])
 
 
+def theta_steps(kernel: Kernel, X: Floats) -> Floats:
+    """Return how far each entry of theta can move without leaving a peak of the likelihood."""
+    steps = [
+        np.broadcast_to(leaf._safe_steps(points).get(name, 1.0), free.shape)[free]
+        for leaf, points in zip(kernel._leaves(), kernel._inputs(X), strict=True)
+        for name, free in leaf._free().items()
+    ]
+    return np.concatenate([np.empty(0), *steps])
+
+
 def with_theta(kernel: Kernel, theta: ArrayLike) -> Kernel:
     """Return `kernel` with its free parameters set to exp(theta)."""
     logs, current = np.asarray(theta, dtype=np.float64), get_theta(kernel)
