@@ -24,6 +24,11 @@ def _moments_without_target_rows(state: Record) -> Fields:
     return {"posterior": state.take("posterior") | {"moments": moments}}
 
 
+def _regression(state: Record) -> Fields:
+    """Say that a regression's rows are not pooled."""
+    return {"sites": None} | _moments_without_target_rows(state)
+
+
 def _centre_norm_from_the_origin(state: Record) -> Fields:
     """Measure a dense linear ball's centre anew, since it was measured from the rows' mean."""
     match state.take("kernel"), state.take("support_vectors"):
@@ -58,7 +63,7 @@ def _unknown_first_index(state: Record) -> Fields:
 
 # Each gives the fields of one estimator's state that are new or different in version 2.
 _CHANGES_IN_2: dict[str, Callable[[Record], Fields]] = {
-    "GaussianProcessRegressor": _moments_without_target_rows,
+    "GaussianProcessRegressor": _regression,
     "SVDD": _centre_norm_from_the_origin,
     "SVCCV": _plain_candidates_and_scorer,
     **{

@@ -19,7 +19,7 @@ from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
-from gramian._state.records import Fields, Record
+from gramian._state.records import Fields, Record, integers
 from gramian.gp import _queries as queries
 from gramian.gp._base import GaussianProcess
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
@@ -30,6 +30,7 @@ from gramian.gp._inducing.conjugate import InducingPosterior
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
+from gramian.gp._pooling import Pooled, pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
@@ -177,7 +178,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             trend = Trend.of(self.mean, self.mean_dims, data)
             if self.__sklearn_is_fitted__():
                 self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
-            distinct, settings = draft._start(data, trend)
+            data, distinct, settings = draft._start(data, trend)
             posterior = fit_by(self.method, data, distinct, trend, settings)
             warn_of_jitter(posterior.jitter)
             learned = posterior.hyperparameters
@@ -334,7 +335,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         std : ndarray of the shape of `y`, with `return_std`
         """
         self._check_fitted()
-        self._posterior.trend.require_no_sole_row(self._posterior.X)
+        self._posterior.trend.require_no_sole_row(self._posterior.data.readings.X)
         mean, variance = self._posterior.leave_one_out(thread_count(self.n_threads))
         mean = mean.reshape(len(mean), *self._target_shape)
         return (mean, self._for_each_target(np.sqrt(variance))) if return_std else mean
@@ -382,8 +383,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
                 return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
         return posterior.log_likelihood
 
-    def _start(self, data: Observations, trend: Trend) -> tuple[Observations, Settings[Gaussian]]:
-        """Return the rows from which to learn, and the settings of the search on them."""
+    def _start(
+        self, data: Observations, trend: Trend
+    ) -> tuple[Observations, Observations, Settings[Gaussian]]:
+        """Return the sites on which to condition, those from which to learn, and the settings."""
         n_features, optimize = data.X.shape[1], bool(self.optimize)
         kernel, white = convert_kernel(self.kernel, n_features)
         if self.noise is None and white is None and not optimize:
@@ -396,14 +399,20 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         distinct = data.without_copies() if learns_noise else data
         variance = trend.unexplained_variance(distinct)
         likelihood = Gaussian.starting(self.noise, white, variance)
+        sites = pooled(data, likelihood.noise)
+        distinct = sites if distinct is data else pooled(distinct, likelihood.noise)
         prepared = prepare_kernel(kernel, distinct.X, variance=variance, optimize=optimize)
         initial = Hyperparameters(prepared, likelihood)
         request = kernel, white, self.noise, optimize, n_features
         predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
-        return distinct, replace(
-            self._settings(initial, request, searches=optimize and initial.theta.size > 0),
-            n_neighbors=int(self.n_neighbors),
-            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
+        return (
+            sites,
+            distinct,
+            replace(
+                self._settings(initial, request, searches=optimize and initial.theta.size > 0),
+                n_neighbors=int(self.n_neighbors),
+                n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
+            ),
         )
 
     def _describe(
@@ -434,9 +443,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return np.repeat(shared[..., np.newaxis], self._target_shape[0], axis=-1)
 
     def _get_state(self) -> Fields:
-        data, likelihood = self._posterior.data, self._posterior.hyperparameters.likelihood
+        rows, likelihood = self._posterior.data, self._posterior.hyperparameters.likelihood
+        data = rows.readings
         kernel, white, noise, optimize, _ = self._request
         return super()._get_state() | {
+            "points": data.X,
+            "sites": integers(rows.sites) if isinstance(rows, Pooled) else None,
             "n_targets": data.Y.shape[1] if self._target_shape else None,
             "targets": data.Y.reshape(len(data), *self._target_shape),
             "row_noise": data.row_noise,
@@ -463,13 +475,14 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         state.require(noise or not bounds, "noise", "above 0 if it has bounds")
         kernel = restore_kernel(state.record("kernel"), n_features)
         shared = (
-            data,
+            Pooled.from_state(state, data, noise) if state.has("sites") else data,
             Trend.from_state(state.record("mean"), data),
             Hyperparameters(kernel, Gaussian(noise, bounds)),
             state.number("log_marginal_likelihood", finite=False),
             state.number("jitter", low=0),
         )
         kind = _POSTERIORS[state.text("method", _POSTERIORS)]
+        state.require(kind is not InducingPosterior or not state.has("sites"), "sites", "null")
         self._adopt(kind.from_state(state.record("posterior"), shared), noise_=noise)
         self._request = (*_restore_request(state.record("request")), n_features)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,9 +17,20 @@ _SMALLEST_TARGETS, _LARGEST_TARGETS = 1e-100, 1e100
 _DISPUTED_SHARE = 0.1
 
 
+class Scatter(NamedTuple):
+    """What readings add to the likelihood of their sites, and to the information on log noise."""
+
+    log_likelihood: float = 0.0
+    misfits: Floats | float = 0.0  # of each target
+    information: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Points, their targets (one column for each), and each row's known noise variance."""
+    """Points, their targets (one column for each), and each row's known noise variance.
+
+    Each row is one reading. In a `Pooled` it is a site, which stands for several.
+    """
 
     X: Floats
     Y: Floats
@@ -39,6 +50,45 @@ class Observations:
 
     def __getitem__(self, rows: Indices) -> Observations:
         return Observations(self.X[rows], self.Y[rows], self.row_noise[rows])
+
+    @property
+    def readings(self) -> Observations:
+        """The rows as they were given."""
+        return self
+
+    @property
+    def sites(self) -> Indices:
+        """The row that stands for each reading."""
+        return np.arange(len(self))
+
+    def at_points(self, X: Floats) -> Observations:
+        """Return the same observations, with each row at other coordinates."""
+        return replace(self, X=X)
+
+    def with_targets(self, Y: Floats) -> Observations:
+        """Return the same rows, with other targets for the readings."""
+        return replace(self, Y=np.ascontiguousarray(Y))
+
+    def weighted(self, _noise: float, /) -> Observations:
+        """Return the rows that suit this variance of the noise."""
+        return self
+
+    def variances(self, noise: float, jitter: float = 0.0) -> Floats:
+        """Return that of each row's noise."""
+        return self.row_noise + (noise + jitter)
+
+    def scatter(self, _H: Floats, /) -> Scatter:
+        """Return that of the readings about their rows, under a mean with this basis."""
+        return Scatter()
+
+    def by_noise(self, _alpha: Floats, by_variance: Floats, /) -> float:
+        """Differentiate the likelihood by the noise, given α and that by each row's variance."""
+        return float(by_variance.sum())
+
+    def left_out(self, alpha: Floats, precision: Floats) -> tuple[Floats, Floats]:
+        """Predict each reading from the others, given the rows' α = Py and the diagonal of P."""
+        variance = 1 / precision
+        return self.Y - alpha * variance[:, np.newaxis], variance
 
     def followed_by(self, more: Observations) -> Observations:
         """Return these rows and then those of `more`."""

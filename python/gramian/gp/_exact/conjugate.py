@@ -31,6 +31,7 @@ from gramian.gp._conjugate import ExpandedPosterior, Shared
 from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._pooling import appended
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.kernels._base import Kernel
@@ -67,6 +68,7 @@ class ExactPosterior(ExpandedPosterior):
         verbose: bool = False,
     ) -> Self:
         """Condition on `data`. `leading` is the factor of its first rows, made with `jitter`."""
+        data = data.weighted(hyperparameters.likelihood.noise)
         expansion = Expansion(hyperparameters.kernel, data.X, data.Y.T)  # whose weights follow
         diagonal = hyperparameters.likelihood.variances(data, jitter)
         with _factorisation_bar(verbose=verbose) as progress:
@@ -75,7 +77,13 @@ class ExactPosterior(ExpandedPosterior):
         H, Y = trend.basis(data.X), data.Y - trend.level
         value, alpha, beta, Q, G, R_inverse = _solve(factor, H, Y, threads)
         stages = () if added else stages  # with more jitter, the factor was made anew
-        shared = data, trend, hyperparameters, value, jitter + added
+        shared = (
+            data,
+            trend,
+            hyperparameters,
+            value + data.scatter(H).log_likelihood,
+            jitter + added,
+        )
         expansion = replace(expansion, weights=alpha.T)
         return cls(*shared, beta, expansion, Q, G, R_inverse, stages, factor)
 
@@ -111,8 +119,8 @@ class ExactPosterior(ExpandedPosterior):
         weights = _core.sum_gram(outer(low_rank), scaled(inverse, -n_targets))
         gradient = self.hyperparameters.kernel._contract(self.data.X, weights, threads).by_theta
         if self.hyperparameters.likelihood.is_learned:
-            trace = _core.diagonal(weights, threads=threads).sum()
-            gradient = np.append(gradient, self.hyperparameters.likelihood.noise * trace)
+            by_noise = self.data.by_noise(self.alpha, _core.diagonal(weights, threads=threads) / 2)
+            return np.append(gradient / 2, self.hyperparameters.likelihood.noise * by_noise)
         return gradient / 2
 
     def average_information(self, threads: int) -> Floats:
@@ -124,14 +132,18 @@ class ExactPosterior(ExpandedPosterior):
         def product(theta: Floats) -> Floats:
             at = here.at(np.clip(theta, *here.bounds.T))
             gram = at.kernel._bind(self.data.X, threads)(None)
-            return _core.combine(gram, alpha.T, threads=threads) + at.likelihood.noise * alpha
+            noise = at.likelihood.variances(self.data)
+            return _core.combine(gram, alpha.T, threads=threads) + noise[:, np.newaxis] * alpha
 
         steps = np.where(here.theta < here.bounds.mean(axis=1), 1e-5, -1e-5)
         base, *moved = map(product, [here.theta, *(here.theta + np.diag(steps))])
         changes = _core.stored_gram(np.hstack([each - base for each in moved]))
         V = self._cholesky(threads).solve_lower(changes, threads=threads)
         V = (V - V @ Q @ Q.T).reshape(len(steps), -1) / steps[:, np.newaxis]
-        return np.asarray(V @ V.T / 2)
+        information = np.asarray(V @ V.T / 2)
+        if here.likelihood.is_learned:
+            information[-1, -1] += self.data.scatter(self.trend.basis(self.data.X)).information
+        return information
 
     def variance(self, X: Floats, threads: int) -> Floats:
         V, U = self._projections(X, threads)
@@ -161,11 +173,11 @@ class ExactPosterior(ExpandedPosterior):
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # Their equation 5.12, with P for C⁻¹, which estimates β anew each time (Dubrule 1983).
         precision = self._cholesky(threads).inverse_diagonal(threads=threads)
-        variance = 1 / (precision - squared_norms(self.G))
-        return self.data.Y - self.alpha * variance[:, np.newaxis], variance
+        return self.data.left_out(self.alpha, precision - squared_norms(self.G))
 
     def with_rows(self, more: Observations, threads: int) -> Self:
-        data, leading = self.data.followed_by(more), self._cholesky(threads)
+        data = appended(self.data, more, self.hyperparameters.likelihood.noise)
+        leading = self._cholesky(threads)
         working = _working_bytes(data, self.trend, self.hyperparameters.kernel, threads)
         require_memory(
             factor_bytes(len(data)) - 4 * len(self.data) ** 2 + working,

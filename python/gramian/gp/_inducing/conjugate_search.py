@@ -27,17 +27,17 @@ def fit_inducing(
 ) -> InducingPosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
     learned, n_inducing, seed = settings.initial, settings.n_inducing, settings.seed
-    require_room(data, trend, n_inducing)
+    require_room(data.readings, trend, n_inducing)
     if settings.searches:
         learned = _learn(distinct, trend, settings)
     basis = own = Basis.chosen(learned.kernel, data.X, n_inducing, seed, settings.threads)
     if settings.searches and len(distinct) > n_inducing:
         if distinct is not data:
             own = Basis.chosen(learned.kernel, distinct.X, n_inducing, seed, settings.threads)
-        likelihood = _without_remainder(learned.likelihood, own, distinct, trend, seed)
+        likelihood = _without_remainder(learned.likelihood, own, distinct.readings, trend, seed)
         learned = replace(learned, likelihood=likelihood)
     return InducingPosterior.given(
-        data, trend, learned, basis, n_inducing, seed, verbose=settings.verbose
+        data.readings, trend, learned, basis, n_inducing, seed, verbose=settings.verbose
     )
 
 
@@ -48,6 +48,7 @@ def _learn(
     n_inducing = settings.n_inducing
     if len(data) <= n_inducing:  # where the bound is the exact likelihood
         return exact.learn(data, trend, settings)
+    data = data.readings  # The bound pools them by itself.
     if not settings.initial.likelihood.is_learned:
         # The bound can't pass a larger remainder off as noise, if that is fixed. It would shrink
         # the amplitude to hide it, and the predictions would claim an accuracy that they lack.

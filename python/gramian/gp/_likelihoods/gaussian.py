@@ -61,7 +61,7 @@ class Gaussian(Likelihood):
 
     def variances(self, data: Observations, jitter: float = 0.0) -> Floats:
         """Return that of each row's ε."""
-        return data.row_noise + (self.noise + jitter)
+        return data.variances(self.noise, jitter)
 
     def log_predictive(
         self, data: Observations, means: Floats, variances: Floats, jitter: float = 0.0

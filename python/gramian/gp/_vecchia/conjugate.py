@@ -14,6 +14,7 @@ import numpy as np
 
 from gramian._checks.points import row_chunks
 from gramian._operators.grams import outer, squared_norms
+from gramian._operators.sorting import first_rows
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import evaluation_bar
@@ -23,6 +24,7 @@ from gramian._state.records import Fields, Record, integers
 from gramian.gp._conjugate import ConjugatePosterior, Shared
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._pooling import Pooled, pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.evidence import Estimate, Evidence
@@ -95,6 +97,7 @@ class VecchiaPosterior(ConjugatePosterior):
         verbose: bool = False,
     ) -> Self:
         """Condition on `data`, with neighbours in the metric of these hyperparameters."""
+        data = data.weighted(hyperparameters.likelihood.noise)
         evidence, kernel = Evidence(data, trend, order), hyperparameters.kernel
         neighbours = Neighbours(kernel, evidence.X, threads)
         terms = neighbours.terms(sizes.fitting, threads, verbose=verbose)
@@ -176,7 +179,7 @@ class VecchiaPosterior(ConjugatePosterior):
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         # β moves when a row leaves, which raises the error and its variance by the same factor.
         kriging, Y = self._parts(threads)[0], self.data.Y
-        means, variances = np.empty_like(Y), np.empty(len(Y))
+        errors, variances = np.empty_like(Y), np.empty(len(Y))
         for chunk in row_chunks(kriging.X, extra_bytes_per_row=8 * self.numbers_per_query):
             places, rows = np.arange(chunk.start, chunk.stop), self.order[chunk]
             kriged, mean, spreads = self._moments(kriging.X[chunk], threads, excluded=places)
@@ -185,17 +188,22 @@ class VecchiaPosterior(ConjugatePosterior):
             )
             leverage = squared_norms(spreads) / variance
             growth = 1 / np.maximum(1 - leverage, np.finfo(np.float64).eps)
-            means[rows] = Y[rows] - (Y[rows] - mean) * growth[:, np.newaxis]
+            errors[rows] = (Y[rows] - mean) * growth[:, np.newaxis]
             variances[rows] = variance * growth
-        return means, variances
+        if isinstance(self.data, Pooled):
+            return self.data.left_out(errors / variances[:, np.newaxis], 1 / variances)
+        return Y - errors, variances
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         # New rows go to random places, so that the leading rows remain a thinned-out copy of all.
-        data, n_old = self.data.followed_by(more), len(self.data)
+        old, noise = self.data, self.hyperparameters.likelihood.noise
+        data = pooled(old.readings.followed_by(more), noise, always=isinstance(old, Pooled))
         _require_room(data, self.hyperparameters.kernel, self.sizes, threads)
-        random = np.random.default_rng(n_old)
-        places = random.integers(n_old + 1, size=len(more))
-        order = np.insert(self.order, places, n_old + random.permutation(len(more)))
+        random = np.random.default_rng(len(old))
+        places = random.integers(len(old) + 1, size=len(more))
+        new_readings = len(old.readings) + random.permutation(len(more))
+        sites = data.sites[np.insert(first_rows(old.sites)[self.order], places, new_readings)]
+        order = np.argsort(first_rows(sites))
         return self.given(data, self.trend, self.hyperparameters, self.sizes, order, threads)
 
     def with_hyperparameters(
@@ -204,6 +212,7 @@ class VecchiaPosterior(ConjugatePosterior):
         found = self._evaluate(hyperparameters, threads, differentiate=False)
         return replace(
             self,
+            data=self.data.weighted(hyperparameters.likelihood.noise),
             hyperparameters=hyperparameters,
             beta=found.beta,
             beta_spread=found.beta_spread,

@@ -9,6 +9,7 @@ the whitened rows' outer products, generalised least squares gives β = A_HH⁻�
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from gramian._runtime.types import Floats, Indices
 from gramian.gp._factorisation import JITTERS, explain_indefinite
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
+from gramian.gp._pooling import Pooled
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import KernelFormula
@@ -28,6 +30,7 @@ from gramian.kernels._theta import get_theta
 
 # How the core divides the terms among its tasks.
 _MOST_TASKS, _LEAST_TASK = 128, 32
+_STEP = 1e-3  # in the logarithm of the noise
 
 
 class Estimate(NamedTuple):
@@ -44,7 +47,7 @@ class Evidence:
 
     def __init__(self, data: Observations, trend: Trend, order: Indices) -> None:
         ordered = data[order]
-        self.X, self._order, self._row_noise = ordered.X, order, ordered.row_noise
+        self.X, self._order, self._data, self._level = ordered.X, order, ordered, trend.level
         # An orthonormal basis, and targets without their least-squares fit, keep A's digits.
         Q, R = np.linalg.qr(trend.basis(self.X))
         Y = ordered.Y - trend.level
@@ -60,8 +63,56 @@ class Evidence:
         differentiate: bool,
     ) -> Estimate:
         """Sum the terms, with the least jitter that lets them, or raise a `LinAlgError`."""
+        if not isinstance(self._data, Pooled):
+            return self._estimate(hyperparameters, self._values, terms, threads, differentiate)
+        found, likelihood = (
+            self._pooled(hyperparameters, terms, threads, differentiate),
+            hyperparameters.likelihood,
+        )
+        if differentiate and likelihood.is_learned:
+            # The core differentiates by a variance that all rows share, but sites have unlike ones.
+            noises = (
+                replace(likelihood, noise=likelihood.noise * math.exp(step))
+                for step in (_STEP, -_STEP)
+            )
+            above, below = (
+                self._pooled(
+                    replace(hyperparameters, likelihood=each), terms, threads, False
+                ).evaluation.value
+                for each in noises
+            )
+            found.evaluation.gradient[-1] = (above - below) / (2 * _STEP)
+        return found
+
+    def _pooled(
+        self, at: Hyperparameters[Gaussian], terms: Terms, threads: int, differentiate: bool
+    ) -> Estimate:
+        """Estimate from the sites' means, and add their scatter."""
+        noise, Q = at.likelihood.noise, self._values[:, : len(self._least_squares)]
+        sites = self._data.weighted(noise)
+        values = np.hstack([Q, sites.Y - self._level - Q @ self._least_squares])
+        found, scatter = self._estimate(at, values, terms, threads, differentiate), sites.scatter(Q)
+        value, gradient, information = found.evaluation
+        if differentiate and at.likelihood.is_learned:
+            # A site has about this share of the noise. The information only steers the steps.
+            shares, share = np.bincount(sites.sites) ** -1.0, np.ones(len(gradient))
+            precisions = sites.variances(noise).min() / sites.variances(noise)
+            share[-1] = np.linalg.norm(shares * precisions) / np.linalg.norm(precisions)
+            information = np.outer(share, share) * information
+            information[-1, -1] += scatter.information
+        evaluation = Evaluation(value + scatter.log_likelihood, gradient, information)
+        return found._replace(evaluation=evaluation)
+
+    def _estimate(
+        self,
+        hyperparameters: Hyperparameters[Gaussian],
+        values: Floats,
+        terms: Terms,
+        threads: int,
+        differentiate: bool,
+    ) -> Estimate:
         (log_variances, moments, information), jitter = self._sums(
-            hyperparameters, terms, threads, differentiate
+            hyperparameters, values, terms, threads, differentiate
         )
         p, n_targets = self._least_squares.shape
         A_HH, A_HY, A_YY = moments[:, :p, :p], moments[:, :p, p:], moments[:, p, p:].sum(axis=1)
@@ -91,6 +142,7 @@ class Evidence:
     def _sums(
         self,
         hyperparameters: Hyperparameters[Gaussian],
+        values: Floats,
         terms: Terms,
         threads: int,
         differentiate: bool,
@@ -99,7 +151,7 @@ class Evidence:
         formula = KernelFormula(kernel, self.X[0])
         table = formula.table(self.X)
         layers = 1 + differentiate * (1 + len(get_theta(kernel)))
-        n_sums = layers * (layers + (len(self._least_squares) + 1) * self._values.shape[1])
+        n_sums = layers * (layers + (len(self._least_squares) + 1) * values.shape[1])
         # Each task of the core keeps its own sums, and each thread has them in up to 8 lanes.
         copies = min(_MOST_TASKS, 1 + len(rows) // _LEAST_TASK) + 8 * threads
         require_memory(
@@ -110,13 +162,13 @@ class Evidence:
         for share in (0.0, *JITTERS):
             try:
                 jitter = share and share * kernel._typical_variance(self.X)
-                noise = self._row_noise + (hyperparameters.likelihood.noise + jitter)
+                noise = hyperparameters.likelihood.variances(self._data, jitter)
                 blocks = _core.Neighbourhoods(
                     formula.core, table, noise, table[rows], noise[rows], terms.neighbours
                 )
                 return blocks.vecchia_sums(
-                    self._values,
-                    self._values[rows],
+                    values,
+                    values[rows],
                     n_basis=len(self._least_squares),
                     weights=terms.weights,
                     differentiate=differentiate,
