@@ -25,8 +25,8 @@ def _moments_without_target_rows(state: Record) -> Fields:
 
 
 def _regression(state: Record) -> Fields:
-    """Say that a regression's rows are not pooled."""
-    return {"sites": None} | _moments_without_target_rows(state)
+    """Say that a regression's rows are not pooled, and that its targets share one kernel."""
+    return {"sites": None, "groups": None} | _moments_without_target_rows(state)
 
 
 def _centre_norm_from_the_origin(state: Record) -> Fields:

@@ -58,13 +58,13 @@ class GaussianProcess(Estimator):
         )
 
     def _adopt(self, posterior: ConjugatePosterior | LatentPosterior, **attributes: Any) -> None:
-        self.__dict__.update(  # one step, which Ctrl-C can't split
-            attributes,
-            _posterior=posterior,
-            kernel_=posterior.hyperparameters.kernel,
-            method_=posterior.method,
-            log_marginal_likelihood_value_=posterior.log_likelihood,
-        )
+        shown = {
+            "kernel_": posterior.hyperparameters.kernel,
+            "method_": posterior.method,
+            "log_marginal_likelihood_value_": posterior.log_likelihood,
+        }
+        # One step, which Ctrl-C can't split.
+        self.__dict__.update(shown | attributes, _posterior=posterior)
 
     def _check_queries(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
@@ -82,20 +82,6 @@ class GaussianProcess(Estimator):
             )
         return np.asarray(check_features(self, X, reset=False, accept_sparse=False))
 
-    def _hyperparameters_at(self, theta: ArrayLike | None) -> Hyperparameters[Any]:
-        """Return the fitted hyperparameters, or those at the user's `theta`."""
-        fitted: Hyperparameters[Any] = self._posterior.hyperparameters
-        if theta is None:
-            return fitted
-        values, expected = np.asarray(theta, dtype=np.float64), fitted.theta.shape
-        if values.shape != expected or not np.all(np.abs(values) < 700):  # exp overflows at 710
-            noise = ", and then of the noise" if fitted.likelihood.theta.size else ""
-            raise ValueError(
-                f"theta must hold {expected[0]} numbers between -700 and 700: the logarithms of "
-                f"the free parameters of kernel_{noise}; got {theta!r}."
-            )
-        return fitted.at(values)
-
     def _get_state(self) -> Fields:
         posterior = self._posterior
         return {
@@ -106,6 +92,23 @@ class GaussianProcess(Estimator):
             "log_marginal_likelihood": float(posterior.log_likelihood),
             "posterior": posterior.get_state(),
         }
+
+
+def at_theta(
+    fitted: list[Hyperparameters[AnyLikelihood]], theta: ArrayLike | None
+) -> list[Hyperparameters[AnyLikelihood]]:
+    """Return the `fitted` hyperparameters, or those at the user's `theta`, one after another."""
+    if theta is None:
+        return fitted
+    values, ends = np.asarray(theta, np.float64), np.cumsum([len(each.theta) for each in fitted])
+    if values.shape != (ends[-1],) or not np.all(np.abs(values) < 700):  # exp overflows at 710
+        noise = ", and then of the noise" if fitted[0].likelihood.theta.size else ""
+        targets = ", for each target in turn" if len(fitted) > 1 else ""
+        raise ValueError(
+            f"theta must hold {ends[-1]} numbers between -700 and 700: the logarithms of the free "
+            f"parameters of kernel_{noise}{targets}; got {theta!r}."
+        )
+    return [each.at(own) for each, own in zip(fitted, np.split(values, ends[:-1]), strict=True)]
 
 
 def _fixed_seed(random_state: Any) -> int:

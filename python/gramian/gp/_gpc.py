@@ -19,7 +19,7 @@ from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, integers
-from gramian.gp._base import GaussianProcess
+from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._exact.evidence import INFERENCES
 from gramian.gp._exact.latent import ExactLatentPosterior
@@ -273,7 +273,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
         self._check_fitted()
         if theta is None and not eval_gradient:
             return self._posterior.log_likelihood
-        at = self._hyperparameters_at(theta)
+        [at] = at_theta([self._posterior.hyperparameters], theta)
         with one_blas_thread():
             value, gradient, converged = self._posterior.log_evidence(
                 at, thread_count(self.n_threads), with_gradient=bool(eval_gradient)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,35 +19,42 @@ from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
-from gramian._state.records import Fields, Record, integers
+from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
-from gramian.gp._base import GaussianProcess
+from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
-from gramian.gp._inducing.conjugate import InducingPosterior
+from gramian.gp._grouping import fit_groups, is_scale_free, relative_sizes
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._pooling import Pooled, pooled
+from gramian.gp._pooling import pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
+from gramian.gp._stored_targets import (
+    POSTERIORS,
+    describe_interval,
+    describe_targets,
+    restore_interval,
+    restore_targets,
+)
+from gramian.gp._targets import Group, Targets, for_each_target
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.conjugate import VecchiaPosterior
 from gramian.kernels import Matern
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.kernels._theta import prepare_kernel
 from gramian.rkhs._function import Function, Functions, functions
 
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
-_POSTERIORS: dict[str, type[ConjugatePosterior]] = {
-    kind.method: kind for kind in (ExactPosterior, VecchiaPosterior, InducingPosterior)
-}
-_VARIANCE = rules.Rule(
-    f"{rules.NON_NEGATIVE.expected} (one for each row goes to fit, as noise=...)",
-    rules.NON_NEGATIVE.accepts,
+_VARIANCES = rules.Rule(
+    "one for each target (one for each row goes to fit, as noise=...)",
+    lambda value: (
+        (isinstance(value, list | tuple) or np.ndim(value) == 1)
+        and all(map(rules.NON_NEGATIVE.accepts, value))
+    ),
 )
 
 
@@ -66,9 +73,11 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     kernel : Kernel or scikit-learn kernel, optional
         By default, a Matérn 5/2 with one length scale for each feature. When optimising, a kernel
         with no amplitude gets one, and an omitted length scale starts from the data. A
-        scikit-learn kernel is converted, and its ``WhiteKernel`` becomes the noise.
+        scikit-learn kernel is converted, and its ``WhiteKernel`` becomes the noise. A tuple gives
+        each of several targets its own.
     noise : float, optional
-        The variance of ε. A number fixes it. None learns it, which needs `optimize`.
+        The variance of ε. A number fixes it. None learns it, which needs `optimize`. A sequence
+        has one for each of several targets.
     mean : {"constant", "zero", "linear"}, default="constant"
         The basis h. β is estimated by generalised least squares, and predicted variances include
         its uncertainty.
@@ -102,9 +111,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
 
     Attributes
     ----------
-    kernel_ : Kernel
-        The covariance of f, without the noise.
-    noise_ : float
+    kernel_ : Kernel, or a tuple with one for each target
+        The covariance of f, without the noise. Several targets share one only if it was given
+        with ``optimize=False``.
+    noise_ : float, or ndarray of shape (n_targets,) if `kernel_` is a tuple
         The variance of ε, without the per-row noise that was passed to `fit`.
     method_ : str
         ``"exact"``, ``"vecchia"`` or ``"inducing"``.
@@ -128,15 +138,16 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     (array([50.]), array([1.]))
     """
 
-    noise: float | None = parameter(None, rules.NONE | _VARIANCE, positional=True)
+    noise: Any = parameter(None, rules.NONE | rules.NON_NEGATIVE | _VARIANCES, positional=True)
     mean: str = parameter("constant", rules.one_of("zero", "constant", "linear"), positional=True)
     optimize: bool = parameter(True, rules.BOOLEAN, positional=True)
-    method: str = parameter("auto", rules.one_of("auto", *_POSTERIORS), positional=True)
+    method: str = parameter("auto", rules.one_of("auto", *POSTERIORS), positional=True)
     mean_dims: Sequence[int] | None = parameter(None)
     n_neighbors: int = parameter(30, rules.integer(1))
     n_prediction_neighbors: int | None = parameter(None, rules.NONE | rules.integer(1))
 
-    _posterior: ConjugatePosterior = field(init=False)
+    _targets: Targets = field(init=False)
+    _posterior: ConjugatePosterior = field(init=False)  # of the first group of them
 
     @property
     def function_(self) -> Function | Functions:
@@ -147,6 +158,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
                 "function_ needs a mean that is one sum of kernels, but under method='vecchia' "
                 "each prediction has its own neighbours. Use method='exact' or 'inducing'."
             )
+        if not self._targets.is_shared:
+            return Functions(
+                cast("Function", functions(each)) for each in self._targets.expansions()
+            )
         return functions(self._posterior.expansion, as_tuple=bool(self._target_shape))
 
     def fit(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
@@ -156,7 +171,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         ----------
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            Targets share the kernel and the noise, and each has its own β.
+            Each target gets its own β, amplitude and noise.
         noise : float or array-like of shape (n_samples,), optional
             Known variances, which add to the model's noise on these rows only.
 
@@ -177,16 +192,11 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             check_magnitude(data.Y)
             trend = Trend.of(self.mean, self.mean_dims, data)
             if self.__sklearn_is_fitted__():
-                self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
-            data, distinct, settings = draft._start(data, trend)
-            posterior = fit_by(self.method, data, distinct, trend, settings)
-            warn_of_jitter(posterior.jitter)
-            learned = posterior.hyperparameters
-            if settings.searches and self.kernel is not None:
-                warn_of_unrelated_rows(settings, learned.kernel, data.X)
-                warn_of_small_variance(posterior)
+                self._targets.release()  # If this fit fails, the old one rebuilds its factors.
+            fitted = draft._fit_targets(data, trend)
+            warn_of_jitter(fitted.jitter)
             draft._target_shape = targets.shape[1:]
-            draft._adopt(posterior, noise_=learned.likelihood.noise)
+            draft._adopt_targets(fitted)
         return self
 
     def update(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
@@ -208,17 +218,17 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         """
         points = self._check_queries(X)
         more = Observations.copy_of(points, check_targets(y, len(points)), noise)
-        old = self._posterior
-        if more.Y.shape[1] != old.data.Y.shape[1]:
+        old, old_Y = self._targets, self._targets.values
+        if more.Y.shape[1] != old_Y.shape[1]:
             raise ValueError(
-                f"y has {more.Y.shape[1]} target(s), but the model has {old.data.Y.shape[1]}."
+                f"y has {more.Y.shape[1]} target(s), but the model has {old_Y.shape[1]}."
             )
-        check_magnitude(np.vstack([old.data.Y, more.Y]))
+        check_magnitude(np.vstack([old_Y, more.Y]))
         with one_blas_thread():
-            posterior = old.with_rows(more, thread_count(self.n_threads))
-        if posterior.jitter > old.jitter:
-            warn_of_jitter(posterior.jitter)
-        self._adopt(posterior)
+            updated = old.with_rows(more, thread_count(self.n_threads))
+        if updated.jitter > old.jitter:
+            warn_of_jitter(updated.jitter)
+        self._adopt_targets(updated)
         return self
 
     @one_blas_thread()
@@ -277,11 +287,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             Where the deviation is 0, its gradient is given as 0.
         """
         points, threads = self._check_queries(X), thread_count(self.n_threads)
-        of_mean, of_std = queries.gradients(
-            self._posterior, points, threads, verbose=bool(self.verbose)
-        )
-        shape = (len(points), *self._target_shape, points.shape[1])
-        return of_mean.reshape(shape), np.moveaxis(self._for_each_target(of_std), 1, -1)
+        of_mean, of_std = self._targets.gradients(points, threads, verbose=bool(self.verbose))
+        return self._shaped(of_mean), self._shaped(of_std)
 
     @one_blas_thread()
     def sample_y(
@@ -312,9 +319,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             points = check_features(GaussianProcessRegressor(), X, reset=True, accept_sparse=False)
             kernel = convert_kernel(self.kernel, points.shape[1])[0] or Matern(nu=2.5)
             return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
-        points, shape = self._check_queries(X), (*self._target_shape, n_samples)
-        kernel = self._posterior.hyperparameters.kernel
-        draws = queries.centred_draws(kernel, self._posterior, points, shape, random, threads)
+        points = self._check_queries(X)
+        draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
         return draws + self._means(points, threads)[..., np.newaxis]
 
     @one_blas_thread()
@@ -336,9 +342,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         """
         self._check_fitted()
         self._posterior.trend.require_no_sole_row(self._posterior.data.readings.X)
-        mean, variance = self._posterior.leave_one_out(thread_count(self.n_threads))
-        mean = mean.reshape(len(mean), *self._target_shape)
-        return (mean, self._for_each_target(np.sqrt(variance))) if return_std else mean
+        mean, std = self._targets.leave_one_out(thread_count(self.n_threads))
+        return (self._shaped(mean), self._shaped(std)) if return_std else self._shaped(mean)
 
     def log_marginal_likelihood(
         self, theta: ArrayLike | None = None, eval_gradient: bool = False
@@ -358,7 +363,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         ----------
         theta : array-like, optional
             The logarithms of the free hyperparameters: those of `kernel_`, from left to right as
-            it prints, and then the noise, unless it is fixed. By default, the fitted ones.
+            it prints, and then the noise, unless it is fixed. If `kernel_` is a tuple, those of
+            each target in turn. By default, the fitted ones.
         eval_gradient : bool, default=False
             Whether to return the gradient with respect to `theta` too.
 
@@ -368,20 +374,85 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         gradient : ndarray of the shape of `theta`, with `eval_gradient`
         """
         self._check_fitted()
-        posterior, threads = self._posterior, thread_count(self.n_threads)
+        targets, threads = self._targets, thread_count(self.n_threads)
         if theta is None and not eval_gradient:
-            return posterior.log_likelihood
-        at = self._hyperparameters_at(theta)
-        if isinstance(posterior, ExactPosterior):
-            data, trend = posterior.data, posterior.trend
-            require_room(data, trend, at.kernel, threads, with_gradient=bool(eval_gradient))
-        with one_blas_thread():
-            if theta is not None:
-                posterior = posterior.with_hyperparameters(at, threads)
-                warn_of_jitter(posterior.jitter)
-            if eval_gradient:
-                return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
-        return posterior.log_likelihood
+            return targets.log_likelihood
+        fitted = [self._posterior.hyperparameters] if targets.is_shared else targets.hyperparameters
+        value, gradients, jitter = 0.0, [], 0.0
+        for at, (group, index) in zip(at_theta(fitted, theta), targets.places, strict=False):
+            posterior = group.posterior
+            if isinstance(posterior, ExactPosterior):
+                data, trend = posterior.data, posterior.trend
+                require_room(data, trend, at.kernel, threads, with_gradient=bool(eval_gradient))
+            with one_blas_thread():
+                if not targets.is_shared:
+                    posterior = group.alone(index, at, threads)
+                elif theta is not None:
+                    posterior = posterior.with_hyperparameters(at, threads)
+                value, jitter = value + posterior.log_likelihood, max(jitter, posterior.jitter)
+                if eval_gradient:
+                    gradients.append(posterior.log_likelihood_gradient(threads))
+        if theta is not None:
+            warn_of_jitter(jitter)
+        return (value, np.concatenate(gradients)) if eval_gradient else value
+
+    def _fit_targets(self, data: Observations, trend: Trend) -> Targets:
+        """Fit the targets together, in groups or one by one: the cheapest way that is right."""
+        if isinstance(self.kernel, list | tuple) or np.ndim(self.noise):
+            return Targets.of(self._fit_each(data, trend, is_warm=False))
+        if data.Y.shape[1] == 1 or not self.optimize:
+            return Targets.sharing(self._fit_shared(data, trend, self.method))
+        if self.noise or data.row_noise.any() or not is_scale_free(self.kernel, data.X.shape[1]):
+            return Targets.of(self._fit_each(data, trend, is_warm=bool(self.warm_start)))
+        sizes = relative_sizes(data, trend)
+        data, trend = data.with_targets(data.Y / sizes), replace(trend, level=trend.level / sizes)
+        sites, distinct, settings = self._start(data, trend)
+        targets = Targets.of(
+            group._replace(scales=group.scales * sizes[group.columns])
+            for group in fit_groups(self.method, sites, distinct, trend, settings)
+        )
+        for group in targets.groups:
+            self._diagnose(group.posterior, settings)
+        return targets
+
+    def _fit_each(self, data: Observations, trend: Trend, *, is_warm: bool) -> Iterator[Group]:
+        """Fit each target alone, with its own `kernel` and `noise` if it has been given them."""
+        n_targets, method = data.Y.shape[1], self.method
+        kernels, noises = (
+            for_each_target("kernel", self.kernel, n_targets),
+            for_each_target("noise", self.noise, n_targets),
+        )
+        earlier = self._targets.places if is_warm and self.__sklearn_is_fitted__() else []
+        for column, (kernel, noise) in enumerate(zip(kernels, noises, strict=True)):
+            alone = self._copy_with(kernel=kernel, noise=noise, warm_start=column < len(earlier))
+            if alone.warm_start:
+                alone._posterior = earlier[column][0].posterior
+            own_trend = replace(trend, level=trend.level[[column]])
+            posterior = alone._fit_shared(data.with_targets(data.Y[:, [column]]), own_trend, method)
+            method = posterior.method
+            yield Group.unscaled([column], posterior)
+        self._request = alone._request
+
+    def _fit_shared(self, data: Observations, trend: Trend, method: str) -> ConjugatePosterior:
+        sites, distinct, settings = self._start(data, trend)
+        posterior = fit_by(method, sites, distinct, trend, settings)
+        self._diagnose(posterior, settings)
+        return posterior
+
+    def _diagnose(self, posterior: ConjugatePosterior, settings: Settings[Gaussian]) -> None:
+        if settings.searches and self.kernel is not None:
+            warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, posterior.X)
+            warn_of_small_variance(posterior)
+
+    def _adopt_targets(self, targets: Targets) -> None:
+        first = targets.groups[0].posterior
+        learned: dict[str, Any] = {"noise_": first.hyperparameters.likelihood.noise}
+        if not targets.is_shared:
+            each = targets.hyperparameters
+            learned["kernel_"] = tuple(own.kernel for own in each)
+            learned["noise_"] = np.array([own.likelihood.noise for own in each])
+        value = targets.log_likelihood
+        self._adopt(first, _targets=targets, log_marginal_likelihood_value_=value, **learned)
 
     def _start(
         self, data: Observations, trend: Trend
@@ -419,72 +490,41 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
     ) -> Floats | tuple[Floats, Floats]:
         points = self._check_queries(X, return_std, return_cov)
-        posterior, threads = self._posterior, thread_count(self.n_threads)
-        noise = posterior.hyperparameters.likelihood.noise if with_noise else 0.0
+        targets, threads = self._targets, thread_count(self.n_threads)
         if return_cov:
-            covariance = queries.covariance(posterior, points, noise, threads)
-            return self._means(points, threads), self._for_each_target(covariance)
+            covariances = targets.covariances(points, threads, with_noise=with_noise)
+            return self._means(points, threads), self._shaped(covariances, axis=2)
         if not return_std:
             return self._means(points, threads)
-        means, variances = queries.means_and_variances(
-            posterior, points, threads, verbose=bool(self.verbose)
+        means, deviations = targets.means_and_deviations(
+            points, threads, with_noise=with_noise, verbose=bool(self.verbose)
         )
-        deviations = np.sqrt(variances + noise)
-        return means.reshape(len(points), *self._target_shape), self._for_each_target(deviations)
+        return self._shaped(means), self._shaped(deviations)
 
     def _means(self, X: NDArray[Any], threads: int) -> Floats:
-        means = queries.means(self._posterior, X, threads, verbose=bool(self.verbose))
-        return means.reshape(len(X), *self._target_shape)
+        return self._shaped(self._targets.means(X, threads, verbose=bool(self.verbose)))
 
-    def _for_each_target(self, shared: Floats) -> Floats:
-        """Repeat what the targets share along a last axis, if `y` had one."""
-        if not self._target_shape:
-            return shared
-        return np.repeat(shared[..., np.newaxis], self._target_shape[0], axis=-1)
+    def _shaped(self, result: Floats, axis: int = 1) -> Floats:
+        """Drop the targets' axis, unless `y` had one."""
+        return result if self._target_shape else result.squeeze(axis)
 
     def _get_state(self) -> Fields:
-        rows, likelihood = self._posterior.data, self._posterior.hyperparameters.likelihood
-        data = rows.readings
         kernel, white, noise, optimize, _ = self._request
-        return super()._get_state() | {
-            "points": data.X,
-            "sites": integers(rows.sites) if isinstance(rows, Pooled) else None,
-            "n_targets": data.Y.shape[1] if self._target_shape else None,
-            "targets": data.Y.reshape(len(data), *self._target_shape),
-            "row_noise": data.row_noise,
-            "noise": likelihood.noise,
-            "noise_bounds": _describe_interval(likelihood.noise_bounds),
-            "jitter": float(self._posterior.jitter),
-            "mean": self._posterior.trend.get_state(),
-            "request": {
-                "kernel": kernel and describe_kernel(kernel),
-                "white_noise": white
-                and {"level": float(white.level), "bounds": _describe_interval(white.bounds)},
-                "noise": None if noise is None else float(noise),
-                "optimize": optimize,
-            },
+        request = {
+            "kernel": kernel and describe_kernel(kernel),
+            "white_noise": white
+            and {"level": float(white.level), "bounds": describe_interval(white.bounds)},
+            "noise": None if noise is None else float(noise),
+            "optimize": optimize,
         }
+        fitted = describe_targets(self._targets, self._target_shape)
+        return super()._get_state() | fitted | {"request": request}
 
     def _set_state(self, state: Record) -> None:
-        self.n_features_in_ = n_features = state.n_features()
+        self.n_features_in_ = state.n_features()
         self._target_shape = state.target_axis()
-        X = state.rows("points", n_features)
-        Y = state.floats("targets", (len(X), *self._target_shape)).reshape(len(X), -1)
-        data = Observations(X, Y, state.floats("row_noise", (len(X),), low=0))
-        noise, bounds = state.number("noise", low=0), _restore_interval(state, "noise_bounds")
-        state.require(noise or not bounds, "noise", "above 0 if it has bounds")
-        kernel = restore_kernel(state.record("kernel"), n_features)
-        shared = (
-            Pooled.from_state(state, data, noise) if state.has("sites") else data,
-            Trend.from_state(state.record("mean"), data),
-            Hyperparameters(kernel, Gaussian(noise, bounds)),
-            state.number("log_marginal_likelihood", finite=False),
-            state.number("jitter", low=0),
-        )
-        kind = _POSTERIORS[state.text("method", _POSTERIORS)]
-        state.require(kind is not InducingPosterior or not state.has("sites"), "sites", "null")
-        self._adopt(kind.from_state(state.record("posterior"), shared), noise_=noise)
-        self._request = (*_restore_request(state.record("request")), n_features)
+        self._adopt_targets(restore_targets(state))
+        self._request = (*_restore_request(state.record("request")), self.n_features_in_)
 
 
 def _restore_request(request: Record) -> tuple[Any, ...]:
@@ -492,18 +532,6 @@ def _restore_request(request: Record) -> tuple[Any, ...]:
     white = None
     if request.has("white_noise"):
         fields = request.record("white_noise")
-        white = WhiteNoise(fields.number("level", low=0), _restore_interval(fields, "bounds"))
+        white = WhiteNoise(fields.number("level", low=0), restore_interval(fields, "bounds"))
     noise = request.number("noise", low=0) if request.has("noise") else None
     return kernel, white, noise, request.boolean("optimize")
-
-
-def _describe_interval(interval: tuple[float, float] | None) -> list[float] | None:
-    return None if interval is None else [float(end) for end in interval]
-
-
-def _restore_interval(record: Record, name: str) -> tuple[float, float] | None:
-    if not record.has(name):
-        return None
-    ends = record.sequence(name, 2)
-    low = ends.number("0", low=0)
-    return low, ends.number("1", low=low, finite=False)

@@ -42,13 +42,13 @@ def means_and_variances(
 
 
 def covariance(
-    posterior: ConjugatePosterior, X: NDArray[Any], noise: float, threads: int
+    posterior: ConjugatePosterior, X: NDArray[Any], noise: float, n_targets: int, threads: int
 ) -> Floats:
-    """Return the covariance of observations with this `noise`, exactly symmetric."""
+    """Return the covariance of observations with this `noise`, if so many targets have room."""
 
     def require_room() -> None:
         require_memory(
-            8 * len(X) ** 2 * (1 + posterior.data.Y.shape[1]),
+            8 * len(X) ** 2 * (1 + n_targets),
             f"The covariance of {len(X):,} points",
             "Use return_std=True, or pass fewer points.",
         )

@@ -429,6 +429,10 @@ class Kernel(abc.ABC):
         """Give an amplitude to each term that has none, so that the terms share `variance`."""
         return self if self._has_amplitude() else variance / self._typical_variance(X) * self
 
+    def _scaled(self, factor: float) -> "Kernel":
+        """Return a multiple of the kernel, through the amplitudes that it has."""
+        return factor * self
+
     def _with_fixed_amplitude(self) -> "Kernel":
         """Fix the constants that scale the whole kernel. Those of a sum still weigh its terms."""
         return self
@@ -601,6 +605,9 @@ class Constant(ElementaryKernel):
     def _has_amplitude(self) -> bool:
         return True
 
+    def _scaled(self, factor: float) -> Kernel:
+        return self._replace(value=factor * self.value)
+
     def _with_fixed_amplitude(self) -> Kernel:
         return self._replace(fixed=("value",))
 
@@ -709,6 +716,9 @@ class Sum(CompositeKernel):
     def _with_amplitudes(self, X: Floats, variance: float) -> Kernel:
         return self._map(lambda term: term._with_amplitudes(X, variance / 2))
 
+    def _scaled(self, factor: float) -> Kernel:
+        return self._map(lambda term: term._scaled(factor))
+
     def _with_limits(self, X: Floats, variance: float) -> Kernel:
         return self._map(lambda term: term._with_limits(X, variance))
 
@@ -807,6 +817,11 @@ class Product(CompositeKernel):
 
     def _has_amplitude(self) -> bool:
         return any(factor._has_amplitude() for factor in self._parts())
+
+    def _scaled(self, factor: float) -> Kernel:
+        if self.k2._has_amplitude() and not isinstance(self.k1, Constant):
+            return Product(self.k1, self.k2._scaled(factor))
+        return Product(self.k1._scaled(factor), self.k2)
 
     def _with_fixed_amplitude(self) -> Kernel:
         return self._map(lambda factor: factor._with_fixed_amplitude())

@@ -161,8 +161,9 @@ def test_scoring_needs_fewer_evaluations_for_the_same_optimum(monkeypatch, evalu
 def test_the_average_information_is_that_of_the_dense_formula():
     X, y = waves(40, n_targets=2)
     kernel = Constant(2.0, bounds={"value": (1.0, 2.0)}) * RBF(0.7)
-    posterior = GaussianProcessRegressor(kernel).fit(X, y)._posterior
-    at = posterior.hyperparameters.at(np.log([2.0, 0.7, 0.1]))
+    posterior = GaussianProcessRegressor(kernel, 0.1, optimize=False).fit(X, y)._posterior
+    learned = GaussianProcessRegressor(kernel).fit(X, y[:, 0])._posterior.hyperparameters
+    at = learned.at(np.log([2.0, 0.7, 0.1]))
     squares = np.sum((X[:, np.newaxis] - X) ** 2, axis=2) / 0.7**2
     K, noise = 2 * np.exp(-squares / 2), 0.1 * np.eye(40)
     inverse = np.linalg.inv(K + noise)

@@ -72,7 +72,8 @@ def test_every_kernel_has_the_exact_likelihood_and_gradient(kernel):
 def test_the_gradient_with_few_neighbours_matches_differences(kernel):
     X, y = waves(150, n_targets=2)
     model = GaussianProcessRegressor(kernel, mean="linear", method="vecchia", n_neighbors=6)
-    theta = 0.3 * np.cos(np.arange(len(model.fit(X, y)._posterior.hyperparameters.theta)))
+    n_free = sum(len(each.theta) for each in model.fit(X, y)._targets.hyperparameters)
+    theta = 0.3 * np.cos(np.arange(n_free))
     gradient = model.log_marginal_likelihood(theta, eval_gradient=True)[1]
     assert_allclose(gradient, central_differences(model.log_marginal_likelihood, theta), atol=1e-6)
 

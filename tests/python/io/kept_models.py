@@ -144,6 +144,9 @@ SAVED = CASES | {
     "gp_regressor_composed": lambda: Regressor(
         RBF(active_dims=[0, 1]) * Periodic(period=3, fixed=["period"]) + Linear()
     ).fit(X, Y),
+    "gp_regressor_pooled_groups": lambda: Regressor(RBF()).fit(
+        np.vstack([X, X]), np.vstack([TWO_Y, TWO_Y + TWO_Y[::-1] * [0.02, 1]]) * [1, 100]
+    ),
     "gp_regressor_vecchia_updated": lambda: (
         Regressor(mean="linear", method="vecchia", n_neighbors=4)
         .fit(X, TWO_Y, noise=_WEIGHTS / 100)

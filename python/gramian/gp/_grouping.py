@@ -1,0 +1,156 @@
+"""Which targets can share a posterior: those whose noise is a like share of their signal.
+
+All of them first share one rough fit. Its noise is then moved up and down a ladder. One
+factorisation for each rung gives every target's best scale there, in closed form, and its
+likelihood. The fewest rungs that suit all the targets become the groups, and each is fitted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramian._runtime.progress import evaluation_bar
+from gramian._runtime.types import Floats, Indices
+from gramian.gp._exact.conjugate import ExactPosterior
+from gramian.gp._exact.search import learn
+from gramian.gp._likelihoods.gaussian import Gaussian
+from gramian.gp._methods import fit_by
+from gramian.gp._observations import Observations
+from gramian.gp._search import Hyperparameters, Settings
+from gramian.gp._sklearn_kernels import convert_kernel
+from gramian.gp._targets import Group, scaled
+from gramian.gp._trend import Trend
+from gramian.gp._vecchia.neighbours import Neighbours
+
+_SAMPLE_ROWS = 1000
+_RUNG, _MOST_RUNGS = 3.0, 16  # in each direction
+_SLACK, _CLEAR_GAIN = 1.0, 0.01  # in a target's log likelihood
+
+
+class _Rung(NamedTuple):
+    """Some hyperparameters, each target's best scale under them, and its log likelihood then."""
+
+    at: Hyperparameters[Gaussian]
+    scales: Floats
+    values: Floats
+
+
+def is_scale_free(kernel: Any, n_features: int) -> bool:
+    """Tell whether the user's kernel leaves the sizes of the signal and the noise to the data."""
+    ours, white = convert_kernel(kernel, n_features)
+    amplitudes = [leaf for leaf in ours._leaves() if leaf._has_amplitude()] if ours else []
+    return white is None and not any(each.fixed or each.bounds for each in amplitudes)
+
+
+def relative_sizes(data: Observations, trend: Trend) -> Floats:
+    """Return the scales that make the targets alike in variance."""
+    variances = [of.unexplained_variance(target) for target, of in _each_target(data, trend)]
+    return _relative(np.sqrt(variances))
+
+
+def fit_groups(
+    method: str,
+    data: Observations,
+    distinct: Observations,
+    trend: Trend,
+    settings: Settings[Gaussian],
+) -> Iterator[Group]:
+    """Fit targets of like sizes, as `fit_by` does, but each with its own amplitude and noise."""
+    is_whole = len(distinct) <= _SAMPLE_ROWS
+    sample = distinct if is_whole else distinct[_near_pairs(distinct.X, settings)]
+    for columns, scales, start in _groups(sample, trend.within(sample), settings):
+        own = settings
+        if not settings.searches:
+            own = replace(settings, initial=start)
+        elif is_whole or settings.previous is not None:
+            own = settings.continuing(start.theta)
+        rows, own_trend = _select(data, trend, columns, scales)
+        learned_from = rows if distinct is data else _select(distinct, trend, columns, scales)[0]
+        posterior = fit_by(method, rows, learned_from, own_trend, own)
+        method = posterior.method
+        yield Group(columns, scales, posterior)
+
+
+def _near_pairs(X: Floats, settings: Settings[Gaussian]) -> Indices:
+    """Return random rows and their nearest ones, without which fine detail would pass for noise."""
+    rows = np.random.default_rng(settings.seed).permutation(len(X))[: _SAMPLE_ROWS // 2]
+    neighbours = Neighbours(settings.initial.kernel, X, settings.threads)
+    return np.union1d(rows, neighbours.around(X[rows], 1, settings.threads, excluded=rows))
+
+
+def _groups(
+    data: Observations, trend: Trend, settings: Settings[Gaussian]
+) -> Iterator[tuple[Indices, Floats, Hyperparameters[Gaussian]]]:
+    """Yield each group's columns, their scales, and rough hyperparameters for them."""
+    varies = np.array([of.residual_variance(each) > 0 for each, of in _each_target(data, trend)])
+    columns, rungs = np.flatnonzero(varies), []
+    if len(columns):
+        with suppress(np.linalg.LinAlgError):  # whose row would be one of the sample
+            rungs = _ladder(*_select(data, trend, columns, np.ones(len(columns))), settings)
+    is_left = np.ones_like(varies)
+    if rungs:
+        values = np.array([rung.values for rung in rungs])
+        suits = values >= values.max(axis=0) - _SLACK
+        while suits.any():
+            best = max(range(len(rungs)), key=lambda i: (suits[i].sum(), values[i, suits[i]].sum()))
+            members = np.flatnonzero(suits[best])
+            sizes = rungs[best].scales[members]
+            scales = _relative(sizes)
+            yield columns[members], scales, scaled(rungs[best].at, (sizes[0] / scales[0]) ** 2)
+            suits[:, members] = is_left[columns[members]] = False
+    if is_left.any():
+        yield np.flatnonzero(is_left), np.ones(is_left.sum()), settings.initial
+
+
+def _ladder(data: Observations, trend: Trend, settings: Settings[Gaussian]) -> list[_Rung]:
+    """Learn shared hyperparameters, and move their noise each way while some target gains."""
+    shared = settings.initial
+    if settings.searches:
+        shared = learn(data, trend, replace(settings, is_trial=True))
+    rungs = [_rung(data, trend, shared, settings.threads)]
+    if not shared.likelihood.is_learned:
+        return rungs
+    with evaluation_bar("Each target's noise", verbose=settings.verbose) as count:
+        for factor in (_RUNG, 1 / _RUNG):
+            last = rungs[0]
+            for _ in range(_MOST_RUNGS):
+                likelihood = replace(shared.likelihood, noise=factor * last.at.likelihood.noise)
+                rung = _rung(data, trend, replace(shared, likelihood=likelihood), settings.threads)
+                count(f"noise {likelihood.noise:.3g}")
+                if not np.any(rung.values > last.values + _CLEAR_GAIN):
+                    break
+                rungs.append(last := rung)
+    return rungs
+
+
+def _rung(data: Observations, trend: Trend, at: Hyperparameters[Gaussian], threads: int) -> _Rung:
+    posterior, H = ExactPosterior.given(data, trend, at, threads), trend.basis(data.X)
+    residuals = posterior.data.Y - trend.level - H @ posterior.beta
+    misfits = np.sum(residuals * posterior.alpha, axis=0) + posterior.data.scatter(H).misfits
+    volume = (-2 * posterior.log_likelihood - misfits.sum()) / len(misfits)
+    n_contrasts = len(data.readings) - trend.n_terms
+    variances = np.maximum(misfits / n_contrasts, np.finfo(np.float64).eps)
+    return _Rung(at, np.sqrt(variances), -(volume + n_contrasts * np.log(variances)) / 2)
+
+
+def _select(
+    data: Observations, trend: Trend, columns: Indices, scales: Floats
+) -> tuple[Observations, Trend]:
+    """Return some of the targets, divided by their scales, and their trend."""
+    chosen = data.with_targets(data.readings.Y[:, columns] / scales)
+    return chosen, replace(trend, level=trend.level[columns] / scales)
+
+
+def _each_target(data: Observations, trend: Trend) -> Iterator[tuple[Observations, Trend]]:
+    for column in range(data.Y.shape[1]):
+        yield _select(data.readings, trend, np.array([column]), np.ones(1))
+
+
+def _relative(sizes: Floats) -> Floats:
+    """Divide by the geometric mean."""
+    return np.asarray(np.exp(np.log(sizes) - np.log(sizes).mean()))
