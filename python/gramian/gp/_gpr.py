@@ -26,22 +26,22 @@ from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
-from gramian.gp._grouping import fit_groups, is_scale_free, relative_sizes
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._pooling import pooled
+from gramian.gp._observations.pooling import pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
-from gramian.gp._stored_targets import (
+from gramian.gp._targets import Group, Targets, for_each_target
+from gramian.gp._targets.grouping import fit_groups, is_scale_free, relative_sizes
+from gramian.gp._targets.state import (
     POSTERIORS,
     describe_interval,
     describe_targets,
     restore_interval,
     restore_targets,
 )
-from gramian.gp._targets import Group, Targets, for_each_target
 from gramian.gp._trend import Trend
 from gramian.kernels import Matern
 from gramian.kernels._state import describe_kernel, restore_kernel

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gramian
 from gramian import GaussianProcessRegressor
-from gramian.gp import _grouping, _targets
+from gramian.gp import _targets
+from gramian.gp._targets import grouping
 from gramian.kernels import RBF, Constant, Linear, Matern
 from tests.python.gp.regression_oracle import central_differences, waves
 
@@ -30,7 +31,7 @@ def fitted(method, *arguments, n=150, **options):
 @each_method
 @pytest.mark.parametrize("sample_rows", [1000, 200])
 def test_each_target_learns_its_noise(method, sample_rows, monkeypatch):
-    monkeypatch.setattr(_grouping, "_SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr(grouping, "_SAMPLE_ROWS", sample_rows)
     model = fitted(method, Matern(), n=400, n_inducing=40)
     assert_allclose(np.sqrt(model.noise_), SIZES * NOISES, rtol=0.15)
     X, Y = unlike(1000, seed=1)

@@ -31,7 +31,7 @@ from gramian.gp._conjugate import ExpandedPosterior, Shared
 from gramian.gp._factorisation import factor_bytes, factorise, require_exact_memory
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
-from gramian.gp._pooling import appended
+from gramian.gp._observations.pooling import appended
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.kernels._base import Kernel

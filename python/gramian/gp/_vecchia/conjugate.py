@@ -24,7 +24,7 @@ from gramian._state.records import Fields, Record, integers
 from gramian.gp._conjugate import ConjugatePosterior, Shared
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
-from gramian.gp._pooling import Pooled, pooled
+from gramian.gp._observations.pooling import Pooled, pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.evidence import Estimate, Evidence

@@ -21,7 +21,7 @@ from gramian._runtime.types import Floats, Indices
 from gramian.gp._factorisation import JITTERS, explain_indefinite
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
-from gramian.gp._pooling import Pooled
+from gramian.gp._observations.pooling import Pooled
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.formula import KernelFormula

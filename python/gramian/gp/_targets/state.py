@@ -10,7 +10,7 @@ from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._inducing.conjugate import InducingPosterior
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
-from gramian.gp._pooling import Pooled
+from gramian.gp._observations.pooling import Pooled
 from gramian.gp._search import Hyperparameters
 from gramian.gp._targets import Group, Targets
 from gramian.gp._trend import Trend
