@@ -25,6 +25,7 @@ nav:
       - kernel-pca.md
       - reinforcement-learning.md
   - Tools:
+      - tables.md
       - kernels.md
       - rkhs.md
       - plotting.md

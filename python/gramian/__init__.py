@@ -29,6 +29,7 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "TableEncoder",
     "build_info",
     "io",
     "kernels",
@@ -43,6 +44,7 @@ __all__ = [
 _SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm")
 _NAMES_IN = {
     "gramian._checks.errors": ("InputError", "InputTypeError"),
+    "gramian._estimator.table_encoder": ("TableEncoder",),
     "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
     "gramian.io._archive.saving": ("load", "save"),
     "gramian.rkhs._pca": ("KernelPCA",),
@@ -55,6 +57,7 @@ if typing.TYPE_CHECKING:
     from gramian import io, kernels, linalg, rkhs, rl
     from gramian import plot as plot
     from gramian._checks.errors import InputError, InputTypeError
+    from gramian._estimator.table_encoder import TableEncoder
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
     from gramian.io._archive.saving import load, save
     from gramian.rkhs._pca import KernelPCA

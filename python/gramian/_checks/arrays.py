@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from gramian._checks.errors import InputError, InputTypeError
-from gramian._checks.frames import HOW_TO_ENCODE, column_names, read_numbers
+from gramian._checks.frames import HOW_TO_ENCODE, HOW_TO_FILL, column_names, read_numbers
 from gramian._checks.points import Matrix, canonical_csr, is_sparse, refuse_other_than_numbers
 from gramian._runtime.types import Floats
 
@@ -29,14 +29,14 @@ def check_points(
     that a prediction can convert one chunk at a time.
     """
     if accept_sparse and is_sparse(X):
-        _check_one_point_per_row(X.shape, name)
+        check_one_point_per_row(X.shape, name)
         _check_real(X.dtype, name)
         rows = canonical_csr(X)
         rows = rows if rows.dtype in _CORE_TYPES else _as_float64(rows)
         check_finite(rows.data, name)
         return rows
     points = as_reals(X, name, accept_numerals=accept_numerals)
-    _check_one_point_per_row(points.shape, name)
+    check_one_point_per_row(points.shape, name)
     is_list = isinstance(X, list | tuple)
     if is_list or (points.dtype.kind == "f" and points.dtype not in _CORE_TYPES):
         points = _as_float64(points)
@@ -133,7 +133,8 @@ def check_finite(values: NDArray[Any], name: str) -> None:
     extremes = values.min(), values.max()  # The sum may merely have overflowed.
     if not np.isfinite(extremes).all():
         found = "NaN or a missing value" if np.isnan(extremes).any() else "infinity"
-        raise InputError(f"{name} contains {found}. Fill in such values, or drop their rows.")
+        hint = HOW_TO_FILL if name == "X" and np.isnan(extremes).any() else ""
+        raise InputError(f"{name} contains {found}. Fill in such values, or drop their rows.{hint}")
 
 
 def _as_array(values: Any, name: str) -> NDArray[Any]:
@@ -170,7 +171,8 @@ def _check_real(dtype: np.dtype[Any], name: str) -> None:
         raise InputError(f"{name} must hold real numbers; got the type {dtype}. {advice}")
 
 
-def _check_one_point_per_row(shape: tuple[int, ...], name: str) -> None:
+def check_one_point_per_row(shape: tuple[int, ...], name: str) -> None:
+    """Refuse any shape but that of a matrix with some rows and columns."""
     if len(shape) != 2:
         raise InputError(
             f"Expected 2D array, got {len(shape)}D array of {math.prod(shape):,} values. Reshape "

@@ -28,6 +28,13 @@ def check_features(estimator: object, X: Any, *, reset: bool, accept_sparse: boo
     return points
 
 
+def record_columns(estimator: object, X: Any, n_columns: int, *, reset: bool) -> None:
+    """Keep the record of `check_features` for a table, whatever its cells hold."""
+    frame = as_frame(X)
+    shaped = np.empty((1, n_columns)) if frame is None else frame.to_native()
+    validate_data(estimator, shaped, reset=reset, skip_check_array=True)
+
+
 def _matches_record(estimator: object, points: Any) -> bool:
     """Recognise the usual query, which scikit-learn takes longer to check than we to answer."""
     has_names = hasattr(estimator, "feature_names_in_")

@@ -18,9 +18,10 @@ from scipy import sparse
 from gramian._checks.errors import InputError
 
 HOW_TO_ENCODE = (
-    "Categories and text suit OneHotEncoder, or a classifier's y. Give dates and durations as "
-    "days, say."
+    "As features, text, categories, dates and durations suit gramian.TableEncoder, as in "
+    "make_pipeline(TableEncoder(), SVC()). As y, text and categories suit a classifier."
 )
+HOW_TO_FILL = " gramian.TableEncoder fills them in, as in make_pipeline(TableEncoder(), SVC())."
 _NUMBER = Real | Decimal | np.bool_
 
 
@@ -117,7 +118,7 @@ def _missing_value(
     title = name if isinstance(tabular, nw.Series) else _title(tabular.columns[position], name)
     return InputError(
         f"{title} has missing values (null or NaN), first in row {row:,}. Fill them in, or drop "
-        "their rows."
+        f"their rows.{HOW_TO_FILL if name == 'X' else ''}"
     )
 
 

@@ -121,7 +121,7 @@ def test_estimators_and_kernels_read_points_alike(X, dtype):
 def test_estimators_read_numerals_as_scikit_learns_do():
     assert_array_equal(checked([["1", "2.5"]]), [[1, 2.5]])
     assert_array_equal(check_sample_weight(["1", "2.5"], 2), [1, 2.5])
-    with pytest.raises(gramian.InputError, match=r"'red'.*OneHotEncoder"):
+    with pytest.raises(gramian.InputError, match=r"'red'.*TableEncoder"):
         checked([["1", "red"]])
 
 

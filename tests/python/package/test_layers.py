@@ -19,6 +19,7 @@ LAYERS = [
     "_runtime",
     "_checks",
     "_state",
+    "_tables",
     "kernels",
     "_operators",
     "_optimise",

@@ -37,7 +37,7 @@ def test_what_does_not_combine_with_a_kernel(combine, advice):
 
 @pytest.mark.parametrize("container", [list, np.array, lambda rows: np.array(rows, object)])
 def test_text_among_the_features(container):
-    with pytest.raises(ValueError, match=r"Köln.*OneHotEncoder"):
+    with pytest.raises(ValueError, match=r"Köln.*TableEncoder"):
         SVC().fit(container([[1.0, "Köln"], [2.0, "Oslo"]]), [0, 1])
 
 

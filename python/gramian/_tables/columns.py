@@ -1,0 +1,303 @@
+"""What is learned of one column, and the features that follow from it.
+
+A column has two sets of features. Its *coordinates* place a row among the others, about a unit
+apart. Its *basis* spans the effects that it may have by itself: under standard normal weights, such
+an effect has a mean of 0 and a variance of about 1 over the training rows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from gramian._checks.errors import InputError
+from gramian._runtime.types import Floats
+from gramian._state.records import Fields, Record, floats
+from gramian._tables.cells import Cells
+
+_FEWEST_PIECES, _MOST_PIECES = 4, 32
+_MOST_SKEWNESS, _MOST_KURTOSIS = 1.0, 6.0
+_LINEAR_SHARE = 0.4  # of an effect's variance. The rest is a random walk over the knots.
+_FEW_LEVELS, _MOST_LEVELS = 32, 256
+_CYCLES = {"day": (1.0, 4), "week": (7.0, 3), "year": (365.2425, 6)}  # days, and harmonics
+_KINDS = ("number", "date", "duration", "time")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column of numbers, dates or durations. Its code is the value itself.
+
+    The `knots` cut the training values into pieces, and each has a share of the rows and a
+    standardised position. `unit` is the step in value that moves a typical row's position by 1.
+    `blank`, the code of a missing cell, is a number just beside the median.
+    """
+
+    name: str
+    kind: str
+    knots: tuple[float, ...]
+    shares: tuple[float, ...]
+    positions: tuple[float, ...]
+    unit: float
+    blank: float
+    has_blanks: bool
+    cycles: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        """Learn from the training cells."""
+        values = cells.values if len(cells.values) else np.zeros(1)
+        knots = _choose_knots(values)
+        shares = _shares_of_knots(knots, values)
+        positions, unit = _place_knots(knots, shares, values)
+        median = float(np.median(values))
+        return cls(
+            cells.name,
+            cells.kind,
+            *(tuple(each.tolist()) for each in (knots, shares, positions)),
+            unit=unit,
+            blank=median + max(math.pi * 1e-9 * unit, math.ulp(median)),
+            has_blanks=0 < len(cells.values) < len(cells.is_missing),
+            cycles=_cycles_seen(values) if cells.kind == "date" else (),
+        )
+
+    @classmethod
+    def from_state(cls, state: Record) -> Self:
+        knots, cycles = state.floats("knots", (None,)), state.sequence("cycles")
+        state.require(knots.size and (np.diff(knots) > 0).all(), "knots", "rising")
+        positions = state.floats("positions", knots.shape)
+        state.require((np.diff(positions) >= 0).all(), "positions", "rising")
+        state.require(state.number("unit") > 0, "unit", "above 0")
+        return cls(
+            state.text("name"),
+            state.text("kind", _KINDS),
+            tuple(knots.tolist()),
+            tuple(state.floats("shares", knots.shape, low=0).tolist()),
+            tuple(positions.tolist()),
+            state.number("unit"),
+            state.number("blank"),
+            state.boolean("has_blanks"),
+            tuple(cycles.text(each, _CYCLES) for each in cycles.names()),
+        )
+
+    def get_state(self) -> Fields:
+        arrays = {name: floats(getattr(self, name)) for name in ("knots", "shares", "positions")}
+        plain = ("name", "kind", "unit", "blank", "has_blanks")
+        return {name: getattr(self, name) for name in plain} | arrays | {"cycles": [*self.cycles]}
+
+    def aspects(self) -> list[Aspect]:
+        """Return itself, and a date's place in each of its cycles."""
+        return [self, *(Cycle(f"{self.name}_in_{c}", *_CYCLES[c], self.blank) for c in self.cycles)]
+
+    def codes(self, cells: Cells) -> Floats:
+        codes = np.full(len(cells.is_missing), self.blank)
+        if len(self.knots) == 1 and not self.has_blanks:  # Its kind may never have shown.
+            return codes
+        cells = cells.with_dates_parsed() if self.kind == "date" else cells
+        if cells.kind != self.kind and len(cells.values):
+            raise InputError(
+                f"Column {self.name!r} of X held {self.kind} values when it was fitted, but now "
+                f"holds {cells.kind} values. Convert it back."
+            )
+        codes[~cells.is_missing] = cells.values
+        return codes
+
+    def coordinate_names(self) -> list[str]:
+        return [self.name] + [f"{self.name}_missing"] * self.has_blanks
+
+    def coordinates(self, codes: Floats) -> Floats:
+        return np.column_stack([self._position(codes), *self._flags(codes)])
+
+    def basis(self, codes: Floats) -> Floats:
+        knots, (heights, means) = np.array(self.knots), self._walk
+        ramps = (np.clip(codes[:, np.newaxis], knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
+        line = math.sqrt(_LINEAR_SHARE) * self._position(codes)
+        return np.column_stack([line, heights * (ramps - means), *self._flags(codes)])
+
+    def basis_slopes(self, codes: Floats) -> Floats:
+        knots, column = np.array(self.knots), codes[:, np.newaxis]
+        ramps = ((knots[:-1] <= column) & (column < knots[1:])) / np.diff(knots)
+        line = math.sqrt(_LINEAR_SHARE) * self._position_slope(codes)
+        flags = map(np.zeros_like, self._flags(codes))
+        return np.column_stack([line, self._walk[0] * ramps, *flags])
+
+    @cached_property
+    def _walk(self) -> tuple[Floats, Floats]:
+        """The height of each piece's ramp, and the mean of one that rises from 0 to 1."""
+        steps, means = np.diff(self.positions), 1 - np.cumsum(self.shares)[:-1]
+        variance = float(steps @ np.abs(means * (1 - means))) or 1.0
+        return np.sqrt((1 - _LINEAR_SHARE) * steps / variance), means
+
+    def _beyond(self, codes: Floats) -> Floats:
+        """Return how many units each code lies outside the training values."""
+        beyond: Floats = (codes - np.clip(codes, self.knots[0], self.knots[-1])) / self.unit
+        return beyond if len(self.knots) > 1 else np.zeros_like(codes)
+
+    def _position(self, codes: Floats) -> Floats:
+        # A new extreme is unlike all the training rows, but can't swamp the other columns.
+        return np.interp(codes, self.knots, self.positions) + np.arcsinh(self._beyond(codes))
+
+    def _position_slope(self, codes: Floats) -> Floats:
+        if len(self.knots) == 1:
+            return np.zeros_like(codes)
+        slopes, beyond = np.diff(self.positions) / np.diff(self.knots), self._beyond(codes)
+        inside = slopes[np.searchsorted(self.knots[1:-1], codes, side="right")]
+        return np.where(beyond == 0, inside, 1 / (self.unit * np.hypot(1, beyond)))
+
+    def _flags(self, codes: Floats) -> list[Floats]:
+        return [(codes == self.blank).astype(np.float64)] if self.has_blanks else []
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A date's place in the day, the week or the year, from its code. A missing one has none."""
+
+    name: str
+    period: float
+    n_harmonics: int
+    blank: float
+
+    unit: ClassVar[float] = 1.0
+
+    def coordinate_names(self) -> list[str]:
+        return [f"{self.name}_cos", f"{self.name}_sin"]
+
+    def coordinates(self, codes: Floats) -> Floats:
+        return self._waves(codes, np.ones(1))
+
+    def basis(self, codes: Floats) -> Floats:
+        return self._waves(codes, self._heights())
+
+    def basis_slopes(self, codes: Floats) -> Floats:
+        return self._waves(codes, self._heights(), order=1)
+
+    def _heights(self) -> Floats:
+        heights = 1 / np.arange(1, self.n_harmonics + 1)
+        return heights / math.hypot(*heights)
+
+    def _waves(self, codes: Floats, heights: Floats, order: int = 0) -> Floats:
+        """Return the cosine and the sine of each harmonic, or their derivatives of this order."""
+        rates = 2j * np.pi * np.arange(1, len(heights) + 1) / self.period
+        waves = heights * rates**order * np.exp(np.outer(codes % self.period, rates))
+        waves[codes == self.blank] = 0
+        return np.hstack([waves.real, waves.imag])
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of text. Its code is the position among `levels`, where None is a missing cell.
+
+    Any other level has the code after those. It is equally far from them all.
+    """
+
+    name: str
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+
+    kind: ClassVar[str] = "text"
+    unit: ClassVar[float] = 1.0
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        """Keep the commonest levels. Among many, one that is seen once is most likely a name."""
+        counts = Counter([*cells.labels(), *[None] * int(cells.is_missing.sum())])
+        least = 1 if len(counts) <= _FEW_LEVELS else 2
+        ranked = sorted(counts, key=lambda level: (-counts[level], level is None, level))
+        kept = [level for level in ranked[:_MOST_LEVELS] if counts[level] >= least]
+        kept.sort(key=lambda level: (level is None, level))
+        shares = [counts[level] / len(cells.is_missing) for level in kept]
+        return cls(cells.name, tuple(kept), tuple(shares))
+
+    @classmethod
+    def from_state(cls, state: Record) -> Self:
+        listed = state.sequence("levels")
+        levels = tuple(listed.text(each) if listed.has(each) else None for each in listed.names())
+        state.require(len(set(levels)) == len(levels), "levels", "free of repeats")
+        shares = state.floats("shares", (len(levels),), low=0)
+        return cls(state.text("name"), levels, tuple(shares.tolist()))
+
+    def get_state(self) -> Fields:
+        levels, shares = [*self.levels], floats(self.shares)
+        return {"name": self.name, "kind": self.kind, "levels": levels, "shares": shares}
+
+    def aspects(self) -> list[Aspect]:
+        return [self]
+
+    def codes(self, cells: Cells) -> Floats:
+        known, other = {level: code for code, level in enumerate(self.levels)}, len(self.levels)
+        codes = np.full(len(cells.is_missing), known.get(None, other), np.float64)
+        codes[~cells.is_missing] = [known.get(label, other) for label in cells.labels()]
+        return codes
+
+    def level_names(self) -> list[str]:
+        return ["missing" if level is None else level for level in self.levels]
+
+    def coordinate_names(self) -> list[str]:
+        return [f"{self.name}_{level}" for level in self.level_names()] or [self.name]
+
+    def coordinates(self, codes: Floats) -> Floats:
+        if not self.levels:  # as a constant column
+            return np.zeros((len(codes), 1))
+        return np.equal.outer(codes, np.arange(len(self.levels))).astype(np.float64)
+
+    def basis(self, codes: Floats) -> Floats:
+        shares = np.append(self.shares, 1 - sum(self.shares))
+        return np.equal.outer(codes, np.arange(len(shares))) - shares
+
+    def basis_slopes(self, codes: Floats) -> Floats:
+        return np.zeros((len(codes), len(self.levels) + 1))
+
+
+Column = Quantity | Category
+Aspect = Quantity | Category | Cycle  # what has features, and a hyperparameter of its own
+
+
+def _choose_knots(values: Floats) -> Floats:
+    """Return quantiles, in which a value that fills much of the column doesn't take them all."""
+    distinct, counts = np.unique(values, return_counts=True)
+    n_pieces = int(np.clip(math.sqrt(len(values)) / 2, _FEWEST_PIECES, _MOST_PIECES))
+    if len(distinct) <= n_pieces + 1:
+        return distinct
+    weights = np.cumsum(np.sqrt(counts))
+    even = np.searchsorted(weights, np.linspace(0, weights[-1], n_pieces + 1))
+    tails = [len(distinct) // 100 + 1, len(distinct) - len(distinct) // 100 - 2]  # for stray cells
+    return distinct[np.union1d(even, tails)]
+
+
+def _shares_of_knots(knots: Floats, values: Floats) -> Floats:
+    """Share each row between the knots on either side, as interpolation does."""
+    fraction, piece = np.modf(np.interp(values, knots, np.arange(len(knots))))
+    ends = np.concatenate([piece, piece + 1]).astype(np.intp)
+    return np.bincount(ends, np.append(1 - fraction, fraction))[: len(knots)] / len(values)
+
+
+def _place_knots(knots: Floats, shares: Floats, values: Floats) -> tuple[Floats, float]:
+    """Return standardised positions, warped towards the ranks if need be, and the unit."""
+    if len(knots) == 1:
+        return np.zeros(1), 1.0
+    width = knots[-1] - knots[0]  # in units of which, powers neither overflow nor vanish
+    positions, scaled = (knots - knots[0]) / width, (values - knots[0]) / width
+    scores = (scaled - scaled.mean()) / scaled.std()
+    if abs(np.mean(scores**3)) > _MOST_SKEWNESS or np.mean(scores**4) > _MOST_KURTOSIS:
+        ranks = np.cumsum(shares) - shares / 2
+        low, middle, high = np.interp([0.05, 0.5, 0.95], ranks, positions)
+        positions = math.sqrt(12) * ranks + np.arcsinh((positions - middle) / (high - low) * 3)
+    placed, steps = np.interp(values, knots, positions), np.diff(positions)
+    # By its deviation alone, the rare value of a flag would lie very far out.
+    spread = max(placed.std(), steps.max() / 2) if len(knots) == 2 else placed.std()
+    middle_piece = min(np.searchsorted(np.cumsum(shares), 0.5), len(steps) - 1)
+    unit = spread * np.diff(knots)[middle_piece] / steps[middle_piece]
+    return (positions - placed.mean()) / spread, float(unit)
+
+
+def _cycles_seen(days: Floats) -> tuple[str, ...]:
+    """Return the cycles that the dates go round more than once, in steps that can show them."""
+    distinct = np.unique(days)
+    if len(distinct) < 3:
+        return ()
+    span, step = np.ptp(distinct), np.quantile(np.diff(distinct), 0.1)
+    return tuple(name for name, (period, _) in _CYCLES.items() if 2 * step < period < span)
