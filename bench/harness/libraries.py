@@ -44,4 +44,5 @@ LIBRARIES = {
     "sklearn-randomized": Library("scikit-learn"),
     "GPyTorch": Library("gpytorch"),  # in no dependency group: the user installs it
     "GPBoost": Library("gpboost"),
+    "CatBoost": Library("catboost"),
 }

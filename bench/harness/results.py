@@ -36,6 +36,8 @@ class Result:
     deviations: list[float] | None = None
     method: str | None = None
     log_loss: float | None = None
+    loss: float | None = None  # the log loss, or the RMSE
+    processor_seconds: float | None = None
     residual: float | None = None
     eigenvalues: list[float] | None = None
     # The least squared error of de-noising, and the number of components that gave it.

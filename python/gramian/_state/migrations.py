@@ -25,8 +25,8 @@ def _moments_without_target_rows(state: Record) -> Fields:
 
 
 def _regression(state: Record) -> Fields:
-    """Say that a regression's rows are not pooled, and that its targets share one kernel."""
-    return {"sites": None, "groups": None} | _moments_without_target_rows(state)
+    """Say that the rows are neither pooled nor encoded, and that the targets share one kernel."""
+    return dict.fromkeys(["sites", "groups", "encoding"]) | _moments_without_target_rows(state)
 
 
 def _centre_norm_from_the_origin(state: Record) -> Fields:
@@ -64,6 +64,7 @@ def _unknown_first_index(state: Record) -> Fields:
 # Each gives the fields of one estimator's state that are new or different in version 2.
 _CHANGES_IN_2: dict[str, Callable[[Record], Fields]] = {
     "GaussianProcessRegressor": _regression,
+    "GaussianProcessClassifier": lambda _: {"encoding": None},
     "SVDD": _centre_norm_from_the_origin,
     "SVCCV": _plain_candidates_and_scorer,
     **{

@@ -112,7 +112,7 @@ def _is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType"  # pandas's
 
 
-def _measure(value: Any) -> tuple[str, float]:
+def _measure(value: Any) -> tuple[str, float]:  # noqa: PLR0911 (one for each type)
     """Return the kind of a cell, and its size."""
     match value:
         case str() | bytes():

@@ -2,7 +2,8 @@
 
 A column has two sets of features. Its *coordinates* place a row among the others, about a unit
 apart. Its *basis* spans the effects that it may have by itself: under standard normal weights, such
-an effect has a mean of 0 and a variance of about 1 over the training rows.
+an effect has a mean of 0 and a variance of about 1 over the training rows. Here, each feature
+is a row.
 """
 
 from __future__ import annotations
@@ -11,21 +12,22 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramian._checks.errors import InputError
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record, floats
 from gramian._tables.cells import Cells
 
-_FEWEST_PIECES, _MOST_PIECES = 4, 32
+_FEWEST_PIECES, _MOST_PIECES, _PIECES_PER_TABLE = 4, 24, 600
 _MOST_SKEWNESS, _MOST_KURTOSIS = 1.0, 6.0
-_LINEAR_SHARE = 0.4  # of an effect's variance. The rest is a random walk over the knots.
+_LINEAR_SHARE = 0.25  # of an effect's variance. The rest is a random walk over the knots.
 _FEW_LEVELS, _MOST_LEVELS = 32, 256
 _CYCLES = {"day": (1.0, 4), "week": (7.0, 3), "year": (365.2425, 6)}  # days, and harmonics
-_KINDS = ("number", "date", "duration", "time")
+_KINDS = ("number", "date", "duration", "time", "empty")
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,19 @@ class Quantity:
     cycles: tuple[str, ...]
 
     @classmethod
-    def of(cls, cells: Cells) -> Self:
-        """Learn from the training cells."""
+    def of(cls, cells: Cells, n_columns: int) -> Self:
+        """Learn from the training cells, in a table of so many columns."""
         values = cells.values if len(cells.values) else np.zeros(1)
-        knots = _choose_knots(values)
+        knots = _choose_knots(values, n_columns)
         shares = _shares_of_knots(knots, values)
         positions, unit = _place_knots(knots, shares, values)
         median = float(np.median(values))
         return cls(
             cells.name,
-            cells.kind,
-            *(tuple(each.tolist()) for each in (knots, shares, positions)),
+            cells.kind if len(cells.values) else "empty",
+            tuple(knots.tolist()),
+            tuple(shares.tolist()),
+            tuple(positions.tolist()),
             unit=unit,
             blank=median + max(math.pi * 1e-9 * unit, math.ulp(median)),
             has_blanks=0 < len(cells.values) < len(cells.is_missing),
@@ -89,13 +93,22 @@ class Quantity:
         plain = ("name", "kind", "unit", "blank", "has_blanks")
         return {name: getattr(self, name) for name in plain} | arrays | {"cycles": [*self.cycles]}
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its codes are all measurements, which suit any kernel."""
+        return not self.has_blanks
+
+    @property
+    def has_slope(self) -> bool:
+        return len(self.knots) > 1
+
     def aspects(self) -> list[Aspect]:
         """Return itself, and a date's place in each of its cycles."""
         return [self, *(Cycle(f"{self.name}_in_{c}", *_CYCLES[c], self.blank) for c in self.cycles)]
 
     def codes(self, cells: Cells) -> Floats:
         codes = np.full(len(cells.is_missing), self.blank)
-        if len(self.knots) == 1 and not self.has_blanks:  # Its kind may never have shown.
+        if self.kind == "empty":
             return codes
         cells = cells.with_dates_parsed() if self.kind == "date" else cells
         if cells.kind != self.kind and len(cells.values):
@@ -106,31 +119,40 @@ class Quantity:
         codes[~cells.is_missing] = cells.values
         return codes
 
+    def grid(self, size: int) -> tuple[Floats, NDArray[Any]]:
+        """Return codes that span the training values, and those values as the user knows them."""
+        codes = np.array(self.knots)
+        if len(codes) > 2:
+            codes = np.interp(np.linspace(0, len(codes) - 1, size), range(len(codes)), codes)
+        return codes, (86_400 * codes).astype("datetime64[s]") if self.kind == "date" else codes
+
     def coordinate_names(self) -> list[str]:
         return [self.name] + [f"{self.name}_missing"] * self.has_blanks
 
     def coordinates(self, codes: Floats) -> Floats:
-        return np.column_stack([self._position(codes), *self._flags(codes)])
+        return np.vstack([self._position(codes), *self._flags(codes)])
 
     def basis(self, codes: Floats) -> Floats:
-        knots, (heights, means) = np.array(self.knots), self._walk
-        ramps = (np.clip(codes[:, np.newaxis], knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
+        starts, ends, slopes, means = self._ramps
+        ramps = slopes * (np.clip(codes, starts, ends) - starts) - means
         line = math.sqrt(_LINEAR_SHARE) * self._position(codes)
-        return np.column_stack([line, heights * (ramps - means), *self._flags(codes)])
+        return np.vstack([line, ramps, *self._flags(codes)])
 
     def basis_slopes(self, codes: Floats) -> Floats:
-        knots, column = np.array(self.knots), codes[:, np.newaxis]
-        ramps = ((knots[:-1] <= column) & (column < knots[1:])) / np.diff(knots)
+        starts, ends, slopes, _ = self._ramps
+        ramps = slopes * ((starts <= codes) & (codes < ends))
         line = math.sqrt(_LINEAR_SHARE) * self._position_slope(codes)
         flags = map(np.zeros_like, self._flags(codes))
-        return np.column_stack([line, self._walk[0] * ramps, *flags])
+        return np.vstack([line, ramps, *flags])
 
     @cached_property
-    def _walk(self) -> tuple[Floats, Floats]:
-        """The height of each piece's ramp, and the mean of one that rises from 0 to 1."""
-        steps, means = np.diff(self.positions), 1 - np.cumsum(self.shares)[:-1]
-        variance = float(steps @ np.abs(means * (1 - means))) or 1.0
-        return np.sqrt((1 - _LINEAR_SHARE) * steps / variance), means
+    def _ramps(self) -> Floats:
+        """The start, end, slope and mean of each function that rises over one piece, as columns."""
+        steps, above = np.diff(self.positions), 1 - np.cumsum(self.shares)[:-1]
+        variance = float(steps @ np.abs(above * (1 - above))) or 1.0
+        heights = np.sqrt((1 - _LINEAR_SHARE) * steps / variance)
+        ramps = self.knots[:-1], self.knots[1:], heights / np.diff(self.knots), heights * above
+        return np.array(ramps)[..., np.newaxis]
 
     def _beyond(self, codes: Floats) -> Floats:
         """Return how many units each code lies outside the training values."""
@@ -184,7 +206,7 @@ class Cycle:
         rates = 2j * np.pi * np.arange(1, len(heights) + 1) / self.period
         waves = heights * rates**order * np.exp(np.outer(codes % self.period, rates))
         waves[codes == self.blank] = 0
-        return np.hstack([waves.real, waves.imag])
+        return np.vstack([waves.real.T, waves.imag.T])
 
 
 @dataclass(frozen=True)
@@ -199,6 +221,8 @@ class Category:
     shares: tuple[float, ...]
 
     kind: ClassVar[str] = "text"
+    is_plain: ClassVar[bool] = False
+    has_slope: ClassVar[bool] = False
     unit: ClassVar[float] = 1.0
 
     @classmethod
@@ -233,33 +257,40 @@ class Category:
         codes[~cells.is_missing] = [known.get(label, other) for label in cells.labels()]
         return codes
 
-    def level_names(self) -> list[str]:
+    def grid(self, size: int) -> tuple[Floats, NDArray[Any]]:
+        """Return the codes of all the levels, and their names."""
+        del size
+        names = np.array(self._level_names() or ["any"], object)
+        return np.arange(len(names), dtype=np.float64), names
+
+    def _level_names(self) -> list[str]:
         return ["missing" if level is None else level for level in self.levels]
 
     def coordinate_names(self) -> list[str]:
-        return [f"{self.name}_{level}" for level in self.level_names()] or [self.name]
+        return [f"{self.name}_{level}" for level in self._level_names()] or [self.name]
 
     def coordinates(self, codes: Floats) -> Floats:
         if not self.levels:  # as a constant column
-            return np.zeros((len(codes), 1))
-        return np.equal.outer(codes, np.arange(len(self.levels))).astype(np.float64)
+            return np.zeros((1, len(codes)))
+        return np.equal.outer(np.arange(len(self.levels)), codes).astype(np.float64)
 
     def basis(self, codes: Floats) -> Floats:
         shares = np.append(self.shares, 1 - sum(self.shares))
-        return np.equal.outer(codes, np.arange(len(shares))) - shares
+        return np.asarray(np.equal.outer(np.arange(len(shares)), codes) - shares[:, np.newaxis])
 
     def basis_slopes(self, codes: Floats) -> Floats:
-        return np.zeros((len(codes), len(self.levels) + 1))
+        return np.zeros((len(self.levels) + 1, len(codes)))
 
 
 Column = Quantity | Category
 Aspect = Quantity | Category | Cycle  # what has features, and a hyperparameter of its own
 
 
-def _choose_knots(values: Floats) -> Floats:
+def _choose_knots(values: Floats, n_columns: int) -> Floats:
     """Return quantiles, in which a value that fills much of the column doesn't take them all."""
     distinct, counts = np.unique(values, return_counts=True)
-    n_pieces = int(np.clip(math.sqrt(len(values)) / 2, _FEWEST_PIECES, _MOST_PIECES))
+    wanted = min(math.isqrt(len(values)) // 2, _MOST_PIECES, _PIECES_PER_TABLE // n_columns)
+    n_pieces = max(wanted, _FEWEST_PIECES)
     if len(distinct) <= n_pieces + 1:
         return distinct
     weights = np.cumsum(np.sqrt(counts))
@@ -289,7 +320,7 @@ def _place_knots(knots: Floats, shares: Floats, values: Floats) -> tuple[Floats,
     placed, steps = np.interp(values, knots, positions), np.diff(positions)
     # By its deviation alone, the rare value of a flag would lie very far out.
     spread = max(placed.std(), steps.max() / 2) if len(knots) == 2 else placed.std()
-    middle_piece = min(np.searchsorted(np.cumsum(shares), 0.5), len(steps) - 1)
+    middle_piece = min(int(np.searchsorted(np.cumsum(shares), 0.5)), len(steps) - 1)
     unit = spread * np.diff(knots)[middle_piece] / steps[middle_piece]
     return (positions - placed.mean()) / spread, float(unit)
 

@@ -27,8 +27,11 @@ class Encoding:
     @classmethod
     def of(cls, table: list[Cells]) -> Self:
         """Learn from the training cells."""
-        parsed = (cells.with_dates_parsed() for cells in table)
-        return cls(tuple((Category if c.kind == "text" else Quantity).of(c) for c in parsed))
+        columns = (
+            Category.of(cells) if cells.kind == "text" else Quantity.of(cells, len(table))
+            for cells in map(Cells.with_dates_parsed, table)
+        )
+        return cls(tuple(columns))
 
     @classmethod
     def from_state(cls, state: Record) -> Self:
@@ -54,7 +57,7 @@ class Encoding:
     @cached_property
     def owners(self) -> Indices:
         """The position of each basis function's aspect."""
-        widths = [aspect.basis(np.zeros(1)).shape[1] for aspect in self.aspects]
+        widths = [aspect.basis(np.zeros(1)).shape[0] for aspect in self.aspects]
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
@@ -66,7 +69,10 @@ class Encoding:
         """Return the codes of a table that has these columns."""
         table, expected = read_cells(X), [column.name for column in self.columns]
         names = [cells.name for cells in table]
-        are_named = isinstance(next(iter(column_names(X)), None), str) and expected[0] not in ("x0", "0")
+        are_named = isinstance(next(iter(column_names(X)), None), str) and expected[0] not in (
+            "x0",
+            "0",
+        )
         if len(names) != len(expected) or (are_named and names != expected):
             raise InputError(f"X must have the columns {expected}, in that order; got {names}.")
         return self.codes(table)
@@ -84,18 +90,18 @@ class Encoding:
             f"Encoding {len(codes):,} rows as {width:,} features",
             "Pass fewer rows at a time, or leave out the columns of many levels.",
         )
-        return np.hstack([aspect.coordinates(own) for aspect, own in self._each_with(codes)])
+        return np.vstack([aspect.coordinates(own) for aspect, own in self._each_with(codes)]).T
 
     def coordinate_names(self) -> list[str]:
         return [name for aspect in self.aspects for name in aspect.coordinate_names()]
 
     def basis(self, codes: Floats) -> Floats:
         """Return every aspect's basis, side by side."""
-        return np.hstack([aspect.basis(own) for aspect, own in self._each_with(codes)])
+        return np.vstack([aspect.basis(own) for aspect, own in self._each_with(codes)]).T
 
     def pull_back(self, codes: Floats, by_basis: Floats) -> Floats:
         """Turn derivatives by the basis into derivatives by the codes, which are 0 for text."""
-        slopes = np.hstack([aspect.basis_slopes(own) for aspect, own in self._each_with(codes)])
+        slopes = np.vstack([aspect.basis_slopes(own) for aspect, own in self._each_with(codes)]).T
         starts = np.searchsorted(self.sources[self.owners], np.arange(len(self.columns)))
         return np.add.reduceat(slopes * by_basis, starts, axis=1)
 

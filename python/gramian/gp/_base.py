@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from gramian._checks import rules
-from gramian._checks.features import check_features
 from gramian._estimator import Estimator, parameter
+from gramian._estimator.summary import Summary
+from gramian._estimator.table_reading import (
+    encoding_of,
+    read_queries,
+    read_training,
+    read_with_gaps,
+)
+from gramian._operators.expansion import Expansion
 from gramian._runtime.threads import thread_count
-from gramian._state.records import Fields
+from gramian._runtime.types import Floats
+from gramian._state.records import Fields, Record
+from gramian._tables.encoding import Encoding
 from gramian.gp._conjugate import ConjugatePosterior
+from gramian.gp._defaults.tables import is_table, table_kernel
 from gramian.gp._latent import LatentPosterior
 from gramian.gp._search import AnyLikelihood, Hyperparameters, Settings
+from gramian.kernels import Kernel
 from gramian.kernels._state import describe_kernel
 
 
@@ -36,8 +49,35 @@ class GaussianProcess(Estimator):
     n_threads: int | None = parameter(None, rules.THREADS)
     verbose: bool = parameter(False, rules.VERBOSE)
 
+    _encoding: Encoding | None = field(init=False)  # whose codes the points are
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.kernel is None or encoding_of(self.kernel) is not None
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_posterior")
+
+    def summary(self) -> Summary:
+        """Say what was found: each component's and each column's share, and the columns' effects.
+
+        Returns
+        -------
+        gramian.gp.Summary
+            Print it, or read its attributes.
+        """
+        self._check_fitted()
+        X, threads = self._posterior.X, thread_count(self.n_threads)
+        names = self._given_names() or [f"x{position}" for position in range(X.shape[1])]
+        return Summary(names, self._encoding, X, *self._latent_mean(threads), threads)
+
+    @abstractmethod
+    def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
+        """Return the kernel's part of the latent functions' means, and the whole of them."""
+
+    def _given_names(self) -> list[str]:
+        return list(vars(self).get("feature_names_in_", ()))
 
     def _settings(
         self, initial: Hyperparameters[AnyLikelihood], request: tuple[Any, ...], *, searches: bool
@@ -63,8 +103,15 @@ class GaussianProcess(Estimator):
             "method_": posterior.method,
             "log_marginal_likelihood_value_": posterior.log_likelihood,
         }
+        shown |= attributes
         # One step, which Ctrl-C can't split.
-        self.__dict__.update(shown | attributes, _posterior=posterior)
+        self.__dict__.update(shown, kernel_=self._named(shown["kernel_"]), _posterior=posterior)
+
+    def _named(self, kernel: Any) -> Any:
+        """Return a kernel, or each target's, that prints the names of the columns."""
+        if isinstance(kernel, tuple):
+            return tuple(map(self._named, kernel))
+        return kernel._with_names(self._given_names())
 
     def _check_queries(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
@@ -80,11 +127,27 @@ class GaussianProcess(Estimator):
                 f"n_features_in_ was altered to {self.n_features_in_!r}, but the model was fitted "
                 f"on {n_features} feature(s). Restore it, or fit again."
             )
-        return np.asarray(check_features(self, X, reset=False, accept_sparse=False))
+        if self._encoding is None and self._request[0] is None:  # as the default kernel allows
+            return read_with_gaps(self, X, self._posterior.X)
+        return read_queries(self, X, self._encoding)
+
+    def _check_training(self, X: ArrayLike) -> NDArray[Any]:
+        points, self._encoding = read_training(self, X, self.kernel)
+        return points
+
+    def _or_table_kernel(
+        self, kernel: Kernel | None, variance: float, *, with_offset: bool = False
+    ) -> Kernel | None:
+        """Return the user's kernel, or else that for a table if `X` was one."""
+        if kernel is None and self._encoding and is_table(self._encoding):
+            return table_kernel(self._encoding, variance, with_offset=with_offset)
+        return kernel
 
     def _get_state(self) -> Fields:
         posterior = self._posterior
+        encoding = None if posterior.hyperparameters.kernel._encoding() else self._encoding
         return {
+            "encoding": encoding and encoding.get_state(),
             "n_features": int(self.n_features_in_),
             "points": posterior.X,
             "kernel": describe_kernel(posterior.hyperparameters.kernel),
@@ -92,6 +155,18 @@ class GaussianProcess(Estimator):
             "log_marginal_likelihood": float(posterior.log_likelihood),
             "posterior": posterior.get_state(),
         }
+
+    def _set_document(self, document: Record) -> None:
+        super()._set_document(document)
+        if self.__sklearn_is_fitted__():  # The names come after the state.
+            self.kernel_ = self._named(vars(self)["kernel_"])
+
+    def _restore_encoding(self, state: Record) -> None:
+        """Take the kernel's encoding, or else the one that was stored beside it."""
+        own = Encoding.from_state(state.record("encoding")) if state.has("encoding") else None
+        suits = own is None or len(own.columns) == self.n_features_in_
+        state.require(suits, "encoding", "of n_features columns")
+        self._encoding = self._posterior.hyperparameters.kernel._encoding() or own
 
 
 def at_theta(

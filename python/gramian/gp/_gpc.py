@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +13,16 @@ from scipy import special
 from sklearn.base import ClassifierMixin
 
 from gramian._checks import rules
-from gramian._checks.features import check_features
 from gramian._checks.labels import encode_labels
 from gramian._estimator import parameter
+from gramian._operators.expansion import Expansion
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, integers
 from gramian.gp._base import GaussianProcess, at_theta
+from gramian.gp._defaults.tables import learn_from_labels
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._exact.evidence import INFERENCES
 from gramian.gp._exact.latent import ExactLatentPosterior
@@ -36,6 +39,7 @@ from gramian.kernels._theta import prepare_kernel
 _MOST_EXACT_ROWS = 5000
 # A latent deviation of 2 spans the useful range of both smooth links.
 _LATENT_VARIANCE = 4.0
+_TABLE_VARIANCE = 1.0  # Most tables leave their classes in doubt.
 _LINKS = ("probit", "logistic", "threshold")
 _POSTERIORS: dict[str, type[LatentPosterior]] = {
     kind.method: kind for kind in (ExactLatentPosterior, InducingLatentPosterior)
@@ -158,11 +162,13 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
         self._check_parameters()
         link = make_link(self.link, float(self.label_noise))
         with self._draft() as draft, one_blas_thread():
-            points = check_features(draft, X, reset=True, accept_sparse=False)
+            points = draft._check_training(X)
             draft.classes_, labels = encode_labels(y, len(points))
             method, inference = _choose_method(self.method, self.inference, link, len(points))
             points, Y = np.array(points, dtype=np.float64, order="C"), _against_the_rest(labels)
             settings = draft._start(points, link)
+            if settings.initial.kernel._encoding():
+                settings = learn_from_labels(points, Y, settings)
             draft.__dict__.pop("effective_sample_size_", None)
             posterior: LatentPosterior
             if method == "inducing":
@@ -282,6 +288,10 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
             warn_of_unsettled_sites(at.likelihood)
         return (value, gradient) if eval_gradient else value
 
+    def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
+        expansion = self._posterior.expansion
+        return [expansion], partial(expansion, threads=threads)
+
     def _start(self, X: Floats, link: NonGaussian) -> Settings[NonGaussian]:
         """Complete the user's kernel from the data, and return the settings of the search."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
@@ -292,8 +302,9 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
                 "1 + s."
             )
         optimize, is_smooth = bool(self.optimize), isinstance(link, LogConcave)
+        start = self._or_table_kernel(kernel, _TABLE_VARIANCE, with_offset=True)
         prepared = prepare_kernel(
-            kernel, X, variance=_LATENT_VARIANCE, optimize=optimize, learn_amplitude=is_smooth
+            start, X, variance=_LATENT_VARIANCE, optimize=optimize, learn_amplitude=is_smooth
         )
         initial = Hyperparameters(prepared, link)
         searches = optimize and initial.theta.size > 0
@@ -329,6 +340,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
         shared = X, _against_the_rest(labels), learned, inference, value
         posterior = _POSTERIORS[method].from_state(state.record("posterior"), shared)
         self._adopt(posterior, inference_=inference)
+        self._restore_encoding(state)
         request = state.record("request")
         kernel = restore_kernel(request.record("kernel")) if request.has("kernel") else None
         self._request = kernel, request.boolean("searched"), link, n_features

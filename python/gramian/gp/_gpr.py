@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,9 +13,9 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_random_state
 
 from gramian._checks import rules
-from gramian._checks.features import check_features
 from gramian._checks.targets import check_targets
 from gramian._estimator import parameter
+from gramian._operators.expansion import Expansion
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
@@ -23,6 +24,7 @@ from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
+from gramian.gp._defaults.tables import learn_from_targets
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
@@ -49,6 +51,7 @@ from gramian.kernels._theta import prepare_kernel
 from gramian.rkhs._function import Function, Functions, functions
 
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
+_SUMMARY_ROWS = 3000
 _VARIANCES = rules.Rule(
     "one for each target (one for each row goes to fit, as noise=...)",
     lambda value: (
@@ -186,11 +189,11 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         """
         self._check_parameters()
         with self._draft() as draft, one_blas_thread():
-            points = check_features(draft, X, reset=True, accept_sparse=False)
+            points = draft._check_training(X)
             targets = check_targets(y, len(points))
             data = Observations.copy_of(points, targets, noise)
             check_magnitude(data.Y)
-            trend = Trend.of(self.mean, self.mean_dims, data)
+            trend = Trend.of(self.mean, self.mean_dims, data, draft._encoding)
             if self.__sklearn_is_fitted__():
                 self._targets.release()  # If this fit fails, the old one rebuilds its factors.
             fitted = draft._fit_targets(data, trend)
@@ -316,8 +319,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         random, threads = check_random_state(random_state), thread_count(self.n_threads)
         if not self.__sklearn_is_fitted__():
             # A throw-away estimator records the features, so that this one stays unfitted.
-            points = check_features(GaussianProcessRegressor(), X, reset=True, accept_sparse=False)
-            kernel = convert_kernel(self.kernel, points.shape[1])[0] or Matern(nu=2.5)
+            blank = GaussianProcessRegressor(self.kernel)
+            points = blank._check_training(X)
+            given = convert_kernel(self.kernel, points.shape[1])[0]
+            kernel = blank._or_table_kernel(given, 1.0) or Matern(nu=2.5)
             return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
         points = self._check_queries(X)
         draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
@@ -377,7 +382,13 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         targets, threads = self._targets, thread_count(self.n_threads)
         if theta is None and not eval_gradient:
             return targets.log_likelihood
-        fitted = [self._posterior.hyperparameters] if targets.is_shared else targets.hyperparameters
+        first = self._posterior
+        if eval_gradient and first.method == "vecchia" and first.hyperparameters.kernel._encoding():
+            raise ValueError(
+                "method='vecchia' can't differentiate its likelihood by the kernel for tables. Use "
+                "method='exact' or 'inducing'."
+            )
+        fitted = [first.hyperparameters] if targets.is_shared else targets.hyperparameters
         value, gradients, jitter = 0.0, [], 0.0
         for at, (group, index) in zip(at_theta(fitted, theta), targets.places, strict=False):
             posterior = group.posterior
@@ -395,6 +406,18 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         if theta is not None:
             warn_of_jitter(jitter)
         return (value, np.concatenate(gradients)) if eval_gradient else value
+
+    def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
+        def expanded(group: Group) -> Group:
+            """Let the exact posterior of some rows stand in for one that has no expansion."""
+            if isinstance(own := group.posterior, ExpandedPosterior):
+                return group
+            data = own.data[np.random.default_rng(0).permutation(len(own.data))[:_SUMMARY_ROWS]]
+            exact = ExactPosterior.given(data, own.trend.within(data), own.hyperparameters, threads)
+            return group._replace(posterior=exact)
+
+        expansions = Targets.of(map(expanded, self._targets.groups)).expansions()
+        return expansions, partial(self._targets.means, threads=threads, verbose=False)
 
     def _fit_targets(self, data: Observations, trend: Trend) -> Targets:
         """Fit the targets together, in groups or one by one: the cheapest way that is right."""
@@ -472,19 +495,19 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         likelihood = Gaussian.starting(self.noise, white, variance)
         sites = pooled(data, likelihood.noise)
         distinct = sites if distinct is data else pooled(distinct, likelihood.noise)
-        prepared = prepare_kernel(kernel, distinct.X, variance=variance, optimize=optimize)
+        start = self._or_table_kernel(kernel, variance)
+        prepared = prepare_kernel(start, distinct.X, variance=variance, optimize=optimize)
         initial = Hyperparameters(prepared, likelihood)
         request = kernel, white, self.noise, optimize, n_features
         predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
-        return (
-            sites,
-            distinct,
-            replace(
-                self._settings(initial, request, searches=optimize and initial.theta.size > 0),
-                n_neighbors=int(self.n_neighbors),
-                n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
-            ),
+        settings = replace(
+            self._settings(initial, request, searches=optimize and initial.theta.size > 0),
+            n_neighbors=int(self.n_neighbors),
+            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
         )
+        if prepared._encoding():
+            settings = learn_from_targets(distinct, trend, settings)
+        return sites, distinct, settings
 
     def _describe(
         self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
@@ -524,6 +547,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         self.n_features_in_ = state.n_features()
         self._target_shape = state.target_axis()
         self._adopt_targets(restore_targets(state))
+        self._restore_encoding(state)
         self._request = (*_restore_request(state.record("request")), self.n_features_in_)
 
 

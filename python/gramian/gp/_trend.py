@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gramian._operators.grams import squared_norms
 from gramian._runtime.types import Floats, Indices
 from gramian._state.records import Fields, Record, integers
+from gramian._tables.encoding import Encoding
 from gramian.gp._observations import Observations
 
 # Standardised columns that are closer than this to dependence leave a slope without digits.
@@ -37,9 +38,17 @@ class Trend:
     level: Floats
 
     @classmethod
-    def of(cls, mean: str, mean_dims: Sequence[int] | None, data: Observations) -> Trend:
+    def of(
+        cls,
+        mean: str,
+        mean_dims: Sequence[int] | None,
+        data: Observations,
+        encoding: Encoding | None = None,
+    ) -> Trend:
         """Return the basis that `mean` names, or raise a ValueError if `data` leaves β open."""
         dims = _check_dims(mean, mean_dims, data.X.shape[1])
+        if encoding and mean_dims is None:  # Text has no slope, and nor has a constant column.
+            dims = dims[np.array([encoding.columns[dim].has_slope for dim in dims], bool)]
         columns = data.X[:, dims]
         if len(data) <= len(dims):
             raise ValueError(

@@ -14,12 +14,15 @@ from gramian.kernels._chordal import Chordal
 from gramian.kernels._dot_product import Linear, Polynomial, Sigmoid
 from gramian.kernels._periodic import Periodic
 from gramian.kernels._stationary import RBF, Laplacian, Matern, RationalQuadratic
+from gramian.kernels._table import Effects, Interactions
 from gramian.kernels._tanimoto import Tanimoto
 
 __all__ = [
     "RBF",
     "Chordal",
     "Constant",
+    "Effects",
+    "Interactions",
     "Kernel",
     "Laplacian",
     "Linear",

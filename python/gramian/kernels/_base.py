@@ -13,13 +13,14 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gramian._checks import rules
 from gramian._checks.arrays import MatrixLike, check_pair, check_points, check_vectors
+from gramian._checks.frames import as_frame
 from gramian._checks.points import Matrix, row_chunks
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
@@ -29,6 +30,7 @@ from gramian._state.identity import public
 from gramian._state.migrations import VERSION, migrate
 from gramian._state.records import Fields, Record
 from gramian._state.released_pickles.documents import kernel_document
+from gramian._tables.encoding import Encoding
 from gramian.kernels._parameters import (
     COLUMNS,
     Declaration,
@@ -104,6 +106,8 @@ class Kernel(abc.ABC):
 
     # Without this, ``array * kernel`` would be an array of kernels.
     __array_ufunc__ = None
+    # Those of the columns that it was fitted to, for `str`. They are no part of its value.
+    _names: ClassVar[Sequence[str]] = ()
 
     def __post_init__(self) -> None:
         for name, declaration in self._declarations().items():
@@ -134,7 +138,7 @@ class Kernel(abc.ABC):
         array([[3.],
                [7.]])
         """
-        rows, columns = check_pair(X, Y)
+        rows, columns = check_pair(self._encoded(X), self._encoded(Y))
         n, m = rows.shape[0], (rows if columns is None else columns).shape[0]
         threads = thread_count()
         packed = sum(self._packed_bytes(Z, threads) for Z in (rows, columns) if Z is not None)
@@ -168,7 +172,7 @@ class Kernel(abc.ABC):
         array([ 5., 25.])
         """
         # The work is linear, and estimators call this whatever their n_threads.
-        return _core.diagonal(self._bind(check_points(X, "X"), 1)(None), threads=1)
+        return _core.diagonal(self._bind(check_points(self._encoded(X), "X"), 1)(None), threads=1)
 
     def matvec(self, X: MatrixLike, Y: "MatrixLike | None", v: ArrayLike) -> NDArray[np.float64]:
         """Compute ``k(X, Y) @ v`` without storing the Gram matrix.
@@ -189,7 +193,7 @@ class Kernel(abc.ABC):
         >>> Linear().matvec([[1, 2], [3, 4]], [[1, 0], [0, 1]], [10, 1])
         array([12., 34.])
         """
-        queries, others = check_pair(X, Y)
+        queries, others = check_pair(self._encoded(X), self._encoded(Y))
         centres = queries if others is None else others
         vectors = check_vectors(v, centres.shape[0])
         weights = np.ascontiguousarray(np.atleast_2d(vectors.T), dtype=np.float64)
@@ -229,12 +233,20 @@ class Kernel(abc.ABC):
         return params
 
     def __repr__(self) -> str:
-        given = {name: v for name, v in self.get_params(deep=False).items() if v not in (None, ())}
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in given.items())})"
+        return _call_repr(self, self.get_params(deep=False))
 
     def __str__(self) -> str:
         # Learned values have 17 digits, which `repr` keeps so that it can be evaluated.
-        return _DECIMAL.sub(lambda number: repr(float(f"{float(number[0]):.4g}")), repr(self))
+        text = repr(self)
+        for leaf in self._leaves() if self._names else ():
+            text = text.replace(repr(leaf), leaf._named_repr(self._names), 1)
+        return _DECIMAL.sub(lambda number: repr(float(f"{float(number[0]):.4g}")), text)
+
+    def _with_names(self, names: Sequence[str]) -> Self:
+        """Return an equal kernel that prints these names for its columns."""
+        named = object.__new__(type(self))
+        named.__dict__.update(vars(self), _names=tuple(names))
+        return named
 
     def __add__(self, other: "Kernel") -> "Kernel":
         if isinstance(other, Kernel):
@@ -370,6 +382,15 @@ class Kernel(abc.ABC):
 
     # Values
 
+    def _encoding(self) -> Encoding | None:
+        """Return the encoding whose codes are its points, if it is a kernel on a table."""
+        return None
+
+    def _encoded(self, X: Any) -> Any:
+        """Return a frame as its codes, if it is a kernel on a table. Arrays are points already."""
+        encoding = None if as_frame(X) is None else self._encoding()
+        return X if encoding is None else encoding.encode(X)
+
     @abc.abstractmethod
     def _check_width(self, n_features: int) -> None:
         """Refuse points of this many features, unless the parameters suit them."""
@@ -462,6 +483,16 @@ class ElementaryKernel(Kernel):
         object.__setattr__(self, "bounds", check_bounds(self.bounds, learned, vars(self)))
         if dims := self.active_dims:
             self._check_counts(len(dims), f"active_dims selects {len(dims)}")
+
+    def _named_repr(self, names: Sequence[str]) -> str:
+        """Return `repr`, with the names of the columns in place of their positions."""
+        own = tuple(np.array(names, object)[self._columns()]) if self._factorise()[1] else ()
+        params = self.get_params(deep=False)
+        params["active_dims"] = self.active_dims and own
+        for name in self._hyperparameters():
+            if isinstance(params[name], tuple):
+                params[name] = dict(zip(own, params[name], strict=True))
+        return _call_repr(self, params)
 
     def _hyperparameters(self) -> dict[str, Declaration]:
         return {name: each for name, each in self._declarations().items() if each.is_learned}
@@ -645,6 +676,12 @@ class CompositeKernel(Kernel):
 
     def _terms(self, labels: Iterator[_Label]) -> list[list[_Label]]:
         return [term for each in self._parts() for term in each._terms(labels)]
+
+    def _encoding(self) -> Encoding | None:
+        found = [encoding for each in self._parts() if (encoding := each._encoding())]
+        if any(other != found[0] for other in found):
+            raise ValueError("Kernels that were fitted to different tables can't be combined.")
+        return found[0] if found else None
 
     def _is_mercer(self) -> bool:
         return all(each._is_mercer() for each in self._parts())
@@ -837,6 +874,11 @@ def _join(
     operation: Callable[[_core.Gram, _core.Gram], _core.Gram], parts: list[BoundKernel]
 ) -> BoundKernel:
     return lambda Y: functools.reduce(operation, [part(Y) for part in parts])
+
+
+def _call_repr(kernel: Kernel, params: Mapping[str, Any]) -> str:
+    given = (f"{name}={value!r}" for name, value in params.items() if value not in (None, ()))
+    return f"{type(kernel).__name__}({', '.join(given)})"
 
 
 def _bracket(kernel: Kernel, needs_brackets: type | tuple[type, ...]) -> str:

@@ -1,6 +1,7 @@
 """Pictures of fitted models. They need matplotlib, which the extra ``plot`` installs.
 
 Each function draws on `ax`, by default pyplot's current axes, and returns it.
+`effects` has one for each column.
 """
 
 try:
@@ -12,7 +13,8 @@ except ModuleNotFoundError as _error:
     ) from None
 
 from gramian.plot._boundary import decision_boundary
+from gramian.plot._effects import effects
 from gramian.plot._grid import search_grid
 from gramian.plot._process import gaussian_process
 
-__all__ = ["decision_boundary", "gaussian_process", "search_grid"]
+__all__ = ["decision_boundary", "effects", "gaussian_process", "search_grid"]

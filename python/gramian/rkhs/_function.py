@@ -259,7 +259,7 @@ def _with(expansion: Expansion, coefficients: ArrayLike) -> Function:
 
 def _evaluate(expansion: Expansion, X: Any) -> Floats:
     if isinstance(expansion.kernel, Kernel):
-        X = check_points(X, "X")
+        X = check_points(expansion.kernel._encoded(X), "X")
         _check_width(expansion.centres, X)
     else:
         X = check_samples(X)
@@ -283,7 +283,7 @@ def _own_centres(kernel: object, centres: Any) -> Any:
         is_empty = is_empty or (isinstance(centres, list) and not centres)
         samples = centres if is_empty else check_samples(centres)
         return samples.copy() if hasattr(samples, "copy") else samples
-    points: Any = np.empty(shape) if is_empty else check_points(centres, "centres")
+    points: Any = np.empty(shape) if is_empty else check_points(kernel._encoded(centres), "centres")
     return _freeze(points.astype(np.float64))
 
 

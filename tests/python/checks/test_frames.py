@@ -106,7 +106,7 @@ def uses_of_points(points):
         lambda: SVC().fit(points, y),
         lambda: SVC().fit(X, y).predict(points),
         lambda: KernelRidge().fit(points, y),
-        lambda: GaussianProcessRegressor().fit(points, y),
+        lambda: GaussianProcessRegressor(RBF(), 1, optimize=False).fit(X, y).predict(points),
         lambda: RBF()(points),
         lambda: KernelPCA(2).fit(X).inverse_transform(points),
         lambda: RBF()(X, points),

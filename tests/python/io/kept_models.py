@@ -166,6 +166,7 @@ SAVED = CASES | {
     "gp_classifier_inducing_learned": lambda: Classifier(
         RBF(), "logistic", method="inducing", n_inducing=5
     ).fit(X, BINARY),
+    "gp_regressor_table": lambda: Regressor().fit(FRAME.mask(FRAME > 0.9), Y),
     "table_encoder": lambda: gramian.TableEncoder().fit(FRAME.mask(FRAME > 0.9)),
     "kernel_ridge_linear": lambda: KernelRidge().fit(FRAME, Y, _WEIGHTS),
     "kernel_ridge_cosine": lambda: KernelRidge(kernel="cosine", solver="cg").fit(SPARSE, Y),

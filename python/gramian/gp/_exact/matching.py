@@ -86,6 +86,19 @@ class ExpectationPropagation(_Matching):
 
     _uses_cavity = True
 
+    def swept(self, posterior: SitePosterior, step: float) -> Sites:
+        """Return the posterior's sites after one plain update, damped to this `step`."""
+        old = np.array(posterior.sites)
+        wanted = self._match(posterior.prior, *self._gaussians(posterior))
+        return Sites(*(old + step * (np.array(wanted) - old)))
+
+    def after_sweeps(self, prior: Prior, n_sweeps: int, step: float) -> Sites:
+        """Return rough sites, from a few plain updates of those that suit a unit variance."""
+        sites = self._match(prior, np.zeros_like(self.y), np.ones_like(self.y))
+        for _ in range(n_sweeps):
+            sites = self.swept(SitePosterior(prior, sites), step)
+        return sites
+
     def _gaussians(self, posterior: SitePosterior) -> tuple[Floats, Floats]:
         variance = posterior.variance / posterior.cavity_share
         return posterior.mean - variance * posterior.weights, variance

@@ -15,6 +15,7 @@ import numpy as np
 from gramian._checks.points import row_chunks
 from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
+from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
 from gramian.gp._factorisation import factorise
 from gramian.gp._likelihoods.sites import Sites
@@ -22,6 +23,7 @@ from gramian.kernels import Kernel
 
 # Where τᵢΣᵢᵢ is below this, 1 - (B⁻¹)ᵢᵢ has too few digits left to give Σᵢᵢ.
 _FAINT_SITE = 1e-7
+_MOST_STORED_ROWS = 5000
 _NOT_A_COVARIANCE = (
     "The kernel is not positive semi-definite on these rows, or its values are too large for "
     "float64. Use another kernel, such as Matern, a smaller amplitude, or scaled features."
@@ -38,6 +40,9 @@ class Prior:
         self.threads = threads
         self.against = kernel._bind(X, threads)
         self.gram = self.against(None)
+        if kernel._encoding() and len(X) <= _MOST_STORED_ROWS:  # Its entries are costly.
+            require_memory(8 * len(X) ** 2, f"The kernel on {len(X):,} rows", "Use fewer rows.")
+            self.gram = _core.stored_gram(_core.matrix(self.gram, threads=threads))
         self.variance = _core.diagonal(self.gram, threads=threads)
         if self.variance.min() < 0:
             raise np.linalg.LinAlgError(_NOT_A_COVARIANCE)

@@ -97,7 +97,7 @@ class KernelFormula:
                     for feature, slot in enumerate(np.repeat(own, len(columns) // len(own)))
                     if slot >= 0
                 ]
-            else:
+            elif leaf._encoding() is None:  # The core has no derivatives of a kernel on a table.
                 arguments[f"{name}_slot"] = own[0]
         self.core.add_factor(**arguments)
         self.factors.append(leaf)
