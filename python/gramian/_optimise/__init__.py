@@ -1,8 +1,9 @@
 """Maximisation of a log likelihood over a box of log-parameters, θ.
 
-`maximise` adds restarts, a prior and progress to any `Maximiser`. `lbfgsb` needs only gradients, so
-it is the general one. Where an evaluation is dear, two others take fewer: `scoring` if the
-information is known, and `bfgs` if cheaper versions of the objective can teach the curvature.
+`maximise` adds restarts, a prior, progress and the `deadline` to any `Maximiser`. `lbfgsb` needs
+only gradients, so it is the general one. Where an evaluation is dear, two others take fewer:
+`scoring` if the information is known, and `bfgs` if cheaper versions of the objective can teach the
+curvature.
 """
 
 from __future__ import annotations
@@ -10,13 +11,16 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from gramian._optimise.deadline import is_time_up
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats
 
@@ -56,6 +60,7 @@ class Stop(enum.Enum):
     NO_PROGRESS = enum.auto()  # even the shortest step failed
     BUDGET_SPENT = enum.auto()  # as planned, when the gains had become small
     STILL_RISING = enum.auto()  # at the limit of iterations
+    OUT_OF_TIME = enum.auto()
 
 
 class Summary(NamedTuple):
@@ -70,6 +75,7 @@ class Summary(NamedTuple):
     stop: Stop | None = None
     curvature: Floats | None = None
     steps: Floats | float = 1.0
+    seconds: float = 0.0  # that the next evaluation is expected to take
 
     @classmethod
     def start(cls, theta: ArrayLike, box: Floats, steps: Floats | float = 1.0) -> Summary:
@@ -112,9 +118,9 @@ def maximise(
     summaries, failures = [], []
     with evaluation_bar(options.title, verbose=options.verbose) as count:
         for each in _starts(start, options):
-            watched = _watched(objective, each.origin, options, count)
+            watched = _Watched(objective, each, options, count)
             try:
-                summaries.append(maximiser(watched, each, options.box))
+                summaries.append(watched.ascend(maximiser, options.box))
             except np.linalg.LinAlgError as error:
                 failures.append(error.with_traceback(None))  # whose frames may hold a factor
     if not summaries:
@@ -138,20 +144,44 @@ def _starts(first: Summary, options: Options) -> Iterator[Summary]:
     for restart in range(options.n_restarts):
         radius = math.inf if restart % 2 else _NEARBY
         low, high = np.clip([first.theta - radius, first.theta + radius], *options.box.T)
+        if is_time_up():
+            return
         yield Summary.start(random.uniform(low, high), options.box, first.steps)
 
 
-def _watched(
-    objective: Objective, origin: Floats, options: Options, count: Callable[[str], None]
-) -> Objective:
-    """Return the objective with its priors, checked and counted."""
-    at_origin = Prior(origin[: options.n_with_prior], np.eye(options.n_with_prior))
+class _OutOfTimeError(Exception):
+    """Ends an ascent from within its objective."""
 
-    def evaluate(theta: Floats) -> Evaluation:
-        found = objective(theta.copy())
+
+class _Watched:
+    """The objective with its priors, checked, counted and timed. It remembers its best point."""
+
+    def __init__(
+        self, objective: Objective, start: Summary, options: Options, count: Callable[[str], None]
+    ) -> None:
+        self._objective, self._count, self.seconds = objective, count, start.seconds
+        at_origin = Prior(start.origin[: options.n_with_prior], np.eye(options.n_with_prior))
+        self._priors = [at_origin, options.prior] if options.prior else [at_origin]
+        self._start = start
+        self._best: Summary | None = None
+
+    def __call__(self, theta: Floats) -> Evaluation:
+        if is_time_up(self.seconds):
+            raise _OutOfTimeError
+        began = monotonic()
+        found = self._objective(theta.copy())
+        self.seconds = monotonic() - began
         require_finite(*found)
-        count(f"log likelihood {found[0]:.6g}")
-        found = at_origin.added_to(found, theta)
-        return options.prior.added_to(found, theta) if options.prior else found
+        self._count(f"log likelihood {found[0]:.6g}")
+        for prior in self._priors:
+            found = prior.added_to(found, theta)
+        if self._best is None or found.value > self._best.value:
+            self._best = self._start._replace(theta=theta.copy(), value=found.value)
+        return found
 
-    return evaluate
+    def ascend(self, maximiser: Maximiser, box: Floats) -> Summary:
+        """Run the maximiser, for as long as there is time."""
+        with suppress(_OutOfTimeError):
+            if not is_time_up(self.seconds):  # which spares the maximiser's own preparations
+                return maximiser(self, self._start, box)._replace(seconds=self.seconds)
+        return (self._best or self._start)._replace(stop=Stop.OUT_OF_TIME, seconds=self.seconds)

@@ -52,6 +52,16 @@ def evaluation_bar(title: str, *, verbose: bool) -> Iterator[Callable[[str], Non
 
 
 @contextmanager
+def stage_bar(title: str, *, verbose: bool) -> Iterator[None]:
+    """Name a stage that has no steps to count, and then its duration, if `verbose`."""
+    if not verbose:
+        yield
+        return
+    with tqdm(desc=title, bar_format="{desc}: {elapsed}"):
+        yield
+
+
+@contextmanager
 def fit_bar(title: str, n_fits: int, *, verbose: bool) -> Iterator[Callable[[], None]]:
     """Yield a callback that counts one fit, on any thread, and shows nothing unless `verbose`."""
     if not verbose:

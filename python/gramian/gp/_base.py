@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from gramian._checks import rules
+from gramian._checks.errors import warn
 from gramian._estimator import Estimator, parameter
 from gramian._estimator.summary import Summary
 from gramian._estimator.table_reading import (
@@ -22,6 +25,7 @@ from gramian._estimator.table_reading import (
     read_with_gaps,
 )
 from gramian._operators.expansion import Expansion
+from gramian._optimise.deadline import time_limit
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record
@@ -48,6 +52,7 @@ class GaussianProcess(Estimator):
     random_state: int | np.random.RandomState | None = parameter(None, rules.RANDOM_STATE)
     n_threads: int | None = parameter(None, rules.THREADS)
     verbose: bool = parameter(False, rules.VERBOSE)
+    max_time: float | None = parameter(None, rules.NONE | rules.POSITIVE_OR_INFINITE)
 
     _encoding: Encoding | None = field(init=False)  # whose codes the points are
 
@@ -78,6 +83,18 @@ class GaussianProcess(Estimator):
 
     def _given_names(self) -> list[str]:
         return list(vars(self).get("feature_names_in_", ()))
+
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
+        """Hold the searches in the block to `max_time`, and say if that cut them short."""
+        with time_limit(self.max_time) as deadline:
+            yield
+        if deadline.was_reached:
+            warn(
+                ConvergenceWarning,
+                f"max_time={self.max_time} seconds ended the search for hyperparameters, at the "
+                "best that it had found. To go on, raise max_time, or fit with warm_start=True.",
+            )
 
     def _settings(
         self, initial: Hyperparameters[AnyLikelihood], request: tuple[Any, ...], *, searches: bool

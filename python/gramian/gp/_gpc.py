@@ -98,6 +98,9 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
         By default, every available CPU.
     verbose : bool, default=False
         Whether to show progress bars.
+    max_time : float, optional
+        Seconds after which the search for hyperparameters ends, at the best so far, with a warning.
+        Conditioning on all the rows then still takes its time.
 
     Attributes
     ----------
@@ -161,7 +164,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
             )
         self._check_parameters()
         link = make_link(self.link, float(self.label_noise))
-        with self._draft() as draft, one_blas_thread():
+        with self._draft() as draft, one_blas_thread(), self._in_time():
             points = draft._check_training(X)
             draft.classes_, labels = encode_labels(y, len(points))
             method, inference = _choose_method(self.method, self.inference, link, len(points))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,7 +17,9 @@ from gramian._checks import rules
 from gramian._checks.targets import check_targets
 from gramian._estimator import parameter
 from gramian._operators.expansion import Expansion
+from gramian._optimise.deadline import share_of_time
 from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.progress import stage_bar
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
@@ -35,7 +38,7 @@ from gramian.gp._observations.pooling import pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
-from gramian.gp._targets import Group, Targets, for_each_target
+from gramian.gp._targets import Group, Targets, for_each_target, validation
 from gramian.gp._targets.grouping import fit_groups, is_scale_free, relative_sizes
 from gramian.gp._targets.state import (
     POSTERIORS,
@@ -111,6 +114,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         By default, every available CPU.
     verbose : bool, default=False
         Whether to show the progress of long calls.
+    max_time : float, optional
+        Seconds after which the search for hyperparameters ends, at the best so far, with a warning.
+        Conditioning on all the rows then still takes its time.
 
     Attributes
     ----------
@@ -188,7 +194,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             Before allocating, if the fit would not fit in the available memory.
         """
         self._check_parameters()
-        with self._draft() as draft, one_blas_thread():
+        with self._draft() as draft, one_blas_thread(), self._in_time():
             points = draft._check_training(X)
             targets = check_targets(y, len(points))
             data = Observations.copy_of(points, targets, noise)
@@ -199,6 +205,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             fitted = draft._fit_targets(data, trend)
             warn_of_jitter(fitted.jitter)
             draft._target_shape = targets.shape[1:]
+            draft._n_learned = fitted.n_free if self.optimize else 0
             draft._adopt_targets(fitted)
         return self
 
@@ -227,7 +234,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
                 f"y has {more.Y.shape[1]} target(s), but the model has {old_Y.shape[1]}."
             )
         check_magnitude(np.vstack([old_Y, more.Y]))
-        with one_blas_thread():
+        with one_blas_thread(), stage_bar("Adding rows", verbose=bool(self.verbose)):
             updated = old.with_rows(more, thread_count(self.n_threads))
         if updated.jitter > old.jitter:
             warn_of_jitter(updated.jitter)
@@ -329,16 +336,23 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return draws + self._means(points, threads)[..., np.newaxis]
 
     @one_blas_thread()
-    def loo_predict(self, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def loo_predict(
+        self, return_std: bool = False, *, relearn: bool = True
+    ) -> Floats | tuple[Floats, Floats]:
         """Predict each training observation from all the others.
 
-        The hyperparameters stay as they are, and β is estimated without the row. It costs one
-        factorisation with the exact method, and one pass over the rows with the others.
+        β is estimated without the row. At given hyperparameters, that costs one factorisation with
+        the exact method, and one pass over the rows with the others.
 
         Parameters
         ----------
         return_std : bool, default=False
             Whether to return the deviations too. They include `noise_` and the row's own noise.
+        relearn : bool, default=True
+            Hyperparameters that were learned from few rows flatter those rows. So with under 100
+            rows for each, they are learned five more times, with the estimator's parameters as they
+            are now, and each row is predicted with those that didn't see it. False keeps `kernel_`
+            and `noise_`.
 
         Returns
         -------
@@ -346,8 +360,16 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         std : ndarray of the shape of `y`, with `return_std`
         """
         self._check_fitted()
-        self._posterior.trend.require_no_sole_row(self._posterior.data.readings.X)
-        mean, std = self._targets.leave_one_out(thread_count(self.n_threads))
+        readings, threads = self._posterior.data.readings, thread_count(self.n_threads)
+        self._posterior.trend.require_no_sole_row(readings.X)
+        if relearn and validation.is_flattered(len(readings), self._n_learned):
+            self._check_parameters()
+            with self._in_time():
+                data = readings.with_targets(self._targets.values)
+                mean, std = validation.leave_one_out(data, self._fit_afresh, threads)
+        else:
+            with stage_bar("Leaving rows out", verbose=bool(self.verbose)):
+                mean, std = self._targets.leave_one_out(threads)
         return (self._shaped(mean), self._shaped(std)) if return_std else self._shaped(mean)
 
     def log_marginal_likelihood(
@@ -438,6 +460,16 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             self._diagnose(group.posterior, settings)
         return targets
 
+    def _fit_afresh(self, data: Observations) -> Targets:
+        """Fit some of the rows by the same method, with no memory of this fit."""
+        twin = self._copy_with(
+            method=self.method_,
+            warm_start=False,
+            optimize=True,
+            random_state=copy.deepcopy(self.random_state),
+        )
+        return twin._fit_targets(data, self._posterior.trend.levelled(data).within(data))
+
     def _fit_each(self, data: Observations, trend: Trend, *, is_warm: bool) -> Iterator[Group]:
         """Fit each target alone, with its own `kernel` and `noise` if it has been given them."""
         n_targets, method = data.Y.shape[1], self.method
@@ -451,7 +483,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             if alone.warm_start:
                 alone._posterior = earlier[column][0].posterior
             own_trend = replace(trend, level=trend.level[[column]])
-            posterior = alone._fit_shared(data.with_targets(data.Y[:, [column]]), own_trend, method)
+            with share_of_time(1 / (n_targets - column)):
+                posterior = alone._fit_shared(
+                    data.with_targets(data.Y[:, [column]]), own_trend, method
+                )
             method = posterior.method
             yield Group.unscaled([column], posterior)
         self._request = alone._request
@@ -541,11 +576,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             "optimize": optimize,
         }
         fitted = describe_targets(self._targets, self._target_shape)
-        return super()._get_state() | fitted | {"request": request}
+        return super()._get_state() | fitted | {"request": request, "n_learned": self._n_learned}
 
     def _set_state(self, state: Record) -> None:
         self.n_features_in_ = state.n_features()
         self._target_shape = state.target_axis()
+        self._n_learned = state.integer("n_learned")
         self._adopt_targets(restore_targets(state))
         self._restore_encoding(state)
         self._request = (*_restore_request(state.record("request")), self.n_features_in_)

@@ -76,7 +76,8 @@ class Stage(NamedTuple):
 
     Left to itself, a small subset switches weak features off, by length scales so long that the
     gradient vanishes and more rows can't bring them back. So it `has_prior`: the kernel's θ is unit
-    normal about its start. A `shortcut` is a quicker way to the same maximum, which may fail.
+    normal about its start. A `shortcut` is a quicker way to the same maximum, which may fail. An
+    evaluation has `growth` times the cost of one in the stage before.
     """
 
     subset: str
@@ -84,6 +85,7 @@ class Stage(NamedTuple):
     maximiser: Maximiser
     has_prior: bool = False
     shortcut: tuple[Objective, Maximiser] | None = None
+    growth: float = 1.0
 
 
 def search(
@@ -122,6 +124,7 @@ def _run(stage: Stage, start: Summary, settings: Settings[Any], *, n_restarts: i
         title=f"Hyperparameters on {stage.subset}",
         verbose=settings.verbose,
     )
+    start = start._replace(seconds=stage.growth * start.seconds)
     if stage.shortcut:
         with suppress(np.linalg.LinAlgError, FloatingPointError):
             start = maximise(*stage.shortcut, start, options)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -97,6 +97,11 @@ class Trend:
         gradient = np.zeros((self.n_terms, n_features))
         gradient[1 + np.arange(len(self.dims)), self.dims] = 1 / self.spread
         return gradient
+
+    def levelled(self, data: Observations) -> Trend:
+        """Return the same basis, for other targets."""
+        level = np.median(data.Y, axis=0) if self.has_intercept else np.zeros(data.Y.shape[1])
+        return replace(self, level=level)
 
     def within(self, data: Observations) -> Trend:
         """Return the basis without the functions that a subset of the rows leaves undetermined."""

@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 
 from gramian._optimise import Evaluation
+from gramian._optimise.deadline import is_time_up
 from gramian._optimise.lbfgsb import lbfgsb
 from gramian._optimise.scoring import Scoring
+from gramian._runtime.progress import stage_bar
 from gramian._runtime.types import Floats
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._likelihoods.gaussian import Gaussian
@@ -18,6 +20,7 @@ from gramian.gp._trend import Trend
 
 # From this many rows on, the search starts on a third of them, at a 27th of the cost a step.
 _ROWS_WORTH_A_SUBSET, _DIVISOR = 1200, 3
+_GROWTH = 15  # of the time in fact, since the kernel's values are only quadratic
 _CLEAR_GAIN, _TOLERANCE, _SUBSET_TOLERANCE = 0.01, 1e-3, 0.05  # in the log likelihood
 _MOST_SCORED = 32  # parameters times targets: the information costs a kernel product for each
 
@@ -39,7 +42,9 @@ def learn(
     last = _stage(data, trend, settings, is_subset=False)
     warm_ups = _warm_ups(data, trend, settings) if settings.previous is None else []
     theta = search([last], settings, warm_ups=warm_ups)
-    if (noisier := _with_more_noise(theta, data, trend, settings)) is not None:
+    with stage_bar("Trying more noise", verbose=settings.verbose):
+        noisier = _with_more_noise(theta, data, trend, settings)
+    if noisier is not None:
         theta = search([last], settings.continuing(noisier))
     return settings.initial.at(theta)
 
@@ -65,7 +70,7 @@ def _stage(
         gradient = posterior.log_likelihood_gradient(threads)
         return Evaluation(posterior.log_likelihood, gradient, information)
 
-    stage = Stage(f"{len(data):,} rows", evaluate, lbfgsb, has_prior=is_subset)
+    stage = Stage(f"{len(data):,} rows", evaluate, lbfgsb, has_prior=is_subset, growth=_GROWTH)
     is_large = is_subset or len(data) >= _ROWS_WORTH_A_SUBSET
     if not is_large or initial.theta.size * data.Y.shape[1] > _MOST_SCORED:
         return stage
@@ -86,6 +91,8 @@ def _with_more_noise(
         return None
     points, values = [], []
     for log_noise in np.arange(theta[-1], initial.bounds[-1, 1], np.log(10)):
+        if is_time_up():
+            break
         points.append(np.append(theta[:-1], log_noise))
         at = initial.at(points[-1])
         values.append(ExactPosterior.given(data, trend, at, threads).log_likelihood)

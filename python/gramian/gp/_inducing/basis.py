@@ -19,7 +19,7 @@ from gramian._operators.pivoted_cholesky import pivoted_cholesky
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.progress import with_row_bar
-from gramian._runtime.types import Floats
+from gramian._runtime.types import Floats, Indices
 from gramian.gp._factorisation import factorise, prior_variances
 from gramian.kernels import Kernel
 
@@ -34,11 +34,13 @@ _WORKING_SQUARES, _WORKING_CHUNKS = 12, 5
 _NEGATIVE_REMAINDER = 1e-2
 
 
-def candidates(X: Floats, n_inducing: int, seed: int) -> Floats:
-    """Return the subsample of `X` from which inducing points are chosen."""
+def candidates(X: Floats, n_inducing: int, seed: int, order: Indices | None = None) -> Floats:
+    """Return the rows from which inducing points are chosen: the first in `order`, or any."""
     size = max(_CANDIDATES_PER_POINT * n_inducing, _LEAST_CANDIDATES)
     if len(X) <= size:
         return X
+    if order is not None:
+        return X[order[:size]]
     return X[np.random.default_rng(seed).choice(len(X), size, replace=False)]
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gramian._optimise import Evaluation
+from gramian._runtime.progress import stage_bar
 from gramian._runtime.types import Indices
 from gramian.gp._exact import search as exact
 from gramian.gp._inducing.basis import Basis, Stream, candidates
@@ -30,11 +31,13 @@ def fit_inducing(
     require_room(data.readings, trend, n_inducing)
     if settings.searches:
         learned = _learn(distinct, trend, settings)
-    basis = own = Basis.chosen(learned.kernel, data.X, n_inducing, seed, settings.threads)
+    with stage_bar("Inducing points", verbose=settings.verbose):
+        basis = own = Basis.chosen(learned.kernel, data.X, n_inducing, seed, settings.threads)
     if settings.searches and len(distinct) > n_inducing:
         if distinct is not data:
             own = Basis.chosen(learned.kernel, distinct.X, n_inducing, seed, settings.threads)
-        likelihood = _without_remainder(learned.likelihood, own, distinct.readings, trend, seed)
+        with stage_bar("Correcting the noise", verbose=settings.verbose):
+            likelihood = _without_remainder(learned.likelihood, own, distinct.readings, trend, seed)
         learned = replace(learned, likelihood=likelihood)
     return InducingPosterior.given(
         data.readings, trend, learned, basis, n_inducing, seed, verbose=settings.verbose

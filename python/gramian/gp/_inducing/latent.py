@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from gramian._operators.expansion import Expansion
 from gramian._optimise import Evaluation
 from gramian._runtime import _core
+from gramian._runtime.progress import stage_bar
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats, Indices
 from gramian._state.caches import cache
 from gramian._state.records import Fields, Record
 from gramian.gp._exact import evidence as exact
-from gramian.gp._inducing.basis import Basis, Stream, product, require_inducing_memory
+from gramian.gp._inducing.basis import Basis, Stream, candidates, product, require_inducing_memory
 from gramian.gp._inducing.search import maximise_bound, subsets
 from gramian.gp._inducing.variational import Bound, WeightPosterior
 from gramian.gp._inducing.weights import factorise_precision, whiten
@@ -31,6 +32,7 @@ from gramian.gp._latent import (
 from gramian.gp._likelihoods import LogConcave, NonGaussian
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._search import Hyperparameters, Settings
+from gramian.gp._subsets import stratified_order
 
 # A step that moves the bound by less than this, per row, ends the iteration on many rows.
 _SEARCH_SLACK, _FINAL_SLACK = 5e-5, 2e-5
@@ -119,14 +121,16 @@ class InducingLatentPosterior(LatentPosterior):
         learned, n_inducing = settings.initial, settings.n_inducing
         seed, threads = settings.seed, settings.threads
         _require_feasible(Y, learned.likelihood, n_inducing, with_gradient=settings.searches)
-        evidence = Evidence(X, Y)
+        evidence, order = Evidence(X, Y), stratified_order(Y, seed)
         if settings.searches and len(X) <= n_inducing:  # where the bound is the exact method's
             exact.require_room(X, len(Y), learned, threads, with_gradient=True)
             learned = exact.Evidence(X, Y, "variational", threads).learn(settings)
         elif settings.searches:
-            learned = maximise_bound(evidence.objective, X, settings, _THRIFT)
+            learned = maximise_bound(evidence.objective, X, settings, _THRIFT, order)
 
-        basis = Basis.chosen(learned.kernel, X, n_inducing, seed, threads)
+        pool = candidates(X, n_inducing, seed, order)
+        with stage_bar("Inducing points", verbose=settings.verbose):
+            basis = Basis.chosen(learned.kernel, pool, n_inducing, seed, threads)
         found = evidence.evaluate(basis, learned.likelihood, seed, verbose=settings.verbose)
         if not found.converged:
             warn_of_unsettled_sites(learned.likelihood)

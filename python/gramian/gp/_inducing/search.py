@@ -34,9 +34,9 @@ class Subset(NamedTuple):
     has_prior: bool
 
 
-def subsets(n_rows: int, seed: int) -> Iterator[Indices]:
-    """Yield ever larger random subsets, each of which starts with the last, and then all rows."""
-    order = np.random.default_rng(seed).permutation(n_rows)
+def subsets(n_rows: int, seed: int, order: Indices | None = None) -> Iterator[Indices]:
+    """Yield ever more leading rows of this `order` or a random one, and at last all of them."""
+    order = np.random.default_rng(seed).permutation(n_rows) if order is None else order
     size = _FIRST_ROWS
     while 2 * size <= n_rows:
         yield order[:size]
@@ -45,11 +45,17 @@ def subsets(n_rows: int, seed: int) -> Iterator[Indices]:
 
 
 def plan(
-    n_rows: int, n_inducing: int, seed: int, *, is_warm: bool, thrift: int = 1
+    n_rows: int,
+    n_inducing: int,
+    seed: int,
+    *,
+    is_warm: bool,
+    thrift: int = 1,
+    order: Indices | None = None,
 ) -> list[Subset]:
     """Return the subsets of a search. The last takes a `thrift`-th of the usual rows, at most."""
     most_rows = _MOST_ROWS * max(n_inducing, 1000) // thrift
-    *smaller, everything = subsets(n_rows, seed)
+    *smaller, everything = subsets(n_rows, seed, order)
     last = everything[:most_rows]
     least_rows = max(_WARM_ROWS * n_inducing, _FIRST_ROWS + 1) if is_warm else 0
     planned = []
@@ -68,10 +74,11 @@ def maximise_bound(
     X: Floats,
     settings: Settings[AnyLikelihood],
     thrift: int,
+    order: Indices | None = None,
 ) -> Hyperparameters[AnyLikelihood]:
     """Return the hyperparameters of the highest `bound`, which is asked about some rows of `X`."""
     initial, seed, threads = settings.initial, settings.seed, settings.threads
-    pool = candidates(X, settings.n_inducing, seed)
+    pool = candidates(X, settings.n_inducing, seed, order)
 
     def stage(subset: Subset) -> Stage:
         points: Floats
@@ -86,8 +93,8 @@ def maximise_bound(
 
         n_rows = len(subset.rows)
         bfgs = Bfgs(subset.tolerance, subset.budget, n_rows, adapt=choose, radius=_RADIUS)
-        return Stage(f"{n_rows:,} rows", evaluate, bfgs, subset.has_prior)
+        return Stage(f"{n_rows:,} rows", evaluate, bfgs, subset.has_prior, growth=_GROWTH)
 
     is_warm = settings.previous is not None and not settings.n_restarts
-    planned = plan(len(X), settings.n_inducing, seed, is_warm=is_warm, thrift=thrift)
+    planned = plan(len(X), settings.n_inducing, seed, is_warm=is_warm, thrift=thrift, order=order)
     return initial.at(search([stage(subset) for subset in planned], settings))

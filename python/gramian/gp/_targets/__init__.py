@@ -102,6 +102,11 @@ class Targets:
         return sum(group.log_likelihood for group in self.groups)
 
     @property
+    def n_free(self) -> int:
+        """The most free hyperparameters that any target has."""
+        return max(len(group.posterior.hyperparameters.theta) for group in self.groups)
+
+    @property
     def jitter(self) -> float:
         """The most that any target has."""
         return max(each.posterior.jitter * float(each.scales.max()) ** 2 for each in self.groups)

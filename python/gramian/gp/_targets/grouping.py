@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gramian._optimise.deadline import is_time_up, share_of_time
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats, Indices
 from gramian.gp._exact.conjugate import ExactPosterior
@@ -63,15 +64,18 @@ def fit_groups(
     """Fit targets of like sizes, as `fit_by` does, but each with its own amplitude and noise."""
     is_whole = len(distinct) <= _SAMPLE_ROWS
     sample = distinct if is_whole else distinct[_near_pairs(distinct.X, settings)]
-    for columns, scales, start in _groups(sample, trend.within(sample), settings):
+    with share_of_time(1 / 2):
+        groups = list(_groups(sample, trend.within(sample), settings))
+    for number, (columns, scales, start) in enumerate(groups):
         own = settings
         if not settings.searches:
             own = replace(settings, initial=start)
-        elif is_whole or settings.previous is not None:
+        elif is_whole or settings.previous is not None or is_time_up():
             own = settings.continuing(start.theta)
         rows, own_trend = _select(data, trend, columns, scales)
         learned_from = rows if distinct is data else _select(distinct, trend, columns, scales)[0]
-        posterior = fit_by(method, rows, learned_from, own_trend, own)
+        with share_of_time(1 / (len(groups) - number)):
+            posterior = fit_by(method, rows, learned_from, own_trend, own)
         method = posterior.method
         yield Group(columns, scales, posterior)
 
