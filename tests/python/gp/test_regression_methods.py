@@ -64,20 +64,46 @@ def test_auto_takes_a_kernel_that_only_the_noise_makes_valid():
 
 
 @pytest.mark.usefixtures("few_exact_rows")
-@pytest.mark.parametrize("error", [MemoryError, np.linalg.LinAlgError])
 @pytest.mark.parametrize(("failing", "other"), [METHODS[1:], METHODS[:0:-1]])
-def test_auto_passes_over_a_method_that_fails(monkeypatch, error, failing, other):
+def test_auto_passes_over_a_method_that_fails(monkeypatch, failing, other):
     def fail(*_arguments, **_options):
-        raise error
+        raise np.linalg.LinAlgError
 
     monkeypatch.setitem(_methods._FITS, failing, fail)
     assert auto(RBF(), noise=0.1, optimize=False).fit(*waves(400)).method_ == other
 
 
 @pytest.mark.usefixtures("few_exact_rows")
-def test_an_error_of_auto_names_the_callers_row(monkeypatch):
+@pytest.mark.parametrize("failing", METHODS[1:])
+def test_free_memory_never_decides_the_method(monkeypatch, failing):
     def fail(*_arguments, **_options):
         raise MemoryError
+
+    monkeypatch.setitem(_methods._FITS, failing, fail)
+    with pytest.raises(MemoryError):
+        auto(RBF(), noise=0.1, optimize=False).fit(*waves(400))
+
+
+@pytest.mark.parametrize("most_exact_rows", [10_000, 300])
+def test_auto_tries_nothing_slower_where_neighbours_suffice(monkeypatch, most_exact_rows):
+    monkeypatch.setattr(_methods, "_MOST_QUICK_ROWS", 300)
+    monkeypatch.setattr(_methods, "_MOST_EXACT_ROWS", most_exact_rows)
+    monkeypatch.setattr(_methods, "_FITS", {"vecchia": _methods._FITS["vecchia"]})
+    X = np.random.default_rng(0).uniform(size=(700, 2))
+    y = GaussianProcessRegressor(Matern(0.1, nu=0.5)).sample_y(X)[:, 0]
+    assert GaussianProcessRegressor(Matern(nu=0.5), n_inducing=60).fit(X, y).method_ == "vecchia"
+
+
+def test_auto_stays_exact_where_distant_rows_help(monkeypatch):
+    monkeypatch.setattr(_methods, "_MOST_QUICK_ROWS", 300)
+    X, y = waves(700, d=1, noise=1)
+    assert GaussianProcessRegressor(RBF()).fit(X, y).method_ == "exact"
+
+
+@pytest.mark.usefixtures("few_exact_rows")
+def test_an_error_of_auto_names_the_callers_row(monkeypatch):
+    def fail(*_arguments, **_options):
+        raise np.linalg.LinAlgError
 
     monkeypatch.setitem(_methods._FITS, "inducing", fail)
     X, y = waves(400)

@@ -31,6 +31,7 @@ from gramian.gp._likelihoods.links import make_link
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._observations import Observations
 from gramian.gp._search import Settings, Stage, search
+from gramian.gp._subsets import stratified_order
 from gramian.gp._trend import Trend
 from gramian.kernels import Constant, Effects, Interactions, Kernel
 
@@ -73,14 +74,16 @@ def learn_from_targets(
 
         return evaluate
 
-    return _learn(objective_on, len(data), settings)
+    return _learn(objective_on, np.random.default_rng(0).permutation(len(data)), settings)
 
 
 def learn_from_labels(
     X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]
 ) -> Settings[NonGaussian]:
     """As `learn_from_targets`, for a row of ±1 for each latent function."""
-    return _learn(lambda rows: _Sweeps(X[rows], Y[:, rows], settings), len(X), settings)
+    return _learn(
+        lambda rows: _Sweeps(X[rows], Y[:, rows], settings), stratified_order(Y, 0), settings
+    )
 
 
 class _Sweeps:
@@ -109,17 +112,22 @@ class _Sweeps:
 
 
 def _learn(
-    objective_on: Callable[[Indices], Objective], n_rows: int, settings: Settings[Any]
+    objective_on: Callable[[Indices], Objective], order: Indices, settings: Settings[Any]
 ) -> Settings[Any]:
     if not settings.searches:
         return settings
-    initial, order = settings.initial, np.random.default_rng(0).permutation(n_rows)
+    initial, n_rows = settings.initial, len(order)
     if settings.previous is not None and len(settings.previous) != len(initial.theta):
         settings = replace(settings, previous=None)  # The levels or the knots have changed.
     sizes = [n_rows] if n_rows < 1.5 * _FIRST_ROWS else [_FIRST_ROWS, min(n_rows, _MOST_ROWS)]
     first_steps = _FIRST_STEPS if n_rows > _FIRST_ROWS / 2 else _STEPS_ON_FEW_ROWS
     stages = [
-        Stage(f"{size:,} rows", objective_on(order[:size]), Adam(n_steps))
+        Stage(
+            f"{size:,} rows",
+            objective_on(order[:size]),
+            Adam(n_steps),
+            growth=(size / sizes[0]) ** 2,
+        )
         for size, n_steps in zip(sizes, (first_steps, _LATER_STEPS), strict=False)
     ]
     theta = search(stages, replace(settings, prior=_prior(initial.kernel, n_rows)))
