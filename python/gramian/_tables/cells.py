@@ -58,6 +58,11 @@ def read_cells(X: Any) -> list[Cells]:
     return [_of_vector(f"x{position}", column) for position, column in enumerate(array.T)]
 
 
+def as_dates(days: NDArray[Any]) -> NDArray[Any]:
+    """Return days since 1970 as NumPy's dates."""
+    return np.rint(86_400_000 * days).astype("datetime64[ms]")
+
+
 def _as_array(X: Any) -> NDArray[Any]:
     if is_sparse(X) or np.ma.is_masked(X):
         return as_reals(X, "X")  # which refuses them

@@ -20,13 +20,15 @@ from numpy.typing import NDArray
 from gramian._checks.errors import InputError
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record, floats
-from gramian._tables.cells import Cells
+from gramian._tables.cells import Cells, as_dates
 
 _FEWEST_PIECES, _MOST_PIECES, _PIECES_PER_TABLE = 4, 24, 600
 _MOST_SKEWNESS, _MOST_KURTOSIS = 1.0, 6.0
+_FURTHEST = 8.0  # A stray cell lies no further out than one at 1,500 deviations.
 _LINEAR_SHARE = 0.25  # of an effect's variance. The rest is a random walk over the knots.
 _FEW_LEVELS, _MOST_LEVELS = 32, 256
 _CYCLES = {"day": (1.0, 4), "week": (7.0, 3), "year": (365.2425, 6)}  # days, and harmonics
+_CYCLE_DETAIL = 8
 _KINDS = ("number", "date", "duration", "time", "empty")
 
 
@@ -122,9 +124,11 @@ class Quantity:
     def grid(self, size: int) -> tuple[Floats, NDArray[Any]]:
         """Return codes that span the training values, and those values as the user knows them."""
         codes = np.array(self.knots)
-        if len(codes) > 2:
+        if self.cycles:  # A coarse grid would miss them.
+            codes = np.linspace(codes[0], codes[-1], _CYCLE_DETAIL * size)
+        elif len(codes) > 2:
             codes = np.interp(np.linspace(0, len(codes) - 1, size), range(len(codes)), codes)
-        return codes, (86_400 * codes).astype("datetime64[s]") if self.kind == "date" else codes
+        return codes, as_dates(codes) if self.kind == "date" else codes
 
     def coordinate_names(self) -> list[str]:
         return [self.name] + [f"{self.name}_missing"] * self.has_blanks
@@ -315,8 +319,9 @@ def _place_knots(knots: Floats, shares: Floats, values: Floats) -> tuple[Floats,
     scores = (scaled - scaled.mean()) / scaled.std()
     if abs(np.mean(scores**3)) > _MOST_SKEWNESS or np.mean(scores**4) > _MOST_KURTOSIS:
         ranks = np.cumsum(shares) - shares / 2
-        low, middle, high = np.interp([0.05, 0.5, 0.95], ranks, positions)
-        positions = math.sqrt(12) * ranks + np.arcsinh((positions - middle) / (high - low) * 3)
+        low, middle, high = np.interp([0.05, 0.5, 0.95], ranks, knots)
+        offsets = 3 * (knots - middle) / (high - low)  # in about deviations of the bulk
+        positions = math.sqrt(12) * ranks + np.arcsinh(offsets).clip(-_FURTHEST, _FURTHEST)
     placed, steps = np.interp(values, knots, positions), np.diff(positions)
     # By its deviation alone, the rare value of a flag would lie very far out.
     spread = max(placed.std(), steps.max() / 2) if len(knots) == 2 else placed.std()

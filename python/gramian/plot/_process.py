@@ -14,6 +14,7 @@ from gramian._checks.arrays import check_column
 from gramian._checks.frames import column_names, read_numbers
 from gramian._checks.rules import Rule
 from gramian._checks.targets import as_floats
+from gramian._tables.cells import as_dates, read_cells
 from gramian.plot._shared import (
     as_text,
     axes_or_current,
@@ -52,7 +53,7 @@ def gaussian_process(
     model : fitted GaussianProcessRegressor
         Of one target. It may end a Pipeline, and that may be the best estimator of a search.
     X : array-like of shape (n_observations, 1)
-        Points that set the limits.
+        Points that set the limits. They may be dates, for which `xlim` counts days since 1970.
     y : array-like of shape (n_observations,), optional
         Observations at `X`, to show as dots.
     ax : Axes, optional
@@ -87,12 +88,16 @@ def gaussian_process(
     process, transform = unwrap(model, X)
     if not (hasattr(process, "predict_latent") and hasattr(process, "sample_y")):
         raise ValueError(f"model must be gramian's GaussianProcessRegressor; got {process!r}.")
-    points = check_samples(X, 1, "Fit a model to one feature, or plot a slice of its predictions.")
+    are_dates = _are_dates(process, X)
+    advice = "Fit a model to one feature, or draw each column's with plot.effects."
+    points = check_samples(process._encoding.encode(X) if are_dates else X, 1, advice)
     observed = None
     if y is not None:  # as numbers, or matplotlib would put text on an axis of categories
         column = check_column(read_numbers(y, "y", allow_missing=True), "y", len(points))
         observed = as_floats(column, "y")
     xs = np.linspace(*(padded(points) if xlim is None else xlim), resolution)
+    if are_dates:
+        xs, points = as_dates(xs), as_dates(points)
     grid = transform(xs[:, np.newaxis])
     mean, deviation = process.predict_latent(grid, return_std=True)
     if mean.size != resolution:
@@ -120,3 +125,11 @@ def gaussian_process(
         ax.set_ylabel(as_text(name))
     ax.legend(loc="best", fontsize="small")
     return ax
+
+
+def _are_dates(process: Any, X: Any) -> bool:
+    """Tell whether `X` is the one column of dates that the process itself reads."""
+    encoding = getattr(process, "_encoding", None)
+    if not encoding or [column.kind for column in encoding.columns] != ["date"]:
+        return False
+    return all(cells.with_dates_parsed().kind == "date" for cells in read_cells(X))

@@ -73,7 +73,8 @@ def test_a_skewed_column_keeps_its_order_and_spreads_its_bulk():
 
 def test_a_stray_cell_squeezes_nothing_and_a_new_one_stays_near():
     x = np.linspace(0, 1, 100)
-    assert encode(np.append(x, -9999), x)["a"].std() > 0.7
+    for stray in (-9999, -1e30, 1e30):
+        assert encode(np.append(x, stray), x)["a"].std() > 0.7
     assert 5 < encode(x, [1e6])["a"].item() < 20
 
 

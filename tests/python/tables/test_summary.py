@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -67,3 +68,12 @@ def test_the_picture_has_a_line_for_each_class():
     model = GaussianProcessClassifier().fit(TABLE[:60], labels)
     (ax,) = plot.effects(model, "age", ax=Figure().subplots())
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a", "b", "c"]
+
+
+def test_a_series_is_drawn_over_its_dates():
+    dates = TABLE[["joined"]]
+    model = GaussianProcessRegressor(RBF(20.0), 1.0, optimize=False).fit(dates, Y)
+    ax = plot.gaussian_process(model, dates, Y, ax=Figure().subplots(), n_samples=0)
+    (xs, means), (observed, _) = (line.get_data() for line in ax.lines)
+    assert (observed == dates["joined"]).all()
+    assert_allclose(means, model.predict(pd.DataFrame({"joined": xs})))
