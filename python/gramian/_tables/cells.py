@@ -60,7 +60,7 @@ def read_cells(X: Any) -> list[Cells]:
 
 def as_dates(days: NDArray[Any]) -> NDArray[Any]:
     """Return days since 1970 as NumPy's dates."""
-    return np.rint(86_400_000 * days).astype("datetime64[ms]")
+    return np.asarray(np.rint(86_400_000 * days).astype("datetime64[ms]"))
 
 
 def _as_array(X: Any) -> NDArray[Any]:
