@@ -93,7 +93,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         For n rows, "exact" takes 4n² bytes, and twice as many while optimising. The others are
         approximations whose time and memory are linear in n: "vecchia" conditions each point on
         its neighbours, and "inducing" summarises the function by its values at a few points.
-        "auto" is exact up to 10,000 distinct inputs, unless from 2,000 on "vecchia" would learn as
+        "auto" is exact up to 10,000 distinct inputs, unless from 2,000 on "vecchia" gives as
         good a model. Beyond that it takes the approximation that predicts held-out rows better.
     mean_dims : sequence of int, optional
         The columns over which the mean is linear. By default, all.

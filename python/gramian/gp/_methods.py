@@ -9,10 +9,10 @@ import numpy as np
 
 from gramian._optimise.deadline import is_time_up, share_of_time
 from gramian._runtime.progress import stage_bar
-from gramian._runtime.types import Indices
+from gramian._runtime.types import Floats, Indices
 from gramian.gp import _queries as queries
 from gramian.gp._conjugate import ConjugatePosterior
-from gramian.gp._exact.search import fit_exact
+from gramian.gp._exact.search import fit_exact, learn
 from gramian.gp._inducing.conjugate_search import fit_inducing
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
@@ -23,6 +23,9 @@ from gramian.gp._vecchia.kriging import Kriging
 
 _MOST_QUICK_ROWS, _MOST_EXACT_ROWS = 2000, 10_000
 _FEW_COLUMNS = 6  # In more, even the further neighbours are too few to stand for all the rows.
+_MAP_COLUMNS, _SAMPLE_ROWS = 3, 1500  # In so few columns, so many rows show a smooth function.
+_LEAST_LOG_DENSITY = -1e100  # whose square is finite
+_CLEAR_LOSS = 5.0  # in the log likelihood
 _PROBES, _MORE_NEIGHBOURS, _OUTERMOST_DIVISOR = 32, 360, 20
 _TOLERATED_EXCESS = 1.05  # of the variance of f
 _HELD_OUT_ROWS = 2000
@@ -40,56 +43,76 @@ def fit_by(
     settings: Settings[Gaussian],
 ) -> ConjugatePosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
-    if method == "auto":
-        if len(data) > _MOST_EXACT_ROWS:
-            method, settings = _choose_approximation(distinct, trend, settings)
-        else:
-            method, settings = _choose_exact_or_vecchia(distinct, trend, settings)
-    return _FITS[method](data, distinct, trend, settings)
+    if method != "auto":
+        return _FITS[method](data, distinct, trend, settings)
+    if len(data) > _MOST_EXACT_ROWS:
+        method, settings = _choose_approximation(distinct, trend, settings)
+        return _FITS[method](data, distinct, trend, settings)
+    if settings.searches and len(distinct) > _MOST_QUICK_ROWS and data.X.shape[1] <= _FEW_COLUMNS:
+        with suppress(np.linalg.LinAlgError):  # The exact method may yet succeed.
+            return _fit_through_vecchia(data, distinct, trend, settings)
+    return _FITS["exact"](data, distinct, trend, settings)
 
 
-def _choose_exact_or_vecchia(
-    data: Observations, trend: Trend, settings: Settings[Gaussian]
-) -> tuple[str, Settings[Gaussian]]:
-    """Return "vecchia" where that spares a long search and loses next to nothing, and a start."""
-    n_rows, n_columns = data.X.shape
-    if n_rows <= _MOST_QUICK_ROWS or n_columns > _FEW_COLUMNS or not settings.searches:
-        return "exact", settings
-    with suppress(np.linalg.LinAlgError):  # The exact method may yet succeed.
-        trial = _trial("vecchia", data, trend, settings)
-        suffices = all(
-            _has_enough_neighbours(trial, probes, settings)
-            for probes in (_scattered_rows(data, settings), _outermost_rows(data))
-        )
-        return "vecchia" if suffices else "exact", settings.continuing(trial.hyperparameters.theta)
-    return "exact", settings
+def _fit_through_vecchia(
+    data: Observations, distinct: Observations, trend: Trend, settings: Settings[Gaussian]
+) -> ConjugatePosterior:
+    """Spare the exact method's long search, and its factor too if the neighbours are enough."""
+    near = _FITS["vecchia"](data, distinct, trend, settings)
+    probes = _scattered_rows(data, settings), _outermost_rows(data)
+    if all(_has_enough_neighbours(near, each, settings) for each in probes):
+        return near
+    exact = _FITS["exact"](data, distinct, trend, _from_a_sample(near, distinct, settings))
+    # If the sample missed some detail, its hyperparameters explain all the rows clearly worse.
+    if exact.log_likelihood > near.log_likelihood - _CLEAR_LOSS:
+        return exact
+    del exact  # whose factor would be held beside the search's
+    return _FITS["exact"](data, distinct, trend, settings.continuing(near.hyperparameters.theta))
 
 
 def _choose_approximation(
     data: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> tuple[str, Settings[Gaussian]]:
-    """Return the approximation that predicts held-out rows better, and a start for it."""
+    """Return the approximation that predicts held-out rows better, and the settings for it."""
     if len(data) <= settings.n_inducing:  # nearly all rows were copies, so this loses nothing
         return "inducing", settings
     rows = np.random.default_rng(settings.seed).permutation(len(data))
     n_held_out = min(_HELD_OUT_ROWS, -(-len(data) // 10))
     held_out, many = data[rows[:n_held_out]], data[rows[n_held_out:]]
     fewer = data[rows[n_held_out:][: _TRIAL_ROWS_PER_INDUCING_POINT * settings.n_inducing]]
-    densities = {}
-    for method, subset in (("vecchia", many), ("inducing", fewer)):
-        with suppress(np.linalg.LinAlgError):  # The other may yet succeed.
-            trial = _trial(method, subset, trend, settings)
-            densities[trial] = _log_density(trial, held_out, settings)
-            if method == "inducing" or is_time_up():
-                break
-            if data.X.shape[1] <= _FEW_COLUMNS and _has_enough_neighbours(
-                trial, _scattered_rows(subset, settings), settings
-            ):
-                break
-    if not densities:  # A trial's error would name a row of its own sample.
-        return "vecchia", settings
-    best = max(densities, key=densities.__getitem__)
-    return best.method, settings.continuing(best.hyperparameters.theta)
+    n_columns, near, for_inducing = data.X.shape[1], None, settings
+    for_vecchia = settings  # If both fail, this fit's error names a row of all the data.
+    with suppress(np.linalg.LinAlgError):  # The other may yet succeed.
+        near, probes = _trial("vecchia", many, trend, settings), _scattered_rows(many, settings)
+        for_vecchia = settings.continuing(near.hyperparameters.theta)
+        if is_time_up() or (
+            n_columns <= _FEW_COLUMNS and _has_enough_neighbours(near, probes, settings)
+        ):
+            return "vecchia", for_vecchia
+        if n_columns <= _MAP_COLUMNS:
+            for_inducing = _from_a_sample(near, many, settings)
+    with suppress(np.linalg.LinAlgError):
+        summarised = _trial("inducing", fewer, trend, for_inducing)
+        # In few columns the neighbours were just found wanting, so they must win beyond doubt.
+        margin = 2.0 if n_columns <= _FEW_COLUMNS else 0.0
+        if near is None or not _predicts_better(near, summarised, margin, held_out, settings):
+            return "inducing", for_inducing.continuing(summarised.hyperparameters.theta)
+    return "vecchia", for_vecchia
+
+
+def _from_a_sample(
+    near: ConjugatePosterior, data: Observations, settings: Settings[Gaussian]
+) -> Settings[Gaussian]:
+    """Return settings that hold what a sample teaches, starting from Vecchia's hyperparameters.
+
+    Neighbours fall short where the function is smooth, and that is where a sample shows it well.
+    """
+    if not settings.searches:
+        return settings
+    sample = data[np.random.default_rng(settings.seed).permutation(len(data))[:_SAMPLE_ROWS]]
+    rough = replace(settings.continuing(near.hyperparameters.theta), is_trial=True)
+    learned = learn(sample, near.trend.within(sample), rough)
+    return replace(settings, initial=learned, searches=False)
 
 
 def _trial(
@@ -130,12 +153,21 @@ def _outermost_rows(data: Observations) -> Indices:
     return np.argsort(column, kind="stable")[-len(data) // _OUTERMOST_DIVISOR :]
 
 
-def _log_density(
-    posterior: ConjugatePosterior, held_out: Observations, settings: Settings[Gaussian]
-) -> float:
-    """Return the mean log predictive density of the rows."""
-    means, variances = queries.means_and_variances(
-        posterior, held_out.X, settings.threads, verbose=settings.verbose
-    )
-    likelihood = posterior.hyperparameters.likelihood
-    return float(likelihood.log_predictive(held_out, means, variances, posterior.jitter).mean())
+def _predicts_better(
+    one: ConjugatePosterior,
+    other: ConjugatePosterior,
+    margin: float,
+    held_out: Observations,
+    settings: Settings[Gaussian],
+) -> bool:
+    """Tell whether `one` has the higher log predictive density, by `margin` standard errors."""
+
+    def densities(fit: ConjugatePosterior) -> Floats:
+        moments = queries.means_and_variances(
+            fit, held_out.X, settings.threads, verbose=settings.verbose
+        )
+        found = fit.hyperparameters.likelihood.log_predictive(held_out, *moments, fit.jitter)
+        return np.asarray(np.maximum(found, _LEAST_LOG_DENSITY).mean(axis=1))
+
+    gains = densities(one) - densities(other)
+    return bool(gains.mean() >= margin * gains.std() / np.sqrt(len(gains)))

@@ -100,6 +100,15 @@ def test_auto_stays_exact_where_distant_rows_help(monkeypatch):
     assert GaussianProcessRegressor(RBF()).fit(X, y).method_ == "exact"
 
 
+def test_auto_searches_on_where_a_sample_misled_it(monkeypatch):
+    monkeypatch.setattr(_methods, "_MOST_QUICK_ROWS", 300)
+    monkeypatch.setattr(_methods, "_SAMPLE_ROWS", 3)
+    X, y = waves(400, d=1, noise=1)
+    model = GaussianProcessRegressor(RBF()).fit(X, y)
+    assert model.method_ == "exact"
+    assert_allclose(model.log_marginal_likelihood(eval_gradient=True)[1], 0, atol=0.01)
+
+
 @pytest.mark.usefixtures("few_exact_rows")
 def test_an_error_of_auto_names_the_callers_row(monkeypatch):
     def fail(*_arguments, **_options):
