@@ -21,7 +21,7 @@ from gramian._optimise.deadline import share_of_time
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.progress import stage_bar
 from gramian._runtime.threads import thread_count
-from gramian._runtime.types import Floats
+from gramian._runtime.types import Floats, Indices
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
@@ -39,7 +39,13 @@ from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
 from gramian.gp._targets import Group, Targets, for_each_target, validation
-from gramian.gp._targets.grouping import fit_groups, is_scale_free, relative_sizes
+from gramian.gp._targets.grouping import (
+    alike_targets,
+    fit_groups,
+    is_scale_free,
+    relative_sizes,
+    select,
+)
 from gramian.gp._targets.state import (
     POSTERIORS,
     describe_interval,
@@ -444,11 +450,13 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     def _fit_targets(self, data: Observations, trend: Trend) -> Targets:
         """Fit the targets together, in groups or one by one: the cheapest way that is right."""
         if isinstance(self.kernel, list | tuple) or np.ndim(self.noise):
-            return Targets.of(self._fit_each(data, trend, is_warm=False))
+            singles = list(np.arange(data.Y.shape[1])[:, np.newaxis])
+            return Targets.of(self._fit_each(data, trend, singles, is_warm=False))
         if data.Y.shape[1] == 1 or not self.optimize:
             return Targets.sharing(self._fit_shared(data, trend, self.method))
         if self.noise or data.row_noise.any() or not is_scale_free(self.kernel, data.X.shape[1]):
-            return Targets.of(self._fit_each(data, trend, is_warm=bool(self.warm_start)))
+            parts = alike_targets(data, trend, thread_count(self.n_threads))
+            return Targets.of(self._fit_each(data, trend, parts, is_warm=bool(self.warm_start)))
         sizes = relative_sizes(data, trend)
         data, trend = data.with_targets(data.Y / sizes), replace(trend, level=trend.level / sizes)
         sites, distinct, settings = self._start(data, trend)
@@ -470,25 +478,25 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         )
         return twin._fit_targets(data, self._posterior.trend.levelled(data).within(data))
 
-    def _fit_each(self, data: Observations, trend: Trend, *, is_warm: bool) -> Iterator[Group]:
-        """Fit each target alone, with its own `kernel` and `noise` if it has been given them."""
+    def _fit_each(
+        self, data: Observations, trend: Trend, parts: list[Indices], *, is_warm: bool
+    ) -> Iterator[Group]:
+        """Fit each part of the targets alone, with its own `kernel` and `noise` if it has them."""
         n_targets, method = data.Y.shape[1], self.method
-        kernels, noises = (
-            for_each_target("kernel", self.kernel, n_targets),
-            for_each_target("noise", self.noise, n_targets),
-        )
+        kernels = for_each_target("kernel", self.kernel, n_targets)
+        noises = for_each_target("noise", self.noise, n_targets)
         earlier = self._targets.places if is_warm and self.__sklearn_is_fitted__() else []
-        for column, (kernel, noise) in enumerate(zip(kernels, noises, strict=True)):
-            alone = self._copy_with(kernel=kernel, noise=noise, warm_start=column < len(earlier))
+        for number, columns in enumerate(parts):
+            first = int(columns[0])
+            alone = self._copy_with(
+                kernel=kernels[first], noise=noises[first], warm_start=first < len(earlier)
+            )
             if alone.warm_start:
-                alone._posterior = earlier[column][0].posterior
-            own_trend = replace(trend, level=trend.level[[column]])
-            with share_of_time(1 / (n_targets - column)):
-                posterior = alone._fit_shared(
-                    data.with_targets(data.Y[:, [column]]), own_trend, method
-                )
+                alone._posterior = earlier[first][0].posterior
+            with share_of_time(1 / (len(parts) - number)):
+                posterior = alone._fit_shared(*select(data, trend, columns), method)
             method = posterior.method
-            yield Group.unscaled([column], posterior)
+            yield Group.unscaled(columns, posterior)
         self._request = alone._request
 
     def _fit_shared(self, data: Observations, trend: Trend, method: str) -> ConjugatePosterior:

@@ -51,7 +51,7 @@ def test_every_answer_is_that_of_the_targets_own_kernel_and_noise(method):
             (lambda each: each.predict(QUERIES, return_std=True), 1),
             (lambda each: each.predict_latent(QUERIES, return_cov=True), -1),
             (lambda each: each.predict_gradient(QUERIES), 1),
-            (lambda each: each.loo_predict(return_std=True), 1),
+            (lambda each: each.loo_predict(return_std=True, relearn=False), 1),
         ]:
             for found, expected in zip(ask(model), ask(alone), strict=True):
                 tolerance = 1e-3 * np.abs(expected).max()
@@ -105,6 +105,14 @@ def test_many_targets_need_few_factorisations():
     model = GaussianProcessRegressor(RBF()).fit(X, Y * sizes)
     assert len(model._targets.groups) <= 4
     assert_allclose(np.sqrt(model.noise_), 0.1 * sizes, rtol=0.3)
+
+
+def test_many_targets_that_cannot_be_scaled_share_fits_with_their_like():
+    X, Y = waves(100, d=1, n_targets=200)
+    sizes = np.resize([1, 100], 200)
+    model = GaussianProcessRegressor(RBF()).fit(X, Y * sizes, noise=1e-4)
+    assert len(model._targets.groups) <= 20
+    assert_allclose(np.sqrt(model.noise_), 0.1 * sizes, rtol=0.2)
 
 
 def test_what_is_given_stays_in_the_units_of_y():

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gramian._operators.sorting import rank_rows
 from gramian._optimise.deadline import is_time_up, share_of_time
 from gramian._runtime.progress import evaluation_bar
 from gramian._runtime.types import Floats, Indices
@@ -27,8 +28,10 @@ from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._targets import Group, scaled
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.neighbours import Neighbours
+from gramian.kernels import Kernel, Matern
+from gramian.kernels._ranges import length_range
 
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _MOST_FITTED_ALONE = 1000, 16
 _RUNG, _MOST_RUNGS = 3.0, 16  # in each direction
 _SLACK, _CLEAR_GAIN = 1.0, 0.01  # in a target's log likelihood
 
@@ -54,6 +57,22 @@ def relative_sizes(data: Observations, trend: Trend) -> Floats:
     return _relative(np.sqrt(variances))
 
 
+def alike_targets(data: Observations, trend: Trend, threads: int) -> list[Indices]:
+    """Return the targets that share a fit if they can't be scaled: of few none, else like ones.
+
+    Like ones agree within a factor of 2 in their variance, and in that between near rows.
+    """
+    n_targets = data.Y.shape[1]
+    if n_targets <= _MOST_FITTED_ALONE or len(data) == 1:
+        return list(np.arange(n_targets)[:, np.newaxis])
+    kernel = Matern(length_range(data.X, per_feature=True).start)
+    rows, nearest = _near_pairs(data.X, kernel, 0, threads)
+    variances = [of.unexplained_variance(target) for target, of in _each_target(data, trend)]
+    between = np.mean((data.Y[rows] - data.Y[nearest]) ** 2, axis=0)
+    bins = rank_rows(np.frexp([variances, between])[1])
+    return [np.flatnonzero(bins == each) for each in range(bins.max() + 1)]
+
+
 def fit_groups(
     method: str,
     data: Observations,
@@ -63,7 +82,10 @@ def fit_groups(
 ) -> Iterator[Group]:
     """Fit targets of like sizes, as `fit_by` does, but each with its own amplitude and noise."""
     is_whole = len(distinct) <= _SAMPLE_ROWS
-    sample = distinct if is_whole else distinct[_near_pairs(distinct.X, settings)]
+    sample = distinct
+    if not is_whole:
+        pairs = _near_pairs(distinct.X, settings.initial.kernel, settings.seed, settings.threads)
+        sample = distinct[np.union1d(*pairs)]
     with share_of_time(1 / 2):
         groups = list(_groups(sample, trend.within(sample), settings))
     for number, (columns, scales, start) in enumerate(groups):
@@ -72,19 +94,18 @@ def fit_groups(
             own = replace(settings, initial=start)
         elif is_whole or settings.previous is not None or is_time_up():
             own = settings.continuing(start.theta)
-        rows, own_trend = _select(data, trend, columns, scales)
-        learned_from = rows if distinct is data else _select(distinct, trend, columns, scales)[0]
+        rows, own_trend = select(data, trend, columns, scales)
+        learned_from = rows if distinct is data else select(distinct, trend, columns, scales)[0]
         with share_of_time(1 / (len(groups) - number)):
             posterior = fit_by(method, rows, learned_from, own_trend, own)
         method = posterior.method
         yield Group(columns, scales, posterior)
 
 
-def _near_pairs(X: Floats, settings: Settings[Gaussian]) -> Indices:
+def _near_pairs(X: Floats, kernel: Kernel, seed: int, threads: int) -> tuple[Indices, Indices]:
     """Return random rows and their nearest ones, without which fine detail would pass for noise."""
-    rows = np.random.default_rng(settings.seed).permutation(len(X))[: _SAMPLE_ROWS // 2]
-    neighbours = Neighbours(settings.initial.kernel, X, settings.threads)
-    return np.union1d(rows, neighbours.around(X[rows], 1, settings.threads, excluded=rows))
+    rows = np.random.default_rng(seed).permutation(len(X))[: _SAMPLE_ROWS // 2]
+    return rows, Neighbours(kernel, X, threads).around(X[rows], 1, threads, excluded=rows)[:, 0]
 
 
 def _groups(
@@ -95,7 +116,7 @@ def _groups(
     columns, rungs = np.flatnonzero(varies), []
     if len(columns):
         with suppress(np.linalg.LinAlgError):  # whose row would be one of the sample
-            rungs = _ladder(*_select(data, trend, columns, np.ones(len(columns))), settings)
+            rungs = _ladder(*select(data, trend, columns), settings)
     is_left = np.ones_like(varies)
     if rungs:
         values = np.array([rung.values for rung in rungs])
@@ -142,8 +163,8 @@ def _rung(data: Observations, trend: Trend, at: Hyperparameters[Gaussian], threa
     return _Rung(at, np.sqrt(variances), -(volume + n_contrasts * np.log(variances)) / 2)
 
 
-def _select(
-    data: Observations, trend: Trend, columns: Indices, scales: Floats
+def select(
+    data: Observations, trend: Trend, columns: Indices, scales: Floats | float = 1.0
 ) -> tuple[Observations, Trend]:
     """Return some of the targets, divided by their scales, and their trend."""
     chosen = data.with_targets(data.readings.Y[:, columns] / scales)
@@ -152,7 +173,7 @@ def _select(
 
 def _each_target(data: Observations, trend: Trend) -> Iterator[tuple[Observations, Trend]]:
     for column in range(data.Y.shape[1]):
-        yield _select(data.readings, trend, np.array([column]), np.ones(1))
+        yield select(data.readings, trend, np.array([column]))
 
 
 def _relative(sizes: Floats) -> Floats:
