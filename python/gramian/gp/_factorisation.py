@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gramian._checks.errors import warn
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
-from gramian._runtime.types import Floats
+from gramian._runtime.types import Floats, Indices
 
 # As shares of the mean prior variance. Any more would change the model, not just its rounding.
 JITTERS = (1e-10, 1e-8, 1e-6)
@@ -32,11 +32,13 @@ def factorise(
     *,
     leading: _core.Cholesky | None = None,
     progress: Callable[[float, float], object] | None = None,
+    sites: Indices | None = None,
 ) -> tuple[_core.Cholesky, float]:
     """Return the factor of gram + diag(diagonal + jitter), and the jitter, which is usually 0.
 
     Jitter goes on every row, so `leading` is reused only if none is needed. If the largest jitter
-    is not enough, raise `numpy.linalg.LinAlgError`, which is a ValueError.
+    is not enough, raise `numpy.linalg.LinAlgError`, which is a ValueError. It names a row, or the
+    first reading that `sites` puts there.
     """
     n_rows = gram.shape[0]
     variances = prior_variances(gram, threads)
@@ -64,7 +66,8 @@ def factorise(
             return factor, jitter
         row = int(is_lost.argmax())
         del factor  # or the next attempt would hold two
-    raise np.linalg.LinAlgError(explain_indefinite(row, variances[row] + added[row], jitter))
+    named = row if sites is None else int(np.argmax(sites == row))
+    raise np.linalg.LinAlgError(explain_indefinite(named, variances[row] + added[row], jitter))
 
 
 def explain_indefinite(row: int, variance: float, jitter: float, *, place: str = "at") -> str:

@@ -117,6 +117,15 @@ def test_neighbours_are_other_sites_and_not_copies(has_known_noise):
     assert_allclose(near.predict(QUERIES), exact.predict(QUERIES), atol=0.03)
 
 
+@pytest.mark.parametrize("method", ["exact", "vecchia"])
+def test_an_error_names_a_reading_and_not_a_site(method):
+    X, y, _ = readings()
+    kernel = gramian.kernels.Sigmoid(gamma=1e-9, coef0=-1.0)
+    model = GaussianProcessRegressor(kernel, 0.1, optimize=False, method=method)
+    with pytest.raises(ValueError, match="row 58 has the variance"):
+        model.fit(X, y, noise=np.where(np.arange(60) == 58, 0, 1e4))
+
+
 def test_auto_counts_sites():
     X, y, _ = readings(n_readings=30_000)
     model = GaussianProcessRegressor(Matern()).fit(X, y)

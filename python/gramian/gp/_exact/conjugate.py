@@ -73,7 +73,9 @@ class ExactPosterior(ExpandedPosterior):
         diagonal = hyperparameters.likelihood.variances(data, jitter)
         with _factorisation_bar(verbose=verbose) as progress:
             gram = expansion.gram(None, threads)
-            factor, added = factorise(gram, diagonal, threads, leading=leading, progress=progress)
+            factor, added = factorise(
+                gram, diagonal, threads, leading=leading, progress=progress, sites=data.sites
+            )
         H, Y = trend.basis(data.X), data.Y - trend.level
         value, alpha, beta, Q, G, R_inverse = _solve(factor, H, Y, threads)
         stages = () if added else stages  # with more jitter, the factor was made anew

@@ -184,4 +184,6 @@ class Evidence:
         variances = kernel.diag(self.X[block]) + noise[block]
         culprit = variances.argmin() if variances.min() <= 0 else 0
         row, variance = self._order[block[culprit]], variances[culprit]
+        if isinstance(self._data, Pooled):  # whose readings have kept the caller's order
+            row = np.argmax(self._data.sites == block[culprit])
         raise np.linalg.LinAlgError(explain_indefinite(row, variance, jitter, place="around"))
