@@ -101,11 +101,12 @@ class GaussianProcess(Estimator):
     ) -> Settings[AnyLikelihood]:
         """Record the request, and return what the method is told."""
         is_warm = self.warm_start and getattr(self, "_request", None) == request
-        self._request = request
+        self._request, last = request, self._posterior if is_warm else None
         return Settings(
             initial,
             searches,
-            previous=self._posterior.hyperparameters.theta if is_warm else None,
+            previous=last.hyperparameters.theta if last else None,
+            earlier=(last.hyperparameters.kernel, len(last.X)) if last else None,
             n_restarts=self.n_restarts_optimizer,
             random_state=self.random_state,
             seed=_fixed_seed(self.random_state),

@@ -23,6 +23,8 @@ from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, integers
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._defaults.tables import learn_from_labels
+from gramian.gp._defaults import find_start
+from gramian.gp._defaults.pilots import LaplacePilot
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._exact.evidence import INFERENCES
 from gramian.gp._exact.latent import ExactLatentPosterior
@@ -169,9 +171,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
             draft.classes_, labels = encode_labels(y, len(points))
             method, inference = _choose_method(self.method, self.inference, link, len(points))
             points, Y = np.array(points, dtype=np.float64, order="C"), _against_the_rest(labels)
-            settings = draft._start(points, link)
-            if settings.initial.kernel._encoding():
-                settings = learn_from_labels(points, Y, settings)
+            settings = draft._start(points, Y, link)
             draft.__dict__.pop("effective_sample_size_", None)
             posterior: LatentPosterior
             if method == "inducing":
@@ -295,7 +295,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
         expansion = self._posterior.expansion
         return [expansion], partial(expansion, threads=threads)
 
-    def _start(self, X: Floats, link: NonGaussian) -> Settings[NonGaussian]:
+    def _start(self, X: Floats, Y: NDArray[Any], link: NonGaussian) -> Settings[NonGaussian]:
         """Complete the user's kernel from the data, and return the settings of the search."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
         if white_noise is not None:
@@ -311,7 +311,12 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
         )
         initial = Hyperparameters(prepared, link)
         searches = optimize and initial.theta.size > 0
-        return self._settings(initial, (kernel, searches, link, X.shape[1]), searches=searches)
+        settings = self._settings(initial, (kernel, searches, link, X.shape[1]), searches=searches)
+        if prepared._encoding():
+            settings = learn_from_labels(X, Y, settings)
+        elif searches:
+            settings = find_start(kernel, LaplacePilot(X, Y.T, _LATENT_VARIANCE, settings))
+        return settings
 
     def _get_state(self) -> Fields:
         Y, (kernel, searched, link, _) = self._posterior.Y, self._request

@@ -28,6 +28,8 @@ from gramian.gp import _queries as queries
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
 from gramian.gp._defaults.tables import learn_from_targets
+from gramian.gp._defaults import find_start
+from gramian.gp._defaults.pilots import regression_pilot
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
@@ -550,6 +552,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         )
         if prepared._encoding():
             settings = learn_from_targets(distinct, trend, settings)
+        elif settings.searches:
+            settings = find_start(kernel, regression_pilot(distinct, trend, self.method, settings))
         return sites, distinct, settings
 
     def _describe(

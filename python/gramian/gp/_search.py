@@ -15,7 +15,7 @@ from gramian._optimise import Maximiser, Objective, Options, Prior, Stop, Summar
 from gramian._runtime.types import Floats
 from gramian.gp._likelihoods import Likelihood
 from gramian.kernels import Kernel
-from gramian.kernels._theta import get_theta, theta_bounds, with_theta
+from gramian.kernels._theta import get_theta, theta_bounds, theta_steps, with_theta
 
 AnyLikelihood = TypeVar("AnyLikelihood", bound=Likelihood)
 
@@ -35,6 +35,10 @@ class Hyperparameters(Generic[AnyLikelihood]):
     def bounds(self) -> Floats:
         """Of θ, as rows of (low, high)."""
         return np.vstack([theta_bounds(self.kernel), self.likelihood.bounds])
+
+    def safe_steps(self, X: Floats) -> Floats:
+        """Return how far each entry of θ can move without leaving a peak of the likelihood."""
+        return np.append(theta_steps(self.kernel, X), np.ones_like(self.likelihood.theta))
 
     def at(self, theta: Floats) -> Self:
         """Return these hyperparameters with the free ones taken from `theta`."""
@@ -63,6 +67,7 @@ class Settings(Generic[AnyLikelihood]):
     n_neighbors: int = 0  # of a term of Vecchia's likelihood
     n_prediction_neighbors: int = 0
     is_trial: bool = False
+    earlier: tuple[Kernel, int] | None = None  # the kernel and row count of a warm start
     prior: Prior | None = None
     steps: Floats | float = 1.0
 

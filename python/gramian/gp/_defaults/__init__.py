@@ -1,1 +1,58 @@
 """What a fit works out before its search: the kernel's form, where to start, and the prior."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from gramian._optimise import Prior
+from gramian.gp._defaults.candidates import Candidate, total
+from gramian.gp._defaults.choice import choose, has_few_rows, tied_or_free
+from gramian.gp._defaults.pilots import Pilot
+from gramian.gp._defaults.starts import best_start
+from gramian.gp._search import Hyperparameters, Settings
+from gramian.kernels import Kernel
+
+
+def find_start(given: Kernel | None, pilot: Pilot) -> Settings[Any]:
+    """Return the pilot's settings, with a start and a prior for the `given` kernel or a chosen one.
+
+    A given kernel gets no prior, unless it has a value for each column and the rows are few.
+    """
+    settings = pilot.settings
+    start = Hyperparameters(settings.initial.kernel, pilot.likelihood)
+    needs_shrinking = has_few_rows(pilot) and _has_values_by_column(start.kernel)
+    if settings.earlier and not needs_shrinking:
+        kernel, n_rows = settings.earlier
+        if given is not None:
+            return _starting_at(start, None, pilot, settings)
+        # The form is chosen again whenever the number of rows passes a power of two.
+        if n_rows.bit_length() == len(pilot.X).bit_length():
+            prior = pilot.terms.like(kernel).prior
+            return _starting_at(replace(start, kernel=kernel), prior, pilot, settings)
+
+    settings, start = replace(settings, previous=None), best_start(given, start, pilot)
+    if given is None:
+        fit = choose(start, pilot)
+    elif needs_shrinking:
+        fit = tied_or_free(partial(Candidate.of, start.kernel, width=math.inf), start, pilot)
+    else:
+        return _starting_at(start, None, pilot, settings)
+    chosen = total(fit.terms)
+    start = Hyperparameters(chosen.kernel, fit.likelihood)
+    return _starting_at(start, chosen.prior, pilot, settings)
+
+
+def _starting_at(
+    start: Hyperparameters[Any], prior: Prior | None, pilot: Pilot, settings: Settings[Any]
+) -> Settings[Any]:
+    initial = settings.initial
+    kernel = initial.kernel if start.kernel is initial.kernel else pilot.prepared(start.kernel)
+    initial = Hyperparameters(kernel, initial.likelihood.at(start.likelihood.theta))
+    return replace(settings, initial=initial, prior=prior, steps=initial.safe_steps(pilot.X))
+
+
+def _has_values_by_column(kernel: Kernel) -> bool:
+    return any(free.sum() > 1 for leaf in kernel._leaves() for free in leaf._free().values())
