@@ -22,9 +22,9 @@ from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, integers
 from gramian.gp._base import GaussianProcess, at_theta
-from gramian.gp._defaults.tables import learn_from_labels
 from gramian.gp._defaults import find_start
 from gramian.gp._defaults.pilots import LaplacePilot
+from gramian.gp._defaults.tables import learn_from_labels
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._exact.evidence import INFERENCES
 from gramian.gp._exact.latent import ExactLatentPosterior

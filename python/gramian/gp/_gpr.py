@@ -27,9 +27,9 @@ from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
-from gramian.gp._defaults.tables import learn_from_targets
 from gramian.gp._defaults import find_start
 from gramian.gp._defaults.pilots import regression_pilot
+from gramian.gp._defaults.tables import learn_from_targets
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
