@@ -141,8 +141,10 @@ def _gpytorch_gradient(train: Rows, _test: Rows, length_scale: float, noise: flo
 
 def _our_learning(train: Rows, test: Rows) -> Job:
     from gramian import GaussianProcessRegressor
+    from gramian.kernels import Matern
 
-    return _fit_job(lambda: GaussianProcessRegressor(mean="zero", method="exact"), train, test)
+    kernel = Matern(np.sqrt(train.X.shape[1]) * train.X.std(axis=0), nu=2.5)
+    return _fit_job(lambda: GaussianProcessRegressor(kernel, mean="zero", method="exact"), train, test)
 
 
 def _sklearn_learning(train: Rows, test: Rows) -> Job:
@@ -155,10 +157,12 @@ def _sklearn_learning(train: Rows, test: Rows) -> Job:
 
 def _our_subset_then_all(train: Rows, test: Rows, subset_rows: int) -> Job:
     from gramian import GaussianProcessRegressor
+    from gramian.kernels import Matern
 
     def build() -> Any:
         subset = train[:subset_rows]
-        small = GaussianProcessRegressor(method="exact").fit(subset.X, subset.y)
+        kernel = Matern(np.sqrt(subset.X.shape[1]) * subset.X.std(axis=0), nu=2.5)
+        small = GaussianProcessRegressor(kernel, method="exact").fit(subset.X, subset.y)
         settings = {"noise": small.noise_, "optimize": False, "method": "exact"}
         return GaussianProcessRegressor(small.kernel_, **settings)
 

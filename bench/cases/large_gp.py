@@ -54,9 +54,8 @@ def _our_regression(train: Rows, test: Rows, **params: Any) -> Job:
 def _our_vecchia(train: Rows, test: Rows, nu: float, per_feature: bool, **params: Any) -> Job:
     from gramian.kernels import Matern
 
-    if per_feature and nu != 2.5:
-        raise ValueError("Only the default kernel, with nu=2.5, starts each scale from the data.")
-    kernel = None if per_feature else Matern(nu=nu)
+    lengths = np.sqrt(train.X.shape[1]) * train.X.std(axis=0)
+    kernel = Matern(lengths if per_feature else None, nu)
     return _our_regression(train, test, kernel=kernel, method="vecchia", **params)
 
 
@@ -151,6 +150,12 @@ def _elevation(n_rows: int, **params: Any) -> Workload:
     return Workload(recipe, {"gramian": _our_regression})
 
 
+def _by_default(dataset: str, **steps: Any) -> Workload:
+    steps |= {"keep_target_units": True, "max_test_rows": None}
+    recipe = Recipe(dataset, {}, "GaussianProcessRegressor", **steps)
+    return Workload(recipe, {"gramian": _our_regression})
+
+
 _VECCHIA = {"gramian": _our_vecchia, "GPBoost": _gpboost_vecchia}
 _EXPONENTIAL = {"nu": 0.5, "per_feature": False, "mean": "linear", "n_neighbors": 30}
 _GROWTH_ROWS = {"30k": 30_000, "100k": 100_000, "300k": 300_000}
@@ -163,6 +168,9 @@ REGRESSION = {
     "vecchia_protein": Workload(_vecchia_on_10_000("protein"), _VECCHIA),
     "vecchia_kin40k": Workload(_vecchia_on_10_000("kin40k"), _VECCHIA),
     "modis_best": Workload(_modis(), {"gramian": _our_best_for_modis}),
+    "default_mauna_loa": _by_default("mauna_loa", test_from=1996),
+    "default_modis": _by_default("heaton_satellite"),
+    "default_bcef": _by_default("bcef"),
     "elevation": _elevation(450_000),
     **{
         name: _elevation(n_rows, method=method)

@@ -34,6 +34,16 @@ def test_intervals_have_their_coverage(runner, workload):
     assert 0.92 <= scores(runner, workload).coverage <= 0.97
 
 
+@pytest.mark.parametrize(
+    ("workload", "most"),
+    [("default_mauna_loa", 2.7), ("default_modis", 1.69), ("default_bcef", 7.85)],
+)
+def test_default_settings_forecast_and_fill_gaps(runner, workload, most):
+    ours = scores(runner, workload)
+    assert ours.rmse <= most
+    assert ours.coverage >= 0.85
+
+
 @pytest.mark.parametrize("workload", ["elevation"])
 def test_default_settings_take_under_2_gb(runner, workload):
     assert runner.result(workload).peak_mb < 2000

@@ -27,6 +27,7 @@ class Recipe:
     params: dict[str, Any]
     estimator: str = "SVC"
     train_on_test_file: bool = False
+    test_from: float | None = None  # the value of the first column at which a forecast begins
     derive: Callable[[Rows], Rows] | None = None
     positive_label: int | None = None
     keep_target_units: bool = False
@@ -56,6 +57,9 @@ class Recipe:
         return train[: self.max_train_rows], test[: self.max_test_rows]
 
     def _split(self, parts: list[Rows]) -> tuple[Rows, Rows]:
+        if self.test_from is not None:
+            is_past = parts[0].X[:, 0] < self.test_from
+            return parts[0][is_past], parts[0][~is_past]
         if len(parts) == 1:
             rows = _shuffled(parts[0])
             cut = int(0.8 * len(rows))

@@ -65,7 +65,8 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):  # type: igno
     Parameters
     ----------
     kernel : gramian or scikit-learn kernel, optional
-        By default a Matérn 5/2 with one length scale per feature. When optimising, a kernel with
+        By default, a Matérn with one length scale for each feature, plus whatever seasons, trend,
+        long scale and additive parts the evidence supports. When optimising, a kernel with
         no amplitude gets one, and an omitted length scale starts from the data.
     link : {"probit", "logistic", "threshold"}, default="probit"
         Φ(f), 1 / (1 + exp(-f)), or a step at 0 from `label_noise` to 1 - `label_noise`. A step

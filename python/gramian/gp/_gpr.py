@@ -85,7 +85,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     Parameters
     ----------
     kernel : Kernel or scikit-learn kernel, optional
-        By default, a Matérn 5/2 with one length scale for each feature. When optimising, a kernel
+        By default, a Matérn with one length scale for each feature, plus whatever seasons, trend,
+        long scale and additive parts the evidence supports. When optimising, a kernel
         with no amplitude gets one, and an omitted length scale starts from the data. A
         scikit-learn kernel is converted, and its ``WhiteKernel`` becomes the noise. A tuple gives
         each of several targets its own.
@@ -96,7 +97,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         The basis h. β is estimated by generalised least squares, and predicted variances include
         its uncertainty.
     optimize : bool, default=True
-        Whether to learn the free hyperparameters, by maximising `log_marginal_likelihood`.
+        Whether to learn the free hyperparameters, by maximising `log_marginal_likelihood` under
+        any prior.
     method : {"auto", "exact", "vecchia", "inducing"}, default="auto"
         For n rows, "exact" takes 4n² bytes, and twice as many while optimising. The others are
         approximations whose time and memory are linear in n: "vecchia" conditions each point on

@@ -1,6 +1,8 @@
 """Data for the regressor's tests, and dense formulas that share no step with its own."""
 
 import numpy as np
+
+from gramian.kernels import Matern
 from scipy.linalg import null_space
 from scipy.stats import multivariate_normal
 
@@ -12,6 +14,11 @@ def waves(n, d=3, n_targets=None, noise=0.1, seed=0):
     Y = 3 + np.sin(2 * X[:, :1] + phases) + 0.5 * X[:, -1:]
     Y += noise * random.normal(size=Y.shape)
     return X, Y if n_targets else Y[:, 0]
+
+
+def one_matern(X):
+    """A kernel of one term that has no prior, so that a search ends at the likelihood's maximum."""
+    return Matern(X.std(axis=0), nu=2.5)
 
 
 def basis(X, mean, mean_dims=None):

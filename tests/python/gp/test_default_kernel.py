@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from gramian import GaussianProcessClassifier, GaussianProcessRegressor
 from gramian.kernels import Matern, Periodic
+from tests.python.gp.regression_oracle import one_matern
 
 
 @pytest.fixture
@@ -22,8 +23,6 @@ def error(model, X, y):
     return np.sqrt(np.mean((model.predict(X) - y) ** 2))
 
 
-def single_matern(X):
-    return Matern(X.std(axis=0), nu=2.5)
 
 
 def monthly(random, n_years):
@@ -61,7 +60,7 @@ def test_a_long_scale_carries_across_a_hole_in_a_map(random):
     in_hole = np.abs(X - 0.5).max(axis=1) < 0.25
     model, single = (
         GaussianProcessRegressor(kernel, method="vecchia").fit(X[~in_hole], y[~in_hole])
-        for kernel in (None, single_matern(X))
+        for kernel in (None, one_matern(X))
     )
     assert error(model, X[in_hole], y[in_hole]) < 0.8 * error(single, X[in_hole], y[in_hole])
     assert coverage(model, X[in_hole], y[in_hole]) > 0.85

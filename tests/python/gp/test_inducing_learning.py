@@ -14,7 +14,7 @@ from gramian._runtime import memory as _memory
 from gramian.gp._inducing import conjugate_search
 from gramian.gp._inducing.search import plan
 from gramian.kernels import RBF, Matern, Sigmoid
-from tests.python.gp.regression_oracle import waves
+from tests.python.gp.regression_oracle import one_matern, waves
 
 
 def inducing(n_inducing, kernel=None, **options):
@@ -42,8 +42,8 @@ def test_with_every_point_inducing_the_same_hyperparameters_are_learned():
 
 def test_enough_points_come_close_to_the_exact_optimum():
     X, y = waves(400)
-    best = GaussianProcessRegressor(method="exact").fit(X, y)
-    model = inducing(100).fit(X, y)
+    best = GaussianProcessRegressor(one_matern(X), method="exact").fit(X, y)
+    model = inducing(100, one_matern(X)).fit(X, y)
     assert 0 < best.log_marginal_likelihood() - model.log_marginal_likelihood() < 0.5
     assert model.noise_ == pytest.approx(best.noise_, rel=0.02)
 

@@ -6,6 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gramian import GaussianProcessRegressor, _optimise
 from gramian._optimise import Evaluation, Options, Stop, Summary, lbfgsb
+from gramian.kernels import Matern
 from tests.python.gp.regression_oracle import waves
 
 
@@ -88,7 +89,8 @@ def test_seeded_restarts_find_the_higher_peak():
 def test_an_abandoned_line_search_does_not_end_the_ascent():
     X = np.repeat(np.arange(5.0), 40)[:, np.newaxis]
     y = np.sin(X[:, 0]) + 0.3 * np.random.default_rng(0).normal(size=200)
-    _, gradient = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood(eval_gradient=True)
+    model = GaussianProcessRegressor(Matern(nu=2.5)).fit(X, y)
+    _, gradient = model.log_marginal_likelihood(eval_gradient=True)
     assert_allclose(gradient, 0, atol=0.01)
 
 

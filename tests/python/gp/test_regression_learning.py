@@ -9,7 +9,7 @@ from gramian import GaussianProcessRegressor
 from gramian.gp._exact import search
 from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.kernels import RBF, Constant, Matern, Periodic
-from tests.python.gp.regression_oracle import waves
+from tests.python.gp.regression_oracle import one_matern, waves
 
 QUERIES, TRUTH = waves(200, noise=0, seed=1)
 
@@ -30,7 +30,7 @@ def evaluations(monkeypatch):
 def test_defaults_find_the_function_the_noise_and_the_idle_feature():
     model = GaussianProcessRegressor().fit(*waves(200))
     mean, std = model.predict_latent(QUERIES, return_std=True)
-    lengths = model.kernel_.k2.length_scale
+    lengths = model.kernel_._leaves()[1].length_scale
     assert np.sqrt(np.mean((mean - TRUTH) ** 2)) < 0.05
     assert np.mean(np.abs(mean - TRUTH) < 2 * std) > 0.85
     assert model.noise_ == pytest.approx(0.01, rel=0.3)
@@ -41,7 +41,7 @@ def test_the_likelihood_is_as_good_as_scikit_learns():
     X, y = waves(80, d=2)
     kernel = 1.0 * sk.kernels.Matern([1.0, 1.0], nu=2.5) + sk.kernels.WhiteKernel(0.1)
     theirs = sk.GaussianProcessRegressor(kernel, alpha=0).fit(X, y)
-    for choice in (kernel, None):
+    for choice in (kernel, one_matern(X)):
         ours = GaussianProcessRegressor(choice, mean="zero").fit(X, y)
         assert ours.log_marginal_likelihood_value_ > theirs.log_marginal_likelihood_value_ - 1e-3
         assert ours.noise_ == pytest.approx(theirs.kernel_.k2.noise_level, rel=0.01)
@@ -135,11 +135,11 @@ def test_a_warm_start_of_another_model_is_cold(changes, n_features):
 
 def test_a_large_fit_starts_near_the_optimum(monkeypatch, evaluations):
     X, y = waves(450)
-    optimum = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood_value_
+    optimum = GaussianProcessRegressor(one_matern(X)).fit(X, y).log_marginal_likelihood_value_
     plain_start = evaluations[0][1]
     evaluations.clear()
     monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 400)
-    model = GaussianProcessRegressor().fit(X, y)
+    model = GaussianProcessRegressor(one_matern(X)).fit(X, y)
     start = next(value for n_rows, value in evaluations if n_rows == 450)
     assert evaluations[0][0] == 150
     assert optimum - start < (optimum - plain_start) / 5
@@ -150,10 +150,11 @@ def test_a_large_fit_starts_near_the_optimum(monkeypatch, evaluations):
 def test_scoring_needs_fewer_evaluations_for_the_same_optimum(monkeypatch, evaluations, n_targets):
     monkeypatch.setattr(search, "_ROWS_WORTH_A_SUBSET", 300)
     data = waves(300, n_targets=n_targets)
-    scored = GaussianProcessRegressor().fit(*data).log_marginal_likelihood_value_
+    model = GaussianProcessRegressor(one_matern(data[0]))
+    scored = model.fit(*data).log_marginal_likelihood_value_
     n_scored = len(evaluations)
     monkeypatch.setattr(search, "_MOST_SCORED", 0)
-    plain = GaussianProcessRegressor().fit(*data).log_marginal_likelihood_value_
+    plain = model.fit(*data).log_marginal_likelihood_value_
     assert scored > plain - 0.01
     assert n_scored < 0.7 * (len(evaluations) - n_scored)
 

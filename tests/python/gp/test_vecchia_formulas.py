@@ -8,7 +8,7 @@ from gramian import GaussianProcessRegressor
 from gramian.gp._vecchia.evidence import Evidence
 from gramian.gp._vecchia.neighbours import Metric, Neighbours
 from gramian.kernels import RBF, Constant, Linear, Matern, Periodic
-from tests.python.gp.regression_oracle import central_differences, waves
+from tests.python.gp.regression_oracle import one_matern, central_differences, waves
 from tests.python.gp.test_derivatives import KERNELS
 
 KERNEL = 2 * Matern([1.0, 2.0, 1.5], nu=2.5) + 0.3 * Linear(active_dims=[1])
@@ -49,7 +49,7 @@ def test_with_every_predecessor_everything_is_exact(n, mean, n_targets):
 def test_with_every_predecessor_the_same_hyperparameters_are_learned():
     X, y = waves(60)
     ours, exact = (
-        GaussianProcessRegressor(method=method, n_neighbors=60).fit(X, y)
+        GaussianProcessRegressor(one_matern(X), method=method, n_neighbors=60).fit(X, y)
         for method in ("vecchia", "exact")
     )
     best = exact.log_marginal_likelihood_value_

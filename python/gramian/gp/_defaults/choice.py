@@ -12,7 +12,7 @@ import numpy as np
 from gramian.gp._defaults.candidates import FREE, TIED, Candidate, total
 from gramian.gp._defaults.periods import Spectrum
 from gramian.gp._defaults.pilots import Fit, Pilot
-from gramian.gp._defaults.terms import is_seasonal
+from gramian.gp._defaults.terms import is_seasonal, period_of
 from gramian.gp._search import Hyperparameters
 
 _ROWS_PER_COLUMN = 12  # with fewer, chance alone makes some columns look better than others
@@ -46,15 +46,16 @@ def choose(start: Hyperparameters[Any], pilot: Pilot) -> Fit:
 
 def _with_seasons(best: Fit, pilot: Pilot) -> Fit:
     """Add the most likely of the periods that the spectra suggest, and then look for others."""
-    spectra = [Spectrum.of(x, pilot.Y, is_alone=pilot.X.shape[1] == 1) for x in pilot.X.T]
-    taken: list[list[float]] = [[] for _ in spectra]
+    found = [Spectrum.of(x, pilot.Y, is_alone=pilot.X.shape[1] == 1) for x in pilot.X.T]
+    spectra = {column: spectrum for column, spectrum in enumerate(found) if spectrum}
+    taken: list[list[float]] = [[] for _ in found]
     # The Matérn has stood in for the first season, and so starts afresh.
     terms, levels = [pilot.terms.broad(nu=1.5)], pilot.noise_levels()
     for _ in range(_MOST_SEASONS):
         peaks = [
             (column, period)
-            for column, spectrum in enumerate(spectra)
-            for period in (spectrum.periods(without=taken[column]) if spectrum else [])
+            for column, spectrum in spectra.items()
+            for period in spectrum.periods(without=taken[column])
         ]
         if not peaks:
             break
@@ -62,9 +63,13 @@ def _with_seasons(best: Fit, pilot: Pilot) -> Fit:
         values = [pilot.value(total(trial).kernel, levels) for trial in trials]
         index = int(np.argmax([value for value, _ in values]))
         fit = pilot.fit(trials[index], values[index][1])
+        column, period = peaks[index]
+        # The least error in a period shifts a sharp season, so an exact one is worth trying.
+        if whole := spectra[column].in_whole_steps(period_of(fit.terms[-1].kernel)):
+            season = pilot.terms.season(column, whole, fixed=("period",))
+            fit = _best(fit, pilot.fit([*fit.terms[:-1], season], fit.likelihood))
         if fit.score <= best.score or not is_seasonal(fit.terms[-1].kernel):
             break
-        column, period = peaks[index]
         taken[column].append(period)
         best, terms, levels = fit, list(fit.terms), [fit.likelihood]
     return best

@@ -32,6 +32,7 @@ class Spectrum:
     """
 
     span: float
+    step: float | None  # between the values, if they are evenly spaced
     cycles: Floats
     ratios: Floats
     margin: float
@@ -52,9 +53,9 @@ class Spectrum:
         span = values[-1] - values[0]
         phases = (x - values[0]) / span
         # Up to just past Nyquist's frequency, at which a quarterly season has a harmonic.
-        step = np.median(np.diff(values))
-        most = min(span / step / 2 + 0.5, _MOST_CYCLES)
-        if not is_alone and np.mean(np.abs(np.diff(values) / step - 1) < 0.15) < _EVEN_SHARE:
+        most = min(span / np.median(np.diff(values)) / 2 + 0.5, _MOST_CYCLES)
+        step = _even_step(np.diff(values))
+        if not (is_alone or step):
             most = min(most, 2 * math.sqrt(len(values)))
         cycles = np.arange(int(most * _OVERSAMPLING)) / _OVERSAMPLING
         # Uneven steps spread a slow signal over all frequencies, unless it is taken out first.
@@ -63,7 +64,7 @@ class Spectrum:
             power = _power(phases, _detrended(phases, Y, n_pieces), cycles)
             relative = np.maximum(relative, (cycles > n_pieces) * power / _background(power))
         ratios = (relative - 1 - np.log(relative)) * (cycles >= _LEAST_CYCLES)
-        return cls(span, cycles, ratios, 0.0 if is_alone else _MARGIN_AMONG_COLUMNS)
+        return cls(span, step, cycles, ratios, 0.0 if is_alone else _MARGIN_AMONG_COLUMNS)
 
     def periods(self, *, near: float | None = None, without: Sequence[float] = ()) -> list[float]:
         """Return those of the best season and sine, `without` the harmonics of some periods.
@@ -72,9 +73,9 @@ class Spectrum:
         """
         ratios = self.ratios.copy()
         for period in without:
-            step = self.span / period
-            harmonic = np.maximum(np.round(self.cycles / step), 1)
-            ratios[np.abs(self.cycles - harmonic * step) < 1.5] = 0
+            fundamental = self.span / period
+            harmonic = np.maximum(np.round(self.cycles / fundamental), 1)
+            ratios[np.abs(self.cycles - harmonic * fundamental) < 1.5] = 0
         is_open = self.cycles >= _LEAST_CYCLES
         if near is not None:
             is_open &= np.abs(self.cycles * near / self.span - 1) < 0.25
@@ -88,6 +89,21 @@ class Spectrum:
             if is_new and scores[best] > chance:
                 found.append(best)
         return [self.span / self.cycles[index] for index in found]
+
+    def in_whole_steps(self, period: float) -> float | None:
+        """Return a period on the same peak that is a whole number of steps, as a calendar's is."""
+        if self.step is None:
+            return None
+        whole = self.step * max(round(period / self.step), 1)
+        return whole if abs(self.span / whole - self.span / period) < 0.5 else None
+
+
+def _even_step(steps: Floats) -> float | None:
+    """Return the mean step, if most are about as alike as months. The others skip some values."""
+    counts = steps / np.median(steps)
+    if np.mean(np.abs(counts - 1) < 0.15) < _EVEN_SHARE:
+        return None
+    return float(steps[np.round(counts) == 1].mean())
 
 
 def _detrended(phases: Floats, Y: Floats, n_pieces: int) -> Floats:

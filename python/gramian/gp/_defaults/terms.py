@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,13 +37,13 @@ class Terms:
         broad = self.broad(nu=2.5).kernel._leaves()[-len(start._leaves()) :]
         return replace(Candidate.of(start._with_leaves(iter(broad)), spread), kernel=start)
 
-    def season(self, column: int, period: float) -> Candidate:
+    def season(self, column: int, period: float, fixed: Sequence[str] = ()) -> Candidate:
         """Return a cycle along one column, whose shape may change slowly."""
         dims = None if len(self.spreads) == 1 else [column]
-        shape = Periodic(1.0, period, active_dims=dims)
+        shape = Periodic(1.0, period, active_dims=dims, fixed=fixed)
         change = Matern(_MEMORY * self.spreads[column], nu=1.5, active_dims=dims)
         season = Candidate.of(self.variance / 4 * shape * change)
-        return replace(season, price=season.price + _PERIOD_PRICE)
+        return replace(season, price=season.price + (0 if fixed else _PERIOD_PRICE))
 
     def trend(self) -> Candidate:
         """Return a function of the only column that is nearly a line, but needs no origin."""
@@ -68,13 +69,18 @@ class Terms:
             return self.like(kernel.k1) + last
         match kernel._factorise()[1]:
             case [Periodic(active_dims=dims) as shape, _]:
-                return self.season(dims[0] if dims else 0, shape._values("period").item())
+                return self.season(dims[0] if dims else 0, period_of(kernel), shape.fixed)
             case [RBF()]:
                 return self.trend()
         return self.joint(kernel)
 
 
+def period_of(season: Kernel) -> float:
+    """Return that of a season, which is an amplitude times a shape times its change."""
+    return season._leaves()[1]._values("period").item()
+
+
 def is_seasonal(season: Kernel) -> bool:
     """Tell whether a fitted season still has a shape, and keeps it for a few cycles."""
-    _, flatness, period, memory = np.exp(get_theta(season))
-    return bool(flatness < _FLAT and memory > _LEAST_CYCLES_KEPT * period)
+    flatness, memory = (leaf._values("length_scale").item() for leaf in season._leaves()[1:])
+    return flatness < _FLAT and memory > _LEAST_CYCLES_KEPT * period_of(season)
