@@ -144,7 +144,9 @@ def _our_learning(train: Rows, test: Rows) -> Job:
     from gramian.kernels import Matern
 
     kernel = Matern(np.sqrt(train.X.shape[1]) * train.X.std(axis=0), nu=2.5)
-    return _fit_job(lambda: GaussianProcessRegressor(kernel, mean="zero", method="exact"), train, test)
+    return _fit_job(
+        lambda: GaussianProcessRegressor(kernel, mean="zero", method="exact"), train, test
+    )
 
 
 def _sklearn_learning(train: Rows, test: Rows) -> Job:

@@ -1,10 +1,10 @@
 """Data for the regressor's tests, and dense formulas that share no step with its own."""
 
 import numpy as np
-
-from gramian.kernels import Matern
 from scipy.linalg import null_space
 from scipy.stats import multivariate_normal
+
+from gramian.kernels import Matern
 
 
 def waves(n, d=3, n_targets=None, noise=0.1, seed=0):

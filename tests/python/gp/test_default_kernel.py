@@ -23,8 +23,6 @@ def error(model, X, y):
     return np.sqrt(np.mean((model.predict(X) - y) ** 2))
 
 
-
-
 def monthly(random, n_years):
     years = 1990 + np.arange(12 * n_years) / 12
     season = np.tile(3 * random.normal(size=12), n_years)

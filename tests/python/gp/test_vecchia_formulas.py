@@ -8,7 +8,7 @@ from gramian import GaussianProcessRegressor
 from gramian.gp._vecchia.evidence import Evidence
 from gramian.gp._vecchia.neighbours import Metric, Neighbours
 from gramian.kernels import RBF, Constant, Linear, Matern, Periodic
-from tests.python.gp.regression_oracle import one_matern, central_differences, waves
+from tests.python.gp.regression_oracle import central_differences, one_matern, waves
 from tests.python.gp.test_derivatives import KERNELS
 
 KERNEL = 2 * Matern([1.0, 2.0, 1.5], nu=2.5) + 0.3 * Linear(active_dims=[1])

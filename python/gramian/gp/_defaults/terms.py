@@ -6,12 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from gramian._runtime.types import Floats
 from gramian.gp._defaults.candidates import FREE, Candidate
 from gramian.kernels import RBF, Kernel, Matern, Periodic, Sum
-from gramian.kernels._theta import get_theta
 
 # In deviations of the column: how long a season keeps its shape, and a trend its slope.
 _MEMORY, _BREADTH = 5.0, 10.0
