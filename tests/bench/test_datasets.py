@@ -86,3 +86,10 @@ def test_a_missing_set_names_the_files_that_would_do(tmp_path, rows):
     publish(tmp_path / "a9a", rows.X, rows.y)
     with pytest.raises(datasets.MissingDataError, match=r"no a9a\.npz or a9a with a9a\.t"):
         datasets.read("a9a", tmp_path)
+
+
+def test_a_forecast_trains_on_the_past_alone(tmp_path):
+    years = np.arange(1990.0, 2000.0)
+    np.savez(tmp_path / "mauna_loa.npz", X=years[:, np.newaxis], y=years)
+    train, test = WORKLOADS["default_mauna_loa"].recipe.load(tmp_path)
+    assert (train.y.tolist(), test.y.tolist()) == (years[:6].tolist(), years[6:].tolist())

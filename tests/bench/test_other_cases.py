@@ -53,6 +53,7 @@ def test_predictive_scores_follow_their_definitions():
         ("vecchia_modis", "vecchia"),
         ("vecchia_protein", "vecchia"),
         ("modis_best", "vecchia"),
+        ("default_bcef", "exact"),
         ("elevation", "exact"),
         ("vecchia_30k", "vecchia"),
         ("inducing_30k", "inducing"),

@@ -30,10 +30,13 @@ def evaluations(monkeypatch):
 def test_defaults_find_the_function_the_noise_and_the_idle_feature():
     model = GaussianProcessRegressor().fit(*waves(200))
     mean, std = model.predict_latent(QUERIES, return_std=True)
-    lengths = model.kernel_._leaves()[1].length_scale
+    shifted = model.predict(QUERIES * [1, -1, 1])
     assert np.sqrt(np.mean((mean - TRUTH) ** 2)) < 0.05
     assert np.mean(np.abs(mean - TRUTH) < 2 * std) > 0.85
     assert model.noise_ == pytest.approx(0.01, rel=0.3)
+    assert np.sqrt(np.mean((shifted - mean) ** 2)) < 0.02
+    X, y = waves(200)
+    lengths = GaussianProcessRegressor(one_matern(X)).fit(X, y).kernel_.k2.length_scale
     assert lengths[1] > 10 * lengths[0]
 
 

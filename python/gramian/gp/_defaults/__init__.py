@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from gramian._optimise import Prior
+from gramian._optimise.deadline import share_of_time
 from gramian.gp._defaults.candidates import Candidate, total
 from gramian.gp._defaults.choice import choose, has_few_rows, tied_or_free
 from gramian.gp._defaults.pilots import Pilot
@@ -33,13 +34,15 @@ def find_start(given: Kernel | None, pilot: Pilot) -> Settings[Any]:
             prior = pilot.terms.like(kernel).prior
             return _starting_at(replace(start, kernel=kernel), prior, pilot, settings)
 
-    settings, start = replace(settings, previous=None), best_start(given, start, pilot)
-    if given is None:
-        fit = choose(start, pilot)
-    elif needs_shrinking:
-        fit = tied_or_free(partial(Candidate.of, start.kernel, width=math.inf), start, pilot)
-    else:
-        return _starting_at(start, None, pilot, settings)
+    settings = replace(settings, previous=None)
+    with share_of_time(1 / 2):
+        start = best_start(given, start, pilot)
+        if given is None:
+            fit = choose(start, pilot)
+        elif needs_shrinking:
+            fit = tied_or_free(partial(Candidate.of, start.kernel, width=math.inf), start, pilot)
+        else:
+            return _starting_at(start, None, pilot, settings)
     chosen = total(fit.terms)
     start = Hyperparameters(chosen.kernel, fit.likelihood)
     return _starting_at(start, chosen.prior, pilot, settings)

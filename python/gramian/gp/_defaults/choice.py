@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gramian._optimise.deadline import is_time_up
 from gramian.gp._defaults.candidates import FREE, TIED, Candidate, total
 from gramian.gp._defaults.periods import Spectrum
 from gramian.gp._defaults.pilots import Fit, Pilot
@@ -40,7 +41,8 @@ def choose(start: Hyperparameters[Any], pilot: Pilot) -> Fit:
     best = tied_or_free(partial(pilot.terms.joint, start.kernel), start, pilot)
     if not has_few_rows(pilot) and pilot.X.shape[1] <= _MOST_COLUMNS:
         for extend in (_with_seasons, _with_trend, _rougher, _with_long_scale, _with_parts):
-            best = extend(best, pilot)
+            if not is_time_up():
+                best = extend(best, pilot)
     return best
 
 

@@ -85,7 +85,9 @@ class Spectrum:
         found: list[int] = []
         for scores in (_with_harmonics(ratios), ratios):
             best = int(np.argmax(np.where(is_open, scores, -np.inf)))
-            is_new = all(abs(best - other) > _OVERSAMPLING / 2 for other in found)
+            # On a grid, the harmonics of a fast sine fold back, and mimic those of the season.
+            is_fast = best > len(ratios) / 2
+            is_new = not found or (abs(best - found[0]) > _OVERSAMPLING / 2 and not is_fast)
             if is_new and scores[best] > chance:
                 found.append(best)
         return [self.span / self.cycles[index] for index in found]

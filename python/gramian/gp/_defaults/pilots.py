@@ -23,6 +23,7 @@ from gramian.gp._likelihoods import Likelihood, LogConcave
 from gramian.gp._likelihoods.links import make_link
 from gramian.gp._observations import Observations
 from gramian.gp._search import Hyperparameters, Settings
+from gramian.gp._subsets import stratified_order
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia import evidence as vecchia
 from gramian.gp._vecchia.neighbours import Neighbours
@@ -201,6 +202,10 @@ class LaplacePilot(Pilot):
         link: Likelihood = self.settings.initial.likelihood
         return link if isinstance(link, LogConcave) else make_link("probit", 0.0)
 
+    @functools.cached_property
+    def _sample(self) -> Indices:
+        return np.sort(stratified_order(self.Y.T, 0)[:_SAMPLE_ROWS])
+
     def prepared(self, kernel: Kernel) -> Kernel:
         is_smooth = isinstance(self.settings.initial.likelihood, LogConcave)
         return prepare_kernel(
@@ -210,8 +215,10 @@ class LaplacePilot(Pilot):
     def _evaluator(self, kernel: Kernel) -> Evaluator:
         del kernel
         Y = self.Y[self._sample].T
-        commonest = np.argsort(-Y.sum(axis=1), kind="stable")[:_MOST_FUNCTIONS]
-        evidence = latent.Evidence(self.seen, Y[commonest], "laplace", self.settings.threads)
+        # Of many classes, the rarest, the commonest and one between them speak for all.
+        ranks = np.linspace(0, len(Y) - 1, min(len(Y), _MOST_FUNCTIONS)).astype(np.intp)
+        Y = Y[np.argsort(Y.sum(axis=1), kind="stable")[ranks]]
+        evidence = latent.Evidence(self.seen, Y, "laplace", self.settings.threads)
         return lambda at, differentiate: Evaluation(
             *evidence.evaluate(at, with_gradient=differentiate)[:2]
         )

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gramian._optimise.deadline import is_time_up
 from gramian._runtime.types import Floats
 from gramian.gp._defaults.periods import Spectrum
 from gramian.gp._defaults.pilots import Pilot
@@ -48,7 +49,7 @@ def _factors(kernel: Kernel) -> dict[int, ElementaryKernel]:
 def _best_of(
     start: Hyperparameters[Any], others: Sequence[Kernel], pilot: Pilot
 ) -> Hyperparameters[Any]:
-    if not others:
+    if not others or is_time_up():
         return start
     levels = pilot.noise_levels()
     best = pilot.value(start.kernel, levels)[0] + _CLEAR_GAIN

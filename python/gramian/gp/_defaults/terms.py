@@ -11,7 +11,7 @@ from gramian.gp._defaults.candidates import FREE, Candidate
 from gramian.kernels import RBF, Kernel, Matern, Periodic, Sum
 
 # In deviations of the column: how long a season keeps its shape, and a trend its slope.
-_MEMORY, _BREADTH = 5.0, 10.0
+_MEMORY, _BREADTH = 5.0, 30.0
 _FLAT, _LEAST_CYCLES_KEPT = 30.0, 2.0  # beyond these, a season is just one more smooth term
 _PERIOD_PRICE = 3.0  # in log likelihood, for having been picked among many
 
