@@ -34,13 +34,15 @@ def find_start(given: Kernel | None, pilot: Pilot) -> Settings[Any]:
             prior = pilot.terms.like(kernel).prior
             return _starting_at(replace(start, kernel=kernel), prior, pilot, settings)
 
+    if settings.previous is not None and len(settings.previous) == len(start.theta):
+        start = replace(start, kernel=start.at(settings.previous).kernel)
     settings = replace(settings, previous=None)
     with share_of_time(1 / 2):
         start = best_start(given, start, pilot)
         if given is None:
             fit = choose(start, pilot)
         elif needs_shrinking:
-            fit = tied_or_free(partial(Candidate.of, start.kernel, width=math.inf), start, pilot)
+            fit = tied_or_free(partial(_about, settings.initial.kernel, start.kernel), start, pilot)
         else:
             return _starting_at(start, None, pilot, settings)
     chosen = total(fit.terms)
@@ -55,6 +57,11 @@ def _starting_at(
     kernel = initial.kernel if start.kernel is initial.kernel else pilot.prepared(start.kernel)
     initial = Hyperparameters(kernel, initial.likelihood.at(start.likelihood.theta))
     return replace(settings, initial=initial, prior=prior, steps=initial.safe_steps(pilot.X))
+
+
+def _about(given: Kernel, start: Kernel, spread: float) -> Candidate:
+    """Return `start`, with the ratios of its per-column values drawn towards the given ones."""
+    return replace(Candidate.of(given, spread, width=math.inf), kernel=start)
 
 
 def _has_values_by_column(kernel: Kernel) -> bool:
