@@ -3,21 +3,38 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
 
 from gramian._checks import rules
-from gramian._checks.features import check_features
+from gramian._checks.errors import warn
 from gramian._estimator import Estimator, parameter
+from gramian._estimator.summary import Summary
+from gramian._estimator.table_reading import (
+    encoding_of,
+    read_queries,
+    read_training,
+    read_with_gaps,
+)
+from gramian._operators.expansion import Expansion
+from gramian._optimise.deadline import time_limit
 from gramian._runtime.threads import thread_count
-from gramian._state.records import Fields
+from gramian._runtime.types import Floats
+from gramian._state.records import Fields, Record
+from gramian._tables.encoding import Encoding
 from gramian.gp._conjugate import ConjugatePosterior
+from gramian.gp._defaults.tables import is_table, table_kernel
 from gramian.gp._latent import LatentPosterior
 from gramian.gp._search import AnyLikelihood, Hyperparameters, Settings
+from gramian.kernels import Kernel
 from gramian.kernels._state import describe_kernel
 
 
@@ -35,20 +52,61 @@ class GaussianProcess(Estimator):
     random_state: int | np.random.RandomState | None = parameter(None, rules.RANDOM_STATE)
     n_threads: int | None = parameter(None, rules.THREADS)
     verbose: bool = parameter(False, rules.VERBOSE)
+    max_time: float | None = parameter(None, rules.NONE | rules.POSITIVE_OR_INFINITE)
+
+    _encoding: Encoding | None = field(init=False)  # whose codes the points are
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.kernel is None or encoding_of(self.kernel) is not None
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_posterior")
+
+    def summary(self) -> Summary:
+        """Say what was found: each component's and each column's share, and the columns' effects.
+
+        Returns
+        -------
+        gramian.gp.Summary
+            Print it, or read its attributes.
+        """
+        self._check_fitted()
+        X, threads = self._posterior.X, thread_count(self.n_threads)
+        names = self._given_names() or [f"x{position}" for position in range(X.shape[1])]
+        return Summary(names, self._encoding, X, *self._latent_mean(threads), threads)
+
+    @abstractmethod
+    def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
+        """Return the kernel's part of the latent functions' means, and the whole of them."""
+
+    def _given_names(self) -> list[str]:
+        return list(vars(self).get("feature_names_in_", ()))
+
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
+        """Hold the searches in the block to `max_time`, and say if that cut them short."""
+        with time_limit(self.max_time) as deadline:
+            yield
+        if deadline.was_reached:
+            warn(
+                ConvergenceWarning,
+                f"max_time={self.max_time} seconds ended the search for hyperparameters, at the "
+                "best that it had found. To go on, raise max_time, or fit with warm_start=True.",
+            )
 
     def _settings(
         self, initial: Hyperparameters[AnyLikelihood], request: tuple[Any, ...], *, searches: bool
     ) -> Settings[AnyLikelihood]:
         """Record the request, and return what the method is told."""
         is_warm = self.warm_start and getattr(self, "_request", None) == request
-        self._request = request
+        self._request, last = request, self._posterior if is_warm else None
         return Settings(
             initial,
             searches,
-            previous=self._posterior.hyperparameters.theta if is_warm else None,
+            previous=last.hyperparameters.theta if last else None,
+            earlier=(last.hyperparameters.kernel, len(last.X)) if last else None,
             n_restarts=self.n_restarts_optimizer,
             random_state=self.random_state,
             seed=_fixed_seed(self.random_state),
@@ -58,13 +116,20 @@ class GaussianProcess(Estimator):
         )
 
     def _adopt(self, posterior: ConjugatePosterior | LatentPosterior, **attributes: Any) -> None:
-        self.__dict__.update(  # one step, which Ctrl-C can't split
-            attributes,
-            _posterior=posterior,
-            kernel_=posterior.hyperparameters.kernel,
-            method_=posterior.method,
-            log_marginal_likelihood_value_=posterior.log_likelihood,
-        )
+        shown = {
+            "kernel_": posterior.hyperparameters.kernel,
+            "method_": posterior.method,
+            "log_marginal_likelihood_value_": posterior.log_likelihood,
+        }
+        shown |= attributes
+        # One step, which Ctrl-C can't split.
+        self.__dict__.update(shown, kernel_=self._named(shown["kernel_"]), _posterior=posterior)
+
+    def _named(self, kernel: Any) -> Any:
+        """Return a kernel, or each target's, that prints the names of the columns."""
+        if isinstance(kernel, tuple):
+            return tuple(map(self._named, kernel))
+        return kernel._with_names(self._given_names())
 
     def _check_queries(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
@@ -80,25 +145,27 @@ class GaussianProcess(Estimator):
                 f"n_features_in_ was altered to {self.n_features_in_!r}, but the model was fitted "
                 f"on {n_features} feature(s). Restore it, or fit again."
             )
-        return np.asarray(check_features(self, X, reset=False, accept_sparse=False))
+        if self._encoding is None and self._request[0] is None:  # as the default kernel allows
+            return read_with_gaps(self, X, self._posterior.X)
+        return read_queries(self, X, self._encoding)
 
-    def _hyperparameters_at(self, theta: ArrayLike | None) -> Hyperparameters[Any]:
-        """Return the fitted hyperparameters, or those at the user's `theta`."""
-        fitted: Hyperparameters[Any] = self._posterior.hyperparameters
-        if theta is None:
-            return fitted
-        values, expected = np.asarray(theta, dtype=np.float64), fitted.theta.shape
-        if values.shape != expected or not np.all(np.abs(values) < 700):  # exp overflows at 710
-            noise = ", and then of the noise" if fitted.likelihood.theta.size else ""
-            raise ValueError(
-                f"theta must hold {expected[0]} numbers between -700 and 700: the logarithms of "
-                f"the free parameters of kernel_{noise}; got {theta!r}."
-            )
-        return fitted.at(values)
+    def _check_training(self, X: ArrayLike) -> NDArray[Any]:
+        points, self._encoding = read_training(self, X, self.kernel)
+        return points
+
+    def _or_table_kernel(
+        self, kernel: Kernel | None, variance: float, *, with_offset: bool = False
+    ) -> Kernel | None:
+        """Return the user's kernel, or else that for a table if `X` was one."""
+        if kernel is None and self._encoding and is_table(self._encoding):
+            return table_kernel(self._encoding, variance, with_offset=with_offset)
+        return kernel
 
     def _get_state(self) -> Fields:
         posterior = self._posterior
+        encoding = None if posterior.hyperparameters.kernel._encoding() else self._encoding
         return {
+            "encoding": encoding and encoding.get_state(),
             "n_features": int(self.n_features_in_),
             "points": posterior.X,
             "kernel": describe_kernel(posterior.hyperparameters.kernel),
@@ -106,6 +173,35 @@ class GaussianProcess(Estimator):
             "log_marginal_likelihood": float(posterior.log_likelihood),
             "posterior": posterior.get_state(),
         }
+
+    def _set_document(self, document: Record) -> None:
+        super()._set_document(document)
+        if self.__sklearn_is_fitted__():  # The names come after the state.
+            self.kernel_ = self._named(vars(self)["kernel_"])
+
+    def _restore_encoding(self, state: Record) -> None:
+        """Take the kernel's encoding, or else the one that was stored beside it."""
+        own = Encoding.from_state(state.record("encoding")) if state.has("encoding") else None
+        suits = own is None or len(own.columns) == self.n_features_in_
+        state.require(suits, "encoding", "of n_features columns")
+        self._encoding = self._posterior.hyperparameters.kernel._encoding() or own
+
+
+def at_theta(
+    fitted: list[Hyperparameters[AnyLikelihood]], theta: ArrayLike | None
+) -> list[Hyperparameters[AnyLikelihood]]:
+    """Return the `fitted` hyperparameters, or those at the user's `theta`, one after another."""
+    if theta is None:
+        return fitted
+    values, ends = np.asarray(theta, np.float64), np.cumsum([len(each.theta) for each in fitted])
+    if values.shape != (ends[-1],) or not np.all(np.abs(values) < 700):  # exp overflows at 710
+        noise = ", and then of the noise" if fitted[0].likelihood.theta.size else ""
+        targets = ", for each target in turn" if len(fitted) > 1 else ""
+        raise ValueError(
+            f"theta must hold {ends[-1]} numbers between -700 and 700: the logarithms of the free "
+            f"parameters of kernel_{noise}{targets}; got {theta!r}."
+        )
+    return [each.at(own) for each, own in zip(fitted, np.split(values, ends[:-1]), strict=True)]
 
 
 def _fixed_seed(random_state: Any) -> int:

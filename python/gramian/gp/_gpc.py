@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +12,19 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from gramian._checks import rules
-from gramian._checks.features import check_features
 from gramian._checks.labels import encode_labels
 from gramian._estimator import parameter
 from gramian._estimator.scores import ClassifierMixin
+from gramian._operators.expansion import Expansion
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, integers
-from gramian.gp._base import GaussianProcess
+from gramian.gp._base import GaussianProcess, at_theta
+from gramian.gp._defaults import find_start
+from gramian.gp._defaults.pilots import LaplacePilot
+from gramian.gp._defaults.tables import learn_from_labels
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._exact.evidence import INFERENCES
 from gramian.gp._exact.latent import ExactLatentPosterior
@@ -36,6 +41,7 @@ from gramian.kernels._theta import prepare_kernel
 _MOST_EXACT_ROWS = 5000
 # A latent deviation of 2 spans the useful range of both smooth links.
 _LATENT_VARIANCE = 4.0
+_TABLE_VARIANCE = 1.0  # Most tables leave their classes in doubt.
 _LINKS = ("probit", "logistic", "threshold")
 _POSTERIORS: dict[str, type[LatentPosterior]] = {
     kind.method: kind for kind in (ExactLatentPosterior, InducingLatentPosterior)
@@ -59,7 +65,8 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
     Parameters
     ----------
     kernel : gramian or scikit-learn kernel, optional
-        By default a Matérn 5/2 with one length scale per feature. When optimising, a kernel with
+        By default, a Matérn with one length scale for each feature, plus whatever seasons, trend,
+        long scale and additive parts the evidence supports. When optimising, a kernel with
         no amplitude gets one, and an omitted length scale starts from the data.
     link : {"probit", "logistic", "threshold"}, default="probit"
         Φ(f), 1 / (1 + exp(-f)), or a step at 0 from `label_noise` to 1 - `label_noise`. A step
@@ -94,6 +101,9 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         By default, every available CPU.
     verbose : bool, default=False
         Whether to show progress bars.
+    max_time : float, optional
+        Seconds after which the search for hyperparameters ends, at the best so far, with a warning.
+        Conditioning on all the rows then still takes its time.
 
     Attributes
     ----------
@@ -157,12 +167,12 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
             )
         self._check_parameters()
         link = make_link(self.link, float(self.label_noise))
-        with self._draft() as draft, one_blas_thread():
-            points = check_features(draft, X, reset=True, accept_sparse=False)
+        with self._draft() as draft, one_blas_thread(), self._in_time():
+            points = draft._check_training(X)
             draft.classes_, labels = encode_labels(y, len(points))
             method, inference = _choose_method(self.method, self.inference, link, len(points))
             points, Y = np.array(points, dtype=np.float64, order="C"), _against_the_rest(labels)
-            settings = draft._start(points, link)
+            settings = draft._start(points, Y, link)
             draft.__dict__.pop("effective_sample_size_", None)
             posterior: LatentPosterior
             if method == "inducing":
@@ -273,7 +283,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         self._check_fitted()
         if theta is None and not eval_gradient:
             return self._posterior.log_likelihood
-        at = self._hyperparameters_at(theta)
+        [at] = at_theta([self._posterior.hyperparameters], theta)
         with one_blas_thread():
             value, gradient, converged = self._posterior.log_evidence(
                 at, thread_count(self.n_threads), with_gradient=bool(eval_gradient)
@@ -282,7 +292,11 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
             warn_of_unsettled_sites(at.likelihood)
         return (value, gradient) if eval_gradient else value
 
-    def _start(self, X: Floats, link: NonGaussian) -> Settings[NonGaussian]:
+    def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
+        expansion = self._posterior.expansion
+        return [expansion], partial(expansion, threads=threads)
+
+    def _start(self, X: Floats, Y: NDArray[Any], link: NonGaussian) -> Settings[NonGaussian]:
         """Complete the user's kernel from the data, and return the settings of the search."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
         if white_noise is not None:
@@ -292,12 +306,18 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
                 "1 + s."
             )
         optimize, is_smooth = bool(self.optimize), isinstance(link, LogConcave)
+        start = self._or_table_kernel(kernel, _TABLE_VARIANCE, with_offset=True)
         prepared = prepare_kernel(
-            kernel, X, variance=_LATENT_VARIANCE, optimize=optimize, learn_amplitude=is_smooth
+            start, X, variance=_LATENT_VARIANCE, optimize=optimize, learn_amplitude=is_smooth
         )
         initial = Hyperparameters(prepared, link)
         searches = optimize and initial.theta.size > 0
-        return self._settings(initial, (kernel, searches, link, X.shape[1]), searches=searches)
+        settings = self._settings(initial, (kernel, searches, link, X.shape[1]), searches=searches)
+        if prepared._encoding():
+            settings = learn_from_labels(X, Y, settings)
+        elif searches:
+            settings = find_start(kernel, LaplacePilot(X, Y.T, _LATENT_VARIANCE, settings))
+        return settings
 
     def _get_state(self) -> Fields:
         Y, (kernel, searched, link, _) = self._posterior.Y, self._request
@@ -329,6 +349,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         shared = X, _against_the_rest(labels), learned, inference, value
         posterior = _POSTERIORS[method].from_state(state.record("posterior"), shared)
         self._adopt(posterior, inference_=inference)
+        self._restore_encoding(state)
         request = state.record("request")
         kernel = restore_kernel(request.record("kernel")) if request.has("kernel") else None
         self._request = kernel, request.boolean("searched"), link, n_features

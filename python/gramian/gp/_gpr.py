@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,42 +14,62 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils import check_random_state
 
 from gramian._checks import rules
-from gramian._checks.features import check_features
 from gramian._checks.targets import check_targets
 from gramian._estimator import parameter
 from gramian._estimator.scores import RegressorMixin
+from gramian._operators.expansion import Expansion
+from gramian._optimise.deadline import share_of_time
 from gramian._runtime.blas import one_blas_thread
+from gramian._runtime.progress import stage_bar
 from gramian._runtime.threads import thread_count
-from gramian._runtime.types import Floats
+from gramian._runtime.types import Floats, Indices
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
-from gramian.gp._base import GaussianProcess
+from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
+from gramian.gp._defaults import find_start
+from gramian.gp._defaults.pilots import regression_pilot
+from gramian.gp._defaults.tables import learn_from_targets
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
-from gramian.gp._inducing.conjugate import InducingPosterior
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
+from gramian.gp._observations.pooling import pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
 from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
+from gramian.gp._targets import Group, Targets, for_each_target, validation
+from gramian.gp._targets.grouping import (
+    alike_targets,
+    fit_groups,
+    is_scale_free,
+    relative_sizes,
+    select,
+)
+from gramian.gp._targets.state import (
+    POSTERIORS,
+    describe_interval,
+    describe_targets,
+    restore_interval,
+    restore_targets,
+)
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.conjugate import VecchiaPosterior
 from gramian.kernels import Matern
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.kernels._theta import prepare_kernel
 from gramian.rkhs._function import Function, Functions, functions
 
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
-_POSTERIORS: dict[str, type[ConjugatePosterior]] = {
-    kind.method: kind for kind in (ExactPosterior, VecchiaPosterior, InducingPosterior)
-}
-_VARIANCE = rules.Rule(
-    f"{rules.NON_NEGATIVE.expected} (one for each row goes to fit, as noise=...)",
-    rules.NON_NEGATIVE.accepts,
+_SUMMARY_ROWS = 3000
+_VARIANCES = rules.Rule(
+    "one for each target (one for each row goes to fit, as noise=...)",
+    lambda value: (
+        (isinstance(value, list | tuple) or np.ndim(value) == 1)
+        and all(map(rules.NON_NEGATIVE.accepts, value))
+    ),
 )
 
 
@@ -64,22 +86,26 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     Parameters
     ----------
     kernel : Kernel or scikit-learn kernel, optional
-        By default, a Matérn 5/2 with one length scale for each feature. When optimising, a kernel
+        By default, a Matérn with one length scale for each feature, plus whatever seasons, trend,
+        long scale and additive parts the evidence supports. When optimising, a kernel
         with no amplitude gets one, and an omitted length scale starts from the data. A
-        scikit-learn kernel is converted, and its ``WhiteKernel`` becomes the noise.
+        scikit-learn kernel is converted, and its ``WhiteKernel`` becomes the noise. A tuple gives
+        each of several targets its own.
     noise : float, optional
-        The variance of ε. A number fixes it. None learns it, which needs `optimize`.
+        The variance of ε. A number fixes it. None learns it, which needs `optimize`. A sequence
+        has one for each of several targets.
     mean : {"constant", "zero", "linear"}, default="constant"
         The basis h. β is estimated by generalised least squares, and predicted variances include
         its uncertainty.
     optimize : bool, default=True
-        Whether to learn the free hyperparameters, by maximising `log_marginal_likelihood`.
+        Whether to learn the free hyperparameters, by maximising `log_marginal_likelihood` under
+        any prior.
     method : {"auto", "exact", "vecchia", "inducing"}, default="auto"
         For n rows, "exact" takes 4n² bytes, and twice as many while optimising. The others are
         approximations whose time and memory are linear in n: "vecchia" conditions each point on
         its neighbours, and "inducing" summarises the function by its values at a few points.
-        "auto" is exact up to 10,000 rows, and beyond that takes the approximation that predicts
-        held-out rows better.
+        "auto" is exact up to 10,000 distinct inputs, unless from 2,000 on "vecchia" gives as
+        good a model. Beyond that it takes the approximation that predicts held-out rows better.
     mean_dims : sequence of int, optional
         The columns over which the mean is linear. By default, all.
     n_neighbors : int, default=30
@@ -99,12 +125,16 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         By default, every available CPU.
     verbose : bool, default=False
         Whether to show the progress of long calls.
+    max_time : float, optional
+        Seconds after which the search for hyperparameters ends, at the best so far, with a warning.
+        Conditioning on all the rows then still takes its time.
 
     Attributes
     ----------
-    kernel_ : Kernel
-        The covariance of f, without the noise.
-    noise_ : float
+    kernel_ : Kernel, or a tuple with one for each target
+        The covariance of f, without the noise. Several targets share one only if it was given
+        with ``optimize=False``.
+    noise_ : float, or ndarray of shape (n_targets,) if `kernel_` is a tuple
         The variance of ε, without the per-row noise that was passed to `fit`.
     method_ : str
         ``"exact"``, ``"vecchia"`` or ``"inducing"``.
@@ -128,15 +158,16 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     (array([50.]), array([1.]))
     """
 
-    noise: float | None = parameter(None, rules.NONE | _VARIANCE, positional=True)
+    noise: Any = parameter(None, rules.NONE | rules.NON_NEGATIVE | _VARIANCES, positional=True)
     mean: str = parameter("constant", rules.one_of("zero", "constant", "linear"), positional=True)
     optimize: bool = parameter(True, rules.BOOLEAN, positional=True)
-    method: str = parameter("auto", rules.one_of("auto", *_POSTERIORS), positional=True)
+    method: str = parameter("auto", rules.one_of("auto", *POSTERIORS), positional=True)
     mean_dims: Sequence[int] | None = parameter(None)
     n_neighbors: int = parameter(30, rules.integer(1))
     n_prediction_neighbors: int | None = parameter(None, rules.NONE | rules.integer(1))
 
-    _posterior: ConjugatePosterior = field(init=False)
+    _targets: Targets = field(init=False)
+    _posterior: ConjugatePosterior = field(init=False)  # of the first group of them
 
     @property
     def function_(self) -> Function | Functions:
@@ -147,6 +178,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
                 "function_ needs a mean that is one sum of kernels, but under method='vecchia' "
                 "each prediction has its own neighbours. Use method='exact' or 'inducing'."
             )
+        if not self._targets.is_shared:
+            return Functions(
+                cast("Function", functions(each)) for each in self._targets.expansions()
+            )
         return functions(self._posterior.expansion, as_tuple=bool(self._target_shape))
 
     def fit(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
@@ -156,7 +191,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         ----------
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            Targets share the kernel and the noise, and each has its own β.
+            Each target gets its own β, amplitude and noise.
         noise : float or array-like of shape (n_samples,), optional
             Known variances, which add to the model's noise on these rows only.
 
@@ -170,23 +205,19 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             Before allocating, if the fit would not fit in the available memory.
         """
         self._check_parameters()
-        with self._draft() as draft, one_blas_thread():
-            points = check_features(draft, X, reset=True, accept_sparse=False)
+        with self._draft() as draft, one_blas_thread(), self._in_time():
+            points = draft._check_training(X)
             targets = check_targets(y, len(points))
             data = Observations.copy_of(points, targets, noise)
             check_magnitude(data.Y)
-            trend = Trend.of(self.mean, self.mean_dims, data)
+            trend = Trend.of(self.mean, self.mean_dims, data, draft._encoding)
             if self.__sklearn_is_fitted__():
-                self._posterior.release()  # If this fit fails, the old one rebuilds its factor.
-            distinct, settings = draft._start(data, trend)
-            posterior = fit_by(self.method, data, distinct, trend, settings)
-            warn_of_jitter(posterior.jitter)
-            learned = posterior.hyperparameters
-            if settings.searches and self.kernel is not None:
-                warn_of_unrelated_rows(settings, learned.kernel, data.X)
-                warn_of_small_variance(posterior)
+                self._targets.release()  # If this fit fails, the old one rebuilds its factors.
+            fitted = draft._fit_targets(data, trend)
+            warn_of_jitter(fitted.jitter)
             draft._target_shape = targets.shape[1:]
-            draft._adopt(posterior, noise_=learned.likelihood.noise)
+            draft._n_learned = fitted.n_free if self.optimize else 0
+            draft._adopt_targets(fitted)
         return self
 
     def update(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
@@ -208,17 +239,17 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         """
         points = self._check_queries(X)
         more = Observations.copy_of(points, check_targets(y, len(points)), noise)
-        old = self._posterior
-        if more.Y.shape[1] != old.data.Y.shape[1]:
+        old, old_Y = self._targets, self._targets.values
+        if more.Y.shape[1] != old_Y.shape[1]:
             raise ValueError(
-                f"y has {more.Y.shape[1]} target(s), but the model has {old.data.Y.shape[1]}."
+                f"y has {more.Y.shape[1]} target(s), but the model has {old_Y.shape[1]}."
             )
-        check_magnitude(np.vstack([old.data.Y, more.Y]))
-        with one_blas_thread():
-            posterior = old.with_rows(more, thread_count(self.n_threads))
-        if posterior.jitter > old.jitter:
-            warn_of_jitter(posterior.jitter)
-        self._adopt(posterior)
+        check_magnitude(np.vstack([old_Y, more.Y]))
+        with one_blas_thread(), stage_bar("Adding rows", verbose=bool(self.verbose)):
+            updated = old.with_rows(more, thread_count(self.n_threads))
+        if updated.jitter > old.jitter:
+            warn_of_jitter(updated.jitter)
+        self._adopt_targets(updated)
         return self
 
     @one_blas_thread()
@@ -277,11 +308,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             Where the deviation is 0, its gradient is given as 0.
         """
         points, threads = self._check_queries(X), thread_count(self.n_threads)
-        of_mean, of_std = queries.gradients(
-            self._posterior, points, threads, verbose=bool(self.verbose)
-        )
-        shape = (len(points), *self._target_shape, points.shape[1])
-        return of_mean.reshape(shape), np.moveaxis(self._for_each_target(of_std), 1, -1)
+        of_mean, of_std = self._targets.gradients(points, threads, verbose=bool(self.verbose))
+        return self._shaped(of_mean), self._shaped(of_std)
 
     @one_blas_thread()
     def sample_y(
@@ -309,25 +337,33 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         random, threads = check_random_state(random_state), thread_count(self.n_threads)
         if not self.__sklearn_is_fitted__():
             # A throw-away estimator records the features, so that this one stays unfitted.
-            points = check_features(GaussianProcessRegressor(), X, reset=True, accept_sparse=False)
-            kernel = convert_kernel(self.kernel, points.shape[1])[0] or Matern(nu=2.5)
+            blank = GaussianProcessRegressor(self.kernel)
+            points = blank._check_training(X)
+            given = convert_kernel(self.kernel, points.shape[1])[0]
+            kernel = blank._or_table_kernel(given, 1.0) or Matern(nu=2.5)
             return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
-        points, shape = self._check_queries(X), (*self._target_shape, n_samples)
-        kernel = self._posterior.hyperparameters.kernel
-        draws = queries.centred_draws(kernel, self._posterior, points, shape, random, threads)
+        points = self._check_queries(X)
+        draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
         return draws + self._means(points, threads)[..., np.newaxis]
 
     @one_blas_thread()
-    def loo_predict(self, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def loo_predict(
+        self, return_std: bool = False, *, relearn: bool = True
+    ) -> Floats | tuple[Floats, Floats]:
         """Predict each training observation from all the others.
 
-        The hyperparameters stay as they are, and β is estimated without the row. It costs one
-        factorisation with the exact method, and one pass over the rows with the others.
+        β is estimated without the row. At given hyperparameters, that costs one factorisation with
+        the exact method, and one pass over the rows with the others.
 
         Parameters
         ----------
         return_std : bool, default=False
             Whether to return the deviations too. They include `noise_` and the row's own noise.
+        relearn : bool, default=True
+            Hyperparameters that were learned from few rows flatter those rows. So with under 100
+            rows for each, they are learned five more times, with the estimator's parameters as they
+            are now, and each row is predicted with those that didn't see it. False keeps `kernel_`
+            and `noise_`.
 
         Returns
         -------
@@ -335,10 +371,17 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         std : ndarray of the shape of `y`, with `return_std`
         """
         self._check_fitted()
-        self._posterior.trend.require_no_sole_row(self._posterior.X)
-        mean, variance = self._posterior.leave_one_out(thread_count(self.n_threads))
-        mean = mean.reshape(len(mean), *self._target_shape)
-        return (mean, self._for_each_target(np.sqrt(variance))) if return_std else mean
+        readings, threads = self._posterior.data.readings, thread_count(self.n_threads)
+        self._posterior.trend.require_no_sole_row(readings.X)
+        if relearn and validation.is_flattered(len(readings), self._n_learned):
+            self._check_parameters()
+            with self._in_time():
+                data = readings.with_targets(self._targets.values)
+                mean, std = validation.leave_one_out(data, self._fit_afresh, threads)
+        else:
+            with stage_bar("Leaving rows out", verbose=bool(self.verbose)):
+                mean, std = self._targets.leave_one_out(threads)
+        return (self._shaped(mean), self._shaped(std)) if return_std else self._shaped(mean)
 
     def log_marginal_likelihood(
         self, theta: ArrayLike | None = None, eval_gradient: bool = False
@@ -358,7 +401,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         ----------
         theta : array-like, optional
             The logarithms of the free hyperparameters: those of `kernel_`, from left to right as
-            it prints, and then the noise, unless it is fixed. By default, the fitted ones.
+            it prints, and then the noise, unless it is fixed. If `kernel_` is a tuple, those of
+            each target in turn. By default, the fitted ones.
         eval_gradient : bool, default=False
             Whether to return the gradient with respect to `theta` too.
 
@@ -368,23 +412,123 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         gradient : ndarray of the shape of `theta`, with `eval_gradient`
         """
         self._check_fitted()
-        posterior, threads = self._posterior, thread_count(self.n_threads)
+        targets, threads = self._targets, thread_count(self.n_threads)
         if theta is None and not eval_gradient:
-            return posterior.log_likelihood
-        at = self._hyperparameters_at(theta)
-        if isinstance(posterior, ExactPosterior):
-            data, trend = posterior.data, posterior.trend
-            require_room(data, trend, at.kernel, threads, with_gradient=bool(eval_gradient))
-        with one_blas_thread():
-            if theta is not None:
-                posterior = posterior.with_hyperparameters(at, threads)
-                warn_of_jitter(posterior.jitter)
-            if eval_gradient:
-                return posterior.log_likelihood, posterior.log_likelihood_gradient(threads)
-        return posterior.log_likelihood
+            return targets.log_likelihood
+        first = self._posterior
+        if eval_gradient and first.method == "vecchia" and first.hyperparameters.kernel._encoding():
+            raise ValueError(
+                "method='vecchia' can't differentiate its likelihood by the kernel for tables. Use "
+                "method='exact' or 'inducing'."
+            )
+        fitted = [first.hyperparameters] if targets.is_shared else targets.hyperparameters
+        value, gradients, jitter = 0.0, [], 0.0
+        for at, (group, index) in zip(at_theta(fitted, theta), targets.places, strict=False):
+            posterior = group.posterior
+            if isinstance(posterior, ExactPosterior):
+                data, trend = posterior.data, posterior.trend
+                require_room(data, trend, at.kernel, threads, with_gradient=bool(eval_gradient))
+            with one_blas_thread():
+                if not targets.is_shared:
+                    posterior = group.alone(index, at, threads)
+                elif theta is not None:
+                    posterior = posterior.with_hyperparameters(at, threads)
+                value, jitter = value + posterior.log_likelihood, max(jitter, posterior.jitter)
+                if eval_gradient:
+                    gradients.append(posterior.log_likelihood_gradient(threads))
+        if theta is not None:
+            warn_of_jitter(jitter)
+        return (value, np.concatenate(gradients)) if eval_gradient else value
 
-    def _start(self, data: Observations, trend: Trend) -> tuple[Observations, Settings[Gaussian]]:
-        """Return the rows from which to learn, and the settings of the search on them."""
+    def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
+        def expanded(group: Group) -> Group:
+            """Let the exact posterior of some rows stand in for one that has no expansion."""
+            if isinstance(own := group.posterior, ExpandedPosterior):
+                return group
+            data = own.data[np.random.default_rng(0).permutation(len(own.data))[:_SUMMARY_ROWS]]
+            exact = ExactPosterior.given(data, own.trend.within(data), own.hyperparameters, threads)
+            return group._replace(posterior=exact)
+
+        expansions = Targets.of(map(expanded, self._targets.groups)).expansions()
+        return expansions, partial(self._targets.means, threads=threads, verbose=False)
+
+    def _fit_targets(self, data: Observations, trend: Trend) -> Targets:
+        """Fit the targets together, in groups or one by one: the cheapest way that is right."""
+        if isinstance(self.kernel, list | tuple) or np.ndim(self.noise):
+            singles = list(np.arange(data.Y.shape[1])[:, np.newaxis])
+            return Targets.of(self._fit_each(data, trend, singles, is_warm=False))
+        if data.Y.shape[1] == 1 or not self.optimize:
+            return Targets.sharing(self._fit_shared(data, trend, self.method))
+        if self.noise or data.row_noise.any() or not is_scale_free(self.kernel, data.X.shape[1]):
+            parts = alike_targets(data, trend, thread_count(self.n_threads))
+            return Targets.of(self._fit_each(data, trend, parts, is_warm=bool(self.warm_start)))
+        sizes = relative_sizes(data, trend)
+        data, trend = data.with_targets(data.Y / sizes), replace(trend, level=trend.level / sizes)
+        sites, distinct, settings = self._start(data, trend)
+        targets = Targets.of(
+            group._replace(scales=group.scales * sizes[group.columns])
+            for group in fit_groups(self.method, sites, distinct, trend, settings)
+        )
+        for group in targets.groups:
+            self._diagnose(group.posterior, settings)
+        return targets
+
+    def _fit_afresh(self, data: Observations) -> Targets:
+        """Fit some of the rows by the same method, with no memory of this fit."""
+        twin = self._copy_with(
+            method=self.method_,
+            warm_start=False,
+            optimize=True,
+            random_state=copy.deepcopy(self.random_state),
+        )
+        return twin._fit_targets(data, self._posterior.trend.levelled(data).within(data))
+
+    def _fit_each(
+        self, data: Observations, trend: Trend, parts: list[Indices], *, is_warm: bool
+    ) -> Iterator[Group]:
+        """Fit each part of the targets alone, with its own `kernel` and `noise` if it has them."""
+        n_targets, method = data.Y.shape[1], self.method
+        kernels = for_each_target("kernel", self.kernel, n_targets)
+        noises = for_each_target("noise", self.noise, n_targets)
+        earlier = self._targets.places if is_warm and self.__sklearn_is_fitted__() else []
+        for number, columns in enumerate(parts):
+            first = int(columns[0])
+            alone = self._copy_with(
+                kernel=kernels[first], noise=noises[first], warm_start=first < len(earlier)
+            )
+            if alone.warm_start:
+                alone._posterior = earlier[first][0].posterior
+            with share_of_time(1 / (len(parts) - number)):
+                posterior = alone._fit_shared(*select(data, trend, columns), method)
+            method = posterior.method
+            yield Group.unscaled(columns, posterior)
+        self._request = alone._request
+
+    def _fit_shared(self, data: Observations, trend: Trend, method: str) -> ConjugatePosterior:
+        sites, distinct, settings = self._start(data, trend)
+        posterior = fit_by(method, sites, distinct, trend, settings)
+        self._diagnose(posterior, settings)
+        return posterior
+
+    def _diagnose(self, posterior: ConjugatePosterior, settings: Settings[Gaussian]) -> None:
+        if settings.searches and self.kernel is not None:
+            warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, posterior.X)
+            warn_of_small_variance(posterior)
+
+    def _adopt_targets(self, targets: Targets) -> None:
+        first = targets.groups[0].posterior
+        learned: dict[str, Any] = {"noise_": first.hyperparameters.likelihood.noise}
+        if not targets.is_shared:
+            each = targets.hyperparameters
+            learned["kernel_"] = tuple(own.kernel for own in each)
+            learned["noise_"] = np.array([own.likelihood.noise for own in each])
+        value = targets.log_likelihood
+        self._adopt(first, _targets=targets, log_marginal_likelihood_value_=value, **learned)
+
+    def _start(
+        self, data: Observations, trend: Trend
+    ) -> tuple[Observations, Observations, Settings[Gaussian]]:
+        """Return the sites on which to condition, those from which to learn, and the settings."""
         n_features, optimize = data.X.shape[1], bool(self.optimize)
         kernel, white = convert_kernel(self.kernel, n_features)
         if self.noise is None and white is None and not optimize:
@@ -397,82 +541,65 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         distinct = data.without_copies() if learns_noise else data
         variance = trend.unexplained_variance(distinct)
         likelihood = Gaussian.starting(self.noise, white, variance)
-        prepared = prepare_kernel(kernel, distinct.X, variance=variance, optimize=optimize)
+        sites = pooled(data, likelihood.noise)
+        distinct = sites if distinct is data else pooled(distinct, likelihood.noise)
+        start = self._or_table_kernel(kernel, variance)
+        prepared = prepare_kernel(start, distinct.X, variance=variance, optimize=optimize)
         initial = Hyperparameters(prepared, likelihood)
         request = kernel, white, self.noise, optimize, n_features
         predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
-        return distinct, replace(
+        settings = replace(
             self._settings(initial, request, searches=optimize and initial.theta.size > 0),
             n_neighbors=int(self.n_neighbors),
             n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
         )
+        if prepared._encoding():
+            settings = learn_from_targets(distinct, trend, settings)
+        elif settings.searches:
+            settings = find_start(kernel, regression_pilot(distinct, trend, self.method, settings))
+        return sites, distinct, settings
 
     def _describe(
         self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
     ) -> Floats | tuple[Floats, Floats]:
         points = self._check_queries(X, return_std, return_cov)
-        posterior, threads = self._posterior, thread_count(self.n_threads)
-        noise = posterior.hyperparameters.likelihood.noise if with_noise else 0.0
+        targets, threads = self._targets, thread_count(self.n_threads)
         if return_cov:
-            covariance = queries.covariance(posterior, points, noise, threads)
-            return self._means(points, threads), self._for_each_target(covariance)
+            covariances = targets.covariances(points, threads, with_noise=with_noise)
+            return self._means(points, threads), self._shaped(covariances, axis=2)
         if not return_std:
             return self._means(points, threads)
-        means, variances = queries.means_and_variances(
-            posterior, points, threads, verbose=bool(self.verbose)
+        means, deviations = targets.means_and_deviations(
+            points, threads, with_noise=with_noise, verbose=bool(self.verbose)
         )
-        deviations = np.sqrt(variances + noise)
-        return means.reshape(len(points), *self._target_shape), self._for_each_target(deviations)
+        return self._shaped(means), self._shaped(deviations)
 
     def _means(self, X: NDArray[Any], threads: int) -> Floats:
-        means = queries.means(self._posterior, X, threads, verbose=bool(self.verbose))
-        return means.reshape(len(X), *self._target_shape)
+        return self._shaped(self._targets.means(X, threads, verbose=bool(self.verbose)))
 
-    def _for_each_target(self, shared: Floats) -> Floats:
-        """Repeat what the targets share along a last axis, if `y` had one."""
-        if not self._target_shape:
-            return shared
-        return np.repeat(shared[..., np.newaxis], self._target_shape[0], axis=-1)
+    def _shaped(self, result: Floats, axis: int = 1) -> Floats:
+        """Drop the targets' axis, unless `y` had one."""
+        return result if self._target_shape else result.squeeze(axis)
 
     def _get_state(self) -> Fields:
-        data, likelihood = self._posterior.data, self._posterior.hyperparameters.likelihood
         kernel, white, noise, optimize, _ = self._request
-        return super()._get_state() | {
-            "n_targets": data.Y.shape[1] if self._target_shape else None,
-            "targets": data.Y.reshape(len(data), *self._target_shape),
-            "row_noise": data.row_noise,
-            "noise": likelihood.noise,
-            "noise_bounds": _describe_interval(likelihood.noise_bounds),
-            "jitter": float(self._posterior.jitter),
-            "mean": self._posterior.trend.get_state(),
-            "request": {
-                "kernel": kernel and describe_kernel(kernel),
-                "white_noise": white
-                and {"level": float(white.level), "bounds": _describe_interval(white.bounds)},
-                "noise": None if noise is None else float(noise),
-                "optimize": optimize,
-            },
+        request = {
+            "kernel": kernel and describe_kernel(kernel),
+            "white_noise": white
+            and {"level": float(white.level), "bounds": describe_interval(white.bounds)},
+            "noise": None if noise is None else float(noise),
+            "optimize": optimize,
         }
+        fitted = describe_targets(self._targets, self._target_shape)
+        return super()._get_state() | fitted | {"request": request, "n_learned": self._n_learned}
 
     def _set_state(self, state: Record) -> None:
-        self.n_features_in_ = n_features = state.n_features()
+        self.n_features_in_ = state.n_features()
         self._target_shape = state.target_axis()
-        X = state.rows("points", n_features)
-        Y = state.floats("targets", (len(X), *self._target_shape)).reshape(len(X), -1)
-        data = Observations(X, Y, state.floats("row_noise", (len(X),), low=0))
-        noise, bounds = state.number("noise", low=0), _restore_interval(state, "noise_bounds")
-        state.require(noise or not bounds, "noise", "above 0 if it has bounds")
-        kernel = restore_kernel(state.record("kernel"), n_features)
-        shared = (
-            data,
-            Trend.from_state(state.record("mean"), data),
-            Hyperparameters(kernel, Gaussian(noise, bounds)),
-            state.number("log_marginal_likelihood", finite=False),
-            state.number("jitter", low=0),
-        )
-        kind = _POSTERIORS[state.text("method", _POSTERIORS)]
-        self._adopt(kind.from_state(state.record("posterior"), shared), noise_=noise)
-        self._request = (*_restore_request(state.record("request")), n_features)
+        self._n_learned = state.integer("n_learned")
+        self._adopt_targets(restore_targets(state))
+        self._restore_encoding(state)
+        self._request = (*_restore_request(state.record("request")), self.n_features_in_)
 
 
 def _restore_request(request: Record) -> tuple[Any, ...]:
@@ -480,18 +607,6 @@ def _restore_request(request: Record) -> tuple[Any, ...]:
     white = None
     if request.has("white_noise"):
         fields = request.record("white_noise")
-        white = WhiteNoise(fields.number("level", low=0), _restore_interval(fields, "bounds"))
+        white = WhiteNoise(fields.number("level", low=0), restore_interval(fields, "bounds"))
     noise = request.number("noise", low=0) if request.has("noise") else None
     return kernel, white, noise, request.boolean("optimize")
-
-
-def _describe_interval(interval: tuple[float, float] | None) -> list[float] | None:
-    return None if interval is None else [float(end) for end in interval]
-
-
-def _restore_interval(record: Record, name: str) -> tuple[float, float] | None:
-    if not record.has(name):
-        return None
-    ends = record.sequence(name, 2)
-    low = ends.number("0", low=0)
-    return low, ends.number("1", low=low, finite=False)

@@ -11,11 +11,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from gramian._checks.errors import warn
-from gramian._optimise import Maximiser, Objective, Options, Stop, Summary, maximise
+from gramian._optimise import Maximiser, Objective, Options, Prior, Stop, Summary, maximise
 from gramian._runtime.types import Floats
 from gramian.gp._likelihoods import Likelihood
 from gramian.kernels import Kernel
-from gramian.kernels._theta import get_theta, theta_bounds, with_theta
+from gramian.kernels._theta import get_theta, theta_bounds, theta_steps, with_theta
 
 AnyLikelihood = TypeVar("AnyLikelihood", bound=Likelihood)
 
@@ -36,6 +36,10 @@ class Hyperparameters(Generic[AnyLikelihood]):
         """Of θ, as rows of (low, high)."""
         return np.vstack([theta_bounds(self.kernel), self.likelihood.bounds])
 
+    def safe_steps(self, X: Floats) -> Floats:
+        """Return how far each entry of θ can move without leaving a peak of the likelihood."""
+        return np.append(theta_steps(self.kernel, X), np.ones_like(self.likelihood.theta))
+
     def at(self, theta: Floats) -> Self:
         """Return these hyperparameters with the free ones taken from `theta`."""
         of_kernel, of_likelihood = np.split(theta, [len(theta) - len(self.likelihood.theta)])
@@ -48,6 +52,7 @@ class Settings(Generic[AnyLikelihood]):
 
     The search starts from `previous`, an earlier fit's θ, or else from `initial`. `seed` decides
     orderings and subsets, and `random_state` the restarts. A trial needs only a rough result.
+    The `prior` holds in every stage, and `steps` are the safe first steps in θ.
     """
 
     initial: Hyperparameters[AnyLikelihood]
@@ -62,6 +67,9 @@ class Settings(Generic[AnyLikelihood]):
     n_neighbors: int = 0  # of a term of Vecchia's likelihood
     n_prediction_neighbors: int = 0
     is_trial: bool = False
+    earlier: tuple[Kernel, int] | None = None  # the kernel and row count of a warm start
+    prior: Prior | None = None
+    steps: Floats | float = 1.0
 
     def continuing(self, theta: Floats) -> Self:
         """Return the settings of a search that goes on from `theta` alone."""
@@ -73,7 +81,8 @@ class Stage(NamedTuple):
 
     Left to itself, a small subset switches weak features off, by length scales so long that the
     gradient vanishes and more rows can't bring them back. So it `has_prior`: the kernel's θ is unit
-    normal about its start. A `shortcut` is a quicker way to the same maximum, which may fail.
+    normal about its start. A `shortcut` is a quicker way to the same maximum, which may fail. An
+    evaluation has `growth` times the cost of one in the stage before.
     """
 
     subset: str
@@ -81,6 +90,7 @@ class Stage(NamedTuple):
     maximiser: Maximiser
     has_prior: bool = False
     shortcut: tuple[Objective, Maximiser] | None = None
+    growth: float = 1.0
 
 
 def search(
@@ -93,7 +103,7 @@ def search(
     """
     initial = settings.initial
     theta = initial.theta if settings.previous is None else settings.previous
-    best = start = Summary.start(theta, initial.bounds)
+    best = start = Summary.start(theta, initial.bounds, settings.steps)
     for stage in warm_ups:
         try:
             best = _run(stage, best, settings, n_restarts=0)
@@ -114,10 +124,12 @@ def _run(stage: Stage, start: Summary, settings: Settings[Any], *, n_restarts: i
     options = Options(
         settings.initial.bounds,
         random_state=settings.random_state,
+        prior=settings.prior,
         n_with_prior=len(get_theta(settings.initial.kernel)) if stage.has_prior else 0,
         title=f"Hyperparameters on {stage.subset}",
         verbose=settings.verbose,
     )
+    start = start._replace(seconds=stage.growth * start.seconds)
     if stage.shortcut:
         with suppress(np.linalg.LinAlgError, FloatingPointError):
             start = maximise(*stage.shortcut, start, options)

@@ -13,13 +13,14 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gramian._checks import rules
 from gramian._checks.arrays import MatrixLike, check_pair, check_points, check_vectors
+from gramian._checks.frames import as_frame
 from gramian._checks.points import Matrix, row_chunks
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
@@ -29,6 +30,7 @@ from gramian._state.identity import public
 from gramian._state.migrations import VERSION, migrate
 from gramian._state.records import Fields, Record
 from gramian._state.released_pickles.documents import kernel_document
+from gramian._tables.encoding import Encoding
 from gramian.kernels._parameters import (
     COLUMNS,
     Declaration,
@@ -105,6 +107,8 @@ class Kernel(abc.ABC):
 
     # Without this, ``array * kernel`` would be an array of kernels.
     __array_ufunc__ = None
+    # Those of the columns that it was fitted to, for `str`. They are no part of its value.
+    _names: ClassVar[Sequence[str]] = ()
 
     def __post_init__(self) -> None:
         for name, declaration in self._declarations().items():
@@ -135,7 +139,7 @@ class Kernel(abc.ABC):
         array([[3.],
                [7.]])
         """
-        rows, columns = check_pair(X, Y)
+        rows, columns = check_pair(self._encoded(X), self._encoded(Y))
         n, m = rows.shape[0], (rows if columns is None else columns).shape[0]
         threads = thread_count()
         packed = sum(self._packed_bytes(Z, threads) for Z in (rows, columns) if Z is not None)
@@ -169,7 +173,7 @@ class Kernel(abc.ABC):
         array([ 5., 25.])
         """
         # The work is linear, and estimators call this whatever their n_threads.
-        return _core.diagonal(self._bind(check_points(X, "X"), 1)(None), threads=1)
+        return _core.diagonal(self._bind(check_points(self._encoded(X), "X"), 1)(None), threads=1)
 
     def matvec(self, X: MatrixLike, Y: "MatrixLike | None", v: ArrayLike) -> NDArray[np.float64]:
         """Compute ``k(X, Y) @ v`` without storing the Gram matrix.
@@ -190,7 +194,7 @@ class Kernel(abc.ABC):
         >>> Linear().matvec([[1, 2], [3, 4]], [[1, 0], [0, 1]], [10, 1])
         array([12., 34.])
         """
-        queries, others = check_pair(X, Y)
+        queries, others = check_pair(self._encoded(X), self._encoded(Y))
         centres = queries if others is None else others
         vectors = check_vectors(v, centres.shape[0])
         weights = np.ascontiguousarray(np.atleast_2d(vectors.T), dtype=np.float64)
@@ -230,12 +234,20 @@ class Kernel(abc.ABC):
         return params
 
     def __repr__(self) -> str:
-        given = {name: v for name, v in self.get_params(deep=False).items() if v not in (None, ())}
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in given.items())})"
+        return _call_repr(self, self.get_params(deep=False))
 
     def __str__(self) -> str:
         # Learned values have 17 digits, which `repr` keeps so that it can be evaluated.
-        return _DECIMAL.sub(lambda number: repr(float(f"{float(number[0]):.4g}")), repr(self))
+        text = repr(self)
+        for leaf in self._leaves() if self._names else ():
+            text = text.replace(repr(leaf), leaf._named_repr(self._names), 1)
+        return _DECIMAL.sub(lambda number: repr(float(f"{float(number[0]):.4g}")), text)
+
+    def _with_names(self, names: Sequence[str]) -> Self:
+        """Return an equal kernel that prints these names for its columns."""
+        named = object.__new__(type(self))
+        named.__dict__.update(vars(self), _names=tuple(names))
+        return named
 
     def __add__(self, other: "Kernel") -> "Kernel":
         if isinstance(other, Kernel):
@@ -371,6 +383,15 @@ class Kernel(abc.ABC):
 
     # Values
 
+    def _encoding(self) -> Encoding | None:
+        """Return the encoding whose codes are its points, if it is a kernel on a table."""
+        return None
+
+    def _encoded(self, X: Any) -> Any:
+        """Return a frame as its codes, if it is a kernel on a table. Arrays are points already."""
+        encoding = None if as_frame(X) is None else self._encoding()
+        return X if encoding is None else encoding.encode(X)
+
     @abc.abstractmethod
     def _check_width(self, n_features: int) -> None:
         """Refuse points of this many features, unless the parameters suit them."""
@@ -430,6 +451,10 @@ class Kernel(abc.ABC):
         """Give an amplitude to each term that has none, so that the terms share `variance`."""
         return self if self._has_amplitude() else variance / self._typical_variance(X) * self
 
+    def _scaled(self, factor: float) -> "Kernel":
+        """Return a multiple of the kernel, through the amplitudes that it has."""
+        return factor * self
+
     def _with_fixed_amplitude(self) -> "Kernel":
         """Fix the constants that scale the whole kernel. Those of a sum still weigh its terms."""
         return self
@@ -460,6 +485,16 @@ class ElementaryKernel(Kernel):
         if dims := self.active_dims:
             self._check_counts(len(dims), f"active_dims selects {len(dims)}")
 
+    def _named_repr(self, names: Sequence[str]) -> str:
+        """Return `repr`, with the names of the columns in place of their positions."""
+        own = tuple(np.array(names, object)[self._columns()]) if self._factorise()[1] else ()
+        params = self.get_params(deep=False)
+        params["active_dims"] = self.active_dims and own
+        for name in self._hyperparameters():
+            if isinstance(params[name], tuple):
+                params[name] = dict(zip(own, params[name], strict=True))
+        return _call_repr(self, params)
+
     def _hyperparameters(self) -> dict[str, Declaration]:
         return {name: each for name, each in self._declarations().items() if each.is_learned}
 
@@ -481,6 +516,16 @@ class ElementaryKernel(Kernel):
     def _ranges(self, X: Floats, variance: float) -> dict[str, Range]:
         """Return the start and the limits of each hyperparameter whose size the data suggest."""
         del X, variance
+        return {}
+
+    def _other_lengths(self, X: Floats) -> list[Any]:
+        """Return the values from which an omitted length scale might start instead."""
+        del X
+        return []
+
+    def _safe_steps(self, X: Floats) -> dict[str, Floats]:
+        """Return the width of the likelihood's peaks in each logarithm, where it is below 1."""
+        del X
         return {}
 
     def _with_limits(self, X: Floats, variance: float) -> Kernel:
@@ -592,6 +637,9 @@ class Constant(ElementaryKernel):
     def _has_amplitude(self) -> bool:
         return True
 
+    def _scaled(self, factor: float) -> Kernel:
+        return self._replace(value=factor * self.value)
+
     def _with_fixed_amplitude(self) -> Kernel:
         return self._replace(fixed=("value",))
 
@@ -629,6 +677,12 @@ class CompositeKernel(Kernel):
 
     def _terms(self, labels: Iterator[_Label]) -> list[list[_Label]]:
         return [term for each in self._parts() for term in each._terms(labels)]
+
+    def _encoding(self) -> Encoding | None:
+        found = [encoding for each in self._parts() if (encoding := each._encoding())]
+        if any(other != found[0] for other in found):
+            raise ValueError("Kernels that were fitted to different tables can't be combined.")
+        return found[0] if found else None
 
     def _is_mercer(self) -> bool:
         return all(each._is_mercer() for each in self._parts())
@@ -699,6 +753,9 @@ class Sum(CompositeKernel):
 
     def _with_amplitudes(self, X: Floats, variance: float) -> Kernel:
         return self._map(lambda term: term._with_amplitudes(X, variance / 2))
+
+    def _scaled(self, factor: float) -> Kernel:
+        return self._map(lambda term: term._scaled(factor))
 
     def _with_limits(self, X: Floats, variance: float) -> Kernel:
         return self._map(lambda term: term._with_limits(X, variance))
@@ -799,6 +856,11 @@ class Product(CompositeKernel):
     def _has_amplitude(self) -> bool:
         return any(factor._has_amplitude() for factor in self._parts())
 
+    def _scaled(self, factor: float) -> Kernel:
+        if self.k2._has_amplitude() and not isinstance(self.k1, Constant):
+            return Product(self.k1, self.k2._scaled(factor))
+        return Product(self.k1._scaled(factor), self.k2)
+
     def _with_fixed_amplitude(self) -> Kernel:
         return self._map(lambda factor: factor._with_fixed_amplitude())
 
@@ -813,6 +875,11 @@ def _join(
     operation: Callable[[_core.Gram, _core.Gram], _core.Gram], parts: list[BoundKernel]
 ) -> BoundKernel:
     return lambda Y: functools.reduce(operation, [part(Y) for part in parts])
+
+
+def _call_repr(kernel: Kernel, params: Mapping[str, Any]) -> str:
+    given = (f"{name}={value!r}" for name, value in params.items() if value not in (None, ()))
+    return f"{type(kernel).__name__}({', '.join(given)})"
 
 
 def _bracket(kernel: Kernel, needs_brackets: type | tuple[type, ...]) -> str:

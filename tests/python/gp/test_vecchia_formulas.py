@@ -8,7 +8,7 @@ from gramian import GaussianProcessRegressor
 from gramian.gp._vecchia.evidence import Evidence
 from gramian.gp._vecchia.neighbours import Metric, Neighbours
 from gramian.kernels import RBF, Constant, Linear, Matern, Periodic
-from tests.python.gp.regression_oracle import central_differences, waves
+from tests.python.gp.regression_oracle import central_differences, one_matern, waves
 from tests.python.gp.test_derivatives import KERNELS
 
 KERNEL = 2 * Matern([1.0, 2.0, 1.5], nu=2.5) + 0.3 * Linear(active_dims=[1])
@@ -49,7 +49,7 @@ def test_with_every_predecessor_everything_is_exact(n, mean, n_targets):
 def test_with_every_predecessor_the_same_hyperparameters_are_learned():
     X, y = waves(60)
     ours, exact = (
-        GaussianProcessRegressor(method=method, n_neighbors=60).fit(X, y)
+        GaussianProcessRegressor(one_matern(X), method=method, n_neighbors=60).fit(X, y)
         for method in ("vecchia", "exact")
     )
     best = exact.log_marginal_likelihood_value_
@@ -72,7 +72,8 @@ def test_every_kernel_has_the_exact_likelihood_and_gradient(kernel):
 def test_the_gradient_with_few_neighbours_matches_differences(kernel):
     X, y = waves(150, n_targets=2)
     model = GaussianProcessRegressor(kernel, mean="linear", method="vecchia", n_neighbors=6)
-    theta = 0.3 * np.cos(np.arange(len(model.fit(X, y)._posterior.hyperparameters.theta)))
+    n_free = sum(len(each.theta) for each in model.fit(X, y)._targets.hyperparameters)
+    theta = 0.3 * np.cos(np.arange(n_free))
     gradient = model.log_marginal_likelihood(theta, eval_gradient=True)[1]
     assert_allclose(gradient, central_differences(model.log_marginal_likelihood, theta), atol=1e-6)
 

@@ -144,6 +144,9 @@ SAVED = CASES | {
     "gp_regressor_composed": lambda: Regressor(
         RBF(active_dims=[0, 1]) * Periodic(period=3, fixed=["period"]) + Linear()
     ).fit(X, Y),
+    "gp_regressor_pooled_groups": lambda: Regressor(RBF()).fit(
+        np.vstack([X, X]), np.vstack([TWO_Y, TWO_Y + TWO_Y[::-1] * [0.02, 1]]) * [1, 100]
+    ),
     "gp_regressor_vecchia_updated": lambda: (
         Regressor(mean="linear", method="vecchia", n_neighbors=4)
         .fit(X, TWO_Y, noise=_WEIGHTS / 100)
@@ -163,6 +166,8 @@ SAVED = CASES | {
     "gp_classifier_inducing_learned": lambda: Classifier(
         RBF(), "logistic", method="inducing", n_inducing=5
     ).fit(X, BINARY),
+    "gp_regressor_table": lambda: Regressor().fit(FRAME.mask(FRAME > 0.9), Y),
+    "table_encoder": lambda: gramian.TableEncoder().fit(FRAME.mask(FRAME > 0.9)),
     "kernel_ridge_linear": lambda: KernelRidge().fit(FRAME, Y, _WEIGHTS),
     "kernel_ridge_cosine": lambda: KernelRidge(kernel="cosine", solver="cg").fit(SPARSE, Y),
     "kernel_ridge_power": lambda: KernelRidge(kernel="poly", degree=1.5, coef0=2).fit(X, Y),
