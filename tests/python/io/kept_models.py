@@ -302,7 +302,7 @@ def _of_its_own_methods(model):
     if isinstance(model, Regressor):
         found["predict_std"] = model.predict(queries, return_std=True)[1]
         found["predict_gradient"] = model.predict_gradient(queries)
-        found["loo_predict"] = model.loo_predict(return_std=True)
+        found["loo_predict"] = model.loo_predict(return_std=True, relearn=False)
         more = rows_for(model, MORE)
         found["updated"] = model.update(more, model.predict(more) + 0.1).predict(queries, True)
     return found
