@@ -43,6 +43,12 @@ def read_training(
             raise
     record_columns(estimator, X, len(table), reset=True)
     encoding = Encoding.of(table)
+    if kernel is None and not any(column.varies for column in encoding.columns):
+        raise InputError(
+            f"X has no column to learn from: each of {[cells.name for cells in table]} is "
+            "constant, empty, or text that differs in every row. Add a column of numbers, dates "
+            "or repeated levels."
+        )
     return encoding.codes(table), encoding
 
 

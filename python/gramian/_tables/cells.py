@@ -20,26 +20,28 @@ from gramian._checks.points import is_sparse
 
 _DAY = dt.timedelta(days=1)
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")
 
 
 class Cells(NamedTuple):
     """One column. `values` are those of the rows that are not missing.
 
     Text is an array of objects. The other kinds are floats: a "number" itself, a "date" in days
-    since 1970, a "duration" in days, and a "time" in hours since midnight.
+    since 1970, a "duration" in days, and a "time" in hours since midnight. Text `is_categorical`
+    if its type says so.
     """
 
     name: str
     kind: str
     values: NDArray[Any]
     is_missing: NDArray[np.bool_]
+    is_categorical: bool = False
 
     def with_dates_parsed(self) -> Cells:
         """Read text as dates if all of it is in ISO 8601, which is how a CSV file leaves them."""
         if self.kind == "text" and all(map(_ISO_DATE.match, self.values)):
             with suppress(ValueError):
-                days = [_measure(dt.datetime.fromisoformat(text))[1] for text in self.values]
+                days = [_measure(parse_date(text))[1] for text in self.values]
                 return self._replace(kind="date", values=np.array(days, np.float64))
         return self
 
@@ -56,6 +58,11 @@ def read_cells(X: Any) -> list[Cells]:
     array = _as_array(X)
     check_one_point_per_row(array.shape, "X")
     return [_of_vector(f"x{position}", column) for position, column in enumerate(array.T)]
+
+
+def parse_date(text: str) -> dt.datetime:
+    """Read ISO 8601, or raise a ValueError. A month stands for its first day."""
+    return dt.datetime.fromisoformat(f"{text}-01" if len(text) == len("yyyy-mm") else text)
 
 
 def as_dates(days: NDArray[Any]) -> NDArray[Any]:
@@ -78,7 +85,7 @@ def _of_series(name: str, series: nw.Series[Any]) -> Cells:
         cells = _of_vector(name, present.to_numpy())
     elif series.dtype in (nw.Categorical, nw.Enum):  # even if its levels are numbers
         labels = np.array(list(map(_label, present.to_list())), object)
-        return Cells(name, "text", labels, is_missing)
+        return Cells(name, "text", labels, is_missing, is_categorical=True)
     else:
         cells = _of_vector(name, np.fromiter(present.to_list(), object, len(present)))
     is_missing = is_missing.copy()

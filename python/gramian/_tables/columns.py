@@ -21,12 +21,14 @@ from gramian._checks.errors import InputError
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record, floats
 from gramian._tables.cells import Cells, as_dates
+from gramian._tables.unparsed import refuse_unparsed
 
 _FEWEST_PIECES, _MOST_PIECES, _PIECES_PER_TABLE = 4, 24, 600
 _MOST_SKEWNESS, _MOST_KURTOSIS = 1.0, 6.0
 _FURTHEST = 8.0  # A stray cell lies no further out than one at 1,500 deviations.
 _LINEAR_SHARE = 0.25  # of an effect's variance. The rest is a random walk over the knots.
-_FEW_LEVELS, _MOST_LEVELS = 32, 256
+_RECENT_SHARE = 1 / 3  # of the dates' span, whose mean slope a forecast keeps
+_FEW_LEVELS, _MOST_LEVELS, _FEWEST_NAMES = 32, 256, 10
 _CYCLES = {"day": (1.0, 4), "week": (7.0, 3), "year": (365.2425, 6)}  # days, and harmonics
 _CYCLE_DETAIL = 8
 _KINDS = ("number", "date", "duration", "time", "empty")
@@ -101,6 +103,11 @@ class Quantity:
         return not self.has_blanks
 
     @property
+    def varies(self) -> bool:
+        """Whether it tells any training rows apart."""
+        return self.has_slope or self.has_blanks
+
+    @property
     def has_slope(self) -> bool:
         return len(self.knots) > 1
 
@@ -137,17 +144,42 @@ class Quantity:
         return np.vstack([self._position(codes), *self._flags(codes)])
 
     def basis(self, codes: Floats) -> Floats:
-        starts, ends, slopes, means = self._ramps
-        ramps = slopes * (np.clip(codes, starts, ends) - starts) - means
-        line = math.sqrt(_LINEAR_SHARE) * self._position(codes)
-        return np.vstack([line, ramps, *self._flags(codes)])
+        if self._drifts:
+            inside, ahead, slopes = self._drift(codes)
+            effects = self._effects(inside) + slopes * self._span * np.arcsinh(ahead)
+        else:
+            effects = self._effects(codes)
+        return np.vstack([effects, *self._flags(codes)])
 
     def basis_slopes(self, codes: Floats) -> Floats:
         starts, ends, slopes, _ = self._ramps
         ramps = slopes * ((starts <= codes) & (codes < ends))
-        line = math.sqrt(_LINEAR_SHARE) * self._position_slope(codes)
-        flags = map(np.zeros_like, self._flags(codes))
-        return np.vstack([line, ramps, *flags])
+        effects = np.vstack([math.sqrt(_LINEAR_SHARE) * self._position_slope(codes), ramps])
+        if self._drifts:
+            _, ahead, slopes = self._drift(codes)
+            effects = np.where(ahead == 0, effects, slopes / np.hypot(1, ahead))
+        return np.vstack([effects, *map(np.zeros_like, self._flags(codes))])
+
+    def _effects(self, codes: Floats) -> Floats:
+        starts, ends, slopes, means = self._ramps
+        ramps = slopes * (np.clip(codes, starts, ends) - starts) - means
+        return np.vstack([math.sqrt(_LINEAR_SHARE) * self._position(codes), ramps])
+
+    @property
+    def _drifts(self) -> bool:
+        """Whether an effect keeps its trend past the training values, as a forecast must."""
+        return self.kind == "date" and self.has_slope
+
+    @property
+    def _span(self) -> float:
+        return self.knots[-1] - self.knots[0]
+
+    def _drift(self, codes: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return each code's nearest within the knots, the spans past it, and the recent slopes."""
+        inside = np.clip(codes, self.knots[0], self.knots[-1])
+        window = np.copysign(_RECENT_SHARE * self._span, codes - inside)
+        slopes = (self._effects(inside) - self._effects(inside - window)) / window
+        return inside, (codes - inside) / self._span, slopes
 
     @cached_property
     def _ramps(self) -> Floats:
@@ -232,8 +264,10 @@ class Category:
     @classmethod
     def of(cls, cells: Cells) -> Self:
         """Keep the commonest levels. Among many, one that is seen once is most likely a name."""
+        refuse_unparsed(cells)
         counts = Counter([*cells.labels(), *[None] * int(cells.is_missing.sum())])
-        least = 1 if len(counts) <= _FEW_LEVELS else 2
+        are_names = len(counts) == len(cells.is_missing) >= _FEWEST_NAMES
+        least = 2 if are_names or len(counts) > _FEW_LEVELS else 1
         ranked = sorted(counts, key=lambda level: (-counts[level], level is None, level))
         kept = [level for level in ranked[:_MOST_LEVELS] if counts[level] >= least]
         kept.sort(key=lambda level: (level is None, level))
@@ -251,6 +285,11 @@ class Category:
     def get_state(self) -> Fields:
         levels, shares = [*self.levels], floats(self.shares)
         return {"name": self.name, "kind": self.kind, "levels": levels, "shares": shares}
+
+    @property
+    def varies(self) -> bool:
+        """Whether it tells any groups of training rows apart."""
+        return any(share < 1 for share in self.shares)
 
     def aspects(self) -> list[Aspect]:
         return [self]

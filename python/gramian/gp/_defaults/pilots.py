@@ -73,7 +73,12 @@ class Pilot(abc.ABC):
 
     @functools.cached_property
     def terms(self) -> Terms:
-        return Terms(spreads_of(self.X), self.variance)
+        return Terms(spreads_of(self.X), self.columns, self.variance)
+
+    @functools.cached_property
+    def columns(self) -> list[int]:
+        """The positions of those that vary, or else of the first. No others sway a choice."""
+        return np.flatnonzero(np.ptp(self.X, axis=0)).tolist() or [0]
 
     def prepared(self, kernel: Kernel) -> Kernel:
         """Return `kernel` with the limits that the data set."""
@@ -234,7 +239,7 @@ def regression_pilot(
     """
     if method == "exact":  # A fit that has no room is refused before any time is spent on it.
         require_room(data, trend, settings.initial.kernel, settings.threads, with_gradient=True)
-    n_rows, n_columns = data.X.shape
+    n_rows, n_columns = len(data), np.count_nonzero(np.ptp(data.X, axis=0))
     suits_neighbours = n_columns <= _FEW_COLUMNS or method == "vecchia" or n_rows > _MANY_ROWS
     is_local = n_rows > _SAMPLE_ROWS and method != "inducing" and suits_neighbours
     kind = VecchiaPilot if is_local else ExactPilot

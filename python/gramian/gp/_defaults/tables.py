@@ -46,8 +46,9 @@ _DAMPING = 0.8
 
 def is_table(encoding: Encoding) -> bool:
     """Tell a table from a series or a map, which has a few columns of complete measurements."""
-    columns = encoding.columns
-    return len(columns) > _MOST_PLAIN_COLUMNS or not all(each.is_plain for each in columns)
+    columns = [each for each in encoding.columns if each.varies]
+    is_wide = len(columns) > _MOST_PLAIN_COLUMNS and any(each.kind != "number" for each in columns)
+    return is_wide or not all(each.is_plain for each in columns)
 
 
 def table_kernel(encoding: Encoding, variance: float, *, with_offset: bool = False) -> Kernel:
