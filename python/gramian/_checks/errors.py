@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeAlias
 
-_PACKAGE = str(Path(__file__).parents[1])
+# A warning at the end of one of our context managers comes through contextlib.
+_NOT_THE_USERS = str(Path(__file__).parents[1]), contextlib.__file__
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,6 @@ class InputTypeError(InputError, TypeError):
 def warn(category: type[Warning], *parts: Part) -> None:
     """Warn with a `Message`, at the line outside this package that led here."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
         frame, level = frame.f_back, level + 1
     warnings.warn(category(Message(*parts)), stacklevel=level)

@@ -54,9 +54,11 @@ class Summary:
     components : dict of Kernel to float
         Each term of ``kernel_``, and its share of the sum of the terms' variances. Targets that
         have kernels of their own each have an equal part.
+    components_by_target : list of dict of Kernel to float
+        The same for each target alone, in the order of `y`. A classifier has one dict.
     columns : dict of str to float
         Each column, and its share of the squared changes that shuffling one column makes. That
-        counts its interactions too. Both dicts start with the largest share.
+        counts its interactions too. All the dicts start with the largest share.
     """
 
     _names: Sequence[str]
@@ -69,7 +71,13 @@ class Summary:
     @cached_property
     def components(self) -> dict[Kernel, float]:
         """Each term's share."""
-        return _in_order(pair for each in self._expansions for pair in self._term_shares(each))
+        targets = self.components_by_target
+        return _in_order((k, share / len(targets)) for own in targets for k, share in own.items())
+
+    @cached_property
+    def components_by_target(self) -> list[dict[Kernel, float]]:
+        """Each term's share of its own target."""
+        return [_in_order(self._term_shares(each)) for each in self._expansions]
 
     @cached_property
     def columns(self) -> dict[str, float]:
@@ -103,11 +111,10 @@ class Summary:
         return Effect(values, self._mean(points).reshape(len(grid), len(rows), -1).mean(axis=1))
 
     def __repr__(self) -> str:
-        lines = ["Components"]
-        for term, share in self.components.items():
-            factors = [each._with_names(self._names) for each in term._factorise()[1] or [term]]
-            name = textwrap.shorten(" * ".join(map(str, factors)), _NAME_WIDTH, placeholder=" ...")
-            lines.append(f"{share:8.1%}  {name}")
+        lines, targets = [], self.components_by_target
+        for target, components in enumerate(targets):
+            lines.append(f"Components of target {target}" if len(targets) > 1 else "Components")
+            lines += [f"{share:8.1%}  {_short_name(term)}" for term, share in components.items()]
         lines += ["Columns", *(f"{share:8.1%}  {name}" for name, share in self.columns.items())]
         return "\n".join(lines)
 
@@ -126,7 +133,7 @@ class Summary:
         terms = [functools.reduce(operator.mul, each)._with_names(self._names) for each in products]
         parts = [Expansion(term, centres, weights)(self._sample, self._threads) for term in terms]
         shares = _shares([np.var(part - part[0], axis=0) for part in parts])
-        return zip(terms, shares / len(self._expansions), strict=True)
+        return zip(terms, shares, strict=True)
 
     def _position(self, column: str | int) -> int:
         if isinstance(column, str) and column in self._names:
@@ -134,6 +141,11 @@ class Summary:
         if isinstance(column, Integral) and 0 <= int(column) < len(self._names):
             return int(column)
         raise InputError(f"column must be one of {self._names}, or its position; got {column!r}.")
+
+
+def _short_name(term: Kernel) -> str:
+    factors = term._factorise()[1] or [term]
+    return textwrap.shorten(" * ".join(map(str, factors)), _NAME_WIDTH, placeholder=" ...")
 
 
 def _with_column(points: Floats, position: int, values: Floats) -> Floats:

@@ -14,6 +14,7 @@ from gramian._runtime.types import Floats
 from gramian._tables.cells import Cells, read_cells
 from gramian._tables.encoding import Encoding
 from gramian.kernels import Kernel
+from gramian.kernels._base import check_column_order
 
 
 def encoding_of(kernel: object) -> Encoding | None:
@@ -31,6 +32,7 @@ def read_training(
 
     A kernel on a table brings its encoding. Any other that is given takes numbers and dates alone.
     """
+    check_column_order(kernel, X)
     if encoding := encoding_of(kernel):
         points = encoding.encode(X)
         record_columns(estimator, X, points.shape[1], reset=True)
@@ -61,19 +63,27 @@ def read_queries(estimator: object, X: Any, encoding: Encoding | None) -> NDArra
     return encoding.codes(table)
 
 
-def read_with_gaps(estimator: object, X: Any, training: Floats) -> NDArray[Any]:
-    """Return numeric queries, in which a missing cell is the median of the `training` points."""
+def read_with_gaps(
+    estimator: object, X: Any, training: Floats
+) -> tuple[NDArray[Any], Floats | None]:
+    """Return numeric queries and, if cells are missing, what stands for those in each column.
+
+    That is the median of the `training` points, or the next number that no known cell equals.
+    """
     try:
-        return read_queries(estimator, X, None)
+        return read_queries(estimator, X, None), None
     except InputError:
         table = read_cells(X)
         if any(cells.kind != "number" for cells in table):
             raise
     record_columns(estimator, X, len(table), reset=False)
-    points = np.tile(np.median(training, axis=0), (len(table[0].is_missing), 1))
-    for column, cells in zip(points.T, table, strict=True):
-        column[~cells.is_missing] = cells.values
-    return points
+    blanks, points = np.median(training, axis=0), np.empty((len(table[0].is_missing), len(table)))
+    for column, cells in enumerate(table):
+        while blanks[column] in cells.values:
+            blanks[column] = np.nextafter(blanks[column], np.inf)
+        points[:, column] = blanks[column]
+        points[~cells.is_missing, column] = cells.values
+    return points, blanks
 
 
 def _measurements(X: Any) -> list[Cells]:

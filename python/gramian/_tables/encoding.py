@@ -65,6 +65,20 @@ class Encoding:
         """The step in each aspect's code that moves its features by about 1."""
         return np.array([aspect.unit for aspect in self.aspects])
 
+    def blanks(self, *, seen: bool) -> Floats:
+        """Return the code of a missing number in the columns that had some, or else had none.
+
+        The other columns get NaN, which equals no code.
+        """
+        return np.array(
+            [
+                each.blank
+                if isinstance(each, Quantity) and each.kind != "empty" and each.has_blanks == seen
+                else np.nan
+                for each in self.columns
+            ]
+        )
+
     def encode(self, X: Any) -> Floats:
         """Return the codes of a table that has these columns."""
         table, expected = read_cells(X), [column.name for column in self.columns]

@@ -32,6 +32,7 @@ from gramian._state.records import Fields, Record
 from gramian._tables.encoding import Encoding
 from gramian.gp._conjugate import ConjugatePosterior
 from gramian.gp._defaults.tables import is_table, table_kernel
+from gramian.gp._gaps import Gaps
 from gramian.gp._latent import LatentPosterior
 from gramian.gp._search import AnyLikelihood, Hyperparameters, Settings
 from gramian.kernels import Kernel
@@ -74,8 +75,9 @@ class GaussianProcess(Estimator):
         """
         self._check_fitted()
         X, threads = self._posterior.X, thread_count(self.n_threads)
-        names = self._given_names() or [f"x{position}" for position in range(X.shape[1])]
-        return Summary(names, self._encoding, X, *self._latent_mean(threads), threads)
+        return Summary(
+            self._column_names(), self._encoding, X, *self._latent_mean(threads), threads
+        )
 
     @abstractmethod
     def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
@@ -83,6 +85,12 @@ class GaussianProcess(Estimator):
 
     def _given_names(self) -> list[str]:
         return list(vars(self).get("feature_names_in_", ()))
+
+    def _column_names(self) -> list[str]:
+        return self._given_names() or [f"x{position}" for position in range(self.n_features_in_)]
+
+    def _training_rows(self) -> Floats:
+        return np.asarray(self._posterior.X)
 
     @contextmanager
     def _in_time(self) -> Iterator[None]:
@@ -133,7 +141,8 @@ class GaussianProcess(Estimator):
 
     def _check_queries(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
-    ) -> NDArray[Any]:
+    ) -> Gaps:
+        """Return the points, with their gaps in the columns that had none in the fit."""
         self._check_fitted()
         if return_std and return_cov:
             raise ValueError(
@@ -146,8 +155,14 @@ class GaussianProcess(Estimator):
                 f"on {n_features} feature(s). Restore it, or fit again."
             )
         if self._encoding is None and self._request[0] is None:  # as the default kernel allows
-            return read_with_gaps(self, X, self._posterior.X)
-        return read_queries(self, X, self._encoding)
+            points, blanks = read_with_gaps(self, X, self._posterior.X)
+        else:
+            points = read_queries(self, X, self._encoding)
+            blanks = self._encoding.blanks(seen=False) if self._encoding else None
+        gaps = Gaps(points, blanks, self._training_rows())
+        if return_cov:
+            gaps.refuse("return_cov", self._column_names)
+        return gaps
 
     def _check_training(self, X: ArrayLike) -> NDArray[Any]:
         points, self._encoding = read_training(self, X, self.kernel)

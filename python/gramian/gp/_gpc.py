@@ -201,11 +201,11 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         -------
         ndarray of shape (n_queries,)
         """
-        self._check_fitted()
-        if len(self.classes_) == 2 and self._posterior.inference != "sampling":
-            means = self._posterior.expansion(self._check_queries(X), thread_count(self.n_threads))
+        gaps = self._check_queries(X)
+        if len(self.classes_) == 2 and self._posterior.inference != "sampling" and not gaps:
+            means = self._posterior.expansion(gaps.points, thread_count(self.n_threads))
             return np.asarray(self.classes_[(means[:, 0] > 0).astype(np.intp)])
-        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+        return np.asarray(self.classes_[gaps.mean(self._probabilities).argmax(axis=1)])
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's probability, ∫ link(f) p(f | data) df.
@@ -221,13 +221,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         ndarray of shape (n_queries, n_classes)
             The columns follow `classes_`.
         """
-        queries, threads = self._check_queries(X), thread_count(self.n_threads)
-        link, chunks = self._posterior.hyperparameters.likelihood, []
-        for mixtures in self._posterior.marginals(queries, threads, verbose=bool(self.verbose)):
-            pairs = [log_probabilities(link, *mixture) for mixture in mixtures]
-            logs = pairs[0] if len(pairs) == 1 else np.column_stack([pair[:, 1] for pair in pairs])
-            chunks.append(special.softmax(logs, axis=1))
-        return np.vstack(chunks)
+        return self._check_queries(X).mean(self._probabilities)
 
     def predict_latent(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
@@ -248,16 +242,20 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         std : ndarray of shape (n_queries,), with `return_std`
         cov : ndarray of shape (n_queries, n_queries), with `return_cov`
         """
-        queries = self._check_queries(X, return_std, return_cov)
-        threads = thread_count(self.n_threads)
+        gaps = self._check_queries(X, return_std, return_cov)
+        posterior, threads = self._posterior, thread_count(self.n_threads)
         functions = 0 if len(self.classes_) == 2 else slice(None)
-        mean = self._posterior.expansion(queries, threads)[..., functions]
+
+        def mean(queries: Floats) -> Floats:
+            return posterior.expansion(queries, threads)[..., functions]
+
+        def both(queries: Floats) -> tuple[Floats, Floats]:
+            variances = posterior.variances(queries, threads, verbose=bool(self.verbose))
+            return mean(queries), np.sqrt(variances)[..., functions]
+
         if return_cov:
-            return mean, self._posterior.covariances(queries, threads)[..., functions]
-        if return_std:
-            variances = self._posterior.variances(queries, threads, verbose=bool(self.verbose))
-            return mean, np.sqrt(variances)[..., functions]
-        return mean
+            return mean(gaps.points), posterior.covariances(gaps.points, threads)[..., functions]
+        return gaps.mean_and_deviation(both) if return_std else gaps.mean(mean)
 
     def log_marginal_likelihood(
         self, theta: ArrayLike | None = None, eval_gradient: bool = False
@@ -291,6 +289,15 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         if not converged:
             warn_of_unsettled_sites(at.likelihood)
         return (value, gradient) if eval_gradient else value
+
+    def _probabilities(self, queries: Floats) -> Floats:
+        threads = thread_count(self.n_threads)
+        link, chunks = self._posterior.hyperparameters.likelihood, []
+        for mixtures in self._posterior.marginals(queries, threads, verbose=bool(self.verbose)):
+            pairs = [log_probabilities(link, *mixture) for mixture in mixtures]
+            logs = pairs[0] if len(pairs) == 1 else np.column_stack([pair[:, 1] for pair in pairs])
+            chunks.append(special.softmax(logs, axis=1))
+        return np.vstack(chunks)
 
     def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
         expansion = self._posterior.expansion

@@ -34,6 +34,7 @@ from gramian.gp._defaults.tables import learn_from_targets
 from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
 from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._factorisation import warn_of_jitter
+from gramian.gp._gaps import Gaps
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
@@ -237,7 +238,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         -------
         self
         """
-        points = self._check_queries(X)
+        points = self._check_queries(X).points
         more = Observations.copy_of(points, check_targets(y, len(points)), noise)
         old, old_Y = self._targets, self._targets.values
         if more.Y.shape[1] != old_Y.shape[1]:
@@ -307,7 +308,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         mean_gradient, std_gradient : ndarray of shape (m, n_features) or (m, n_targets, n_features)
             Where the deviation is 0, its gradient is given as 0.
         """
-        points, threads = self._check_queries(X), thread_count(self.n_threads)
+        points, threads = self._check_complete(X, "predict_gradient"), thread_count(self.n_threads)
         of_mean, of_std = self._targets.gradients(points, threads, verbose=bool(self.verbose))
         return self._shaped(of_mean), self._shaped(of_std)
 
@@ -342,7 +343,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             given = convert_kernel(self.kernel, points.shape[1])[0]
             kernel = blank._or_table_kernel(given, 1.0) or Matern(nu=2.5)
             return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
-        points = self._check_queries(X)
+        points = self._check_complete(X, "sample_y")
         draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
         return draws + self._means(points, threads)[..., np.newaxis]
 
@@ -562,17 +563,38 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     def _describe(
         self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
     ) -> Floats | tuple[Floats, Floats]:
-        points = self._check_queries(X, return_std, return_cov)
+        gaps = self._check_queries(X, return_std, return_cov)
         targets, threads = self._targets, thread_count(self.n_threads)
+        if not (return_std or return_cov):
+            return gaps.mean(partial(self._means, threads=threads))
+        gap_noise = self._gap_noise(gaps.points, threads) if with_noise else ()
         if return_cov:
-            covariances = targets.covariances(points, threads, with_noise=with_noise)
-            return self._means(points, threads), self._shaped(covariances, axis=2)
-        if not return_std:
-            return self._means(points, threads)
-        means, deviations = targets.means_and_deviations(
-            points, threads, with_noise=with_noise, verbose=bool(self.verbose)
-        )
+            covariances = targets.covariances(gaps.points, threads, with_noise=with_noise)
+            for rows, variances in gap_noise:
+                covariances[rows, rows] += variances
+            return self._means(gaps.points, threads), self._shaped(covariances, axis=2)
+        both = partial(targets.means_and_deviations, threads=threads, with_noise=with_noise)
+        means, deviations = gaps.mean_and_deviation(partial(both, verbose=bool(self.verbose)))
+        for rows, variances in gap_noise:
+            deviations[rows] = np.hypot(deviations[rows], np.sqrt(variances))
         return self._shaped(means), self._shaped(deviations)
+
+    def _gap_noise(self, points: Floats, threads: int) -> Iterator[tuple[Indices, Floats]]:
+        """Yield rows with gaps such as the fit saw, and the variance that those hide.
+
+        The latent function has learned the mean of such rows, but not how they scatter about it.
+        """
+        if self._encoding:
+            gaps = Gaps(points, self._encoding.blanks(seen=True), self._training_rows())
+            yield from gaps.variances(partial(self._targets.means, threads=threads, verbose=False))
+
+    def _check_complete(self, X: ArrayLike, request: str) -> NDArray[Any]:
+        gaps = self._check_queries(X)
+        gaps.refuse(request, self._column_names)
+        return gaps.points
+
+    def _training_rows(self) -> Floats:
+        return self._posterior.data.readings.X  # with their repeats
 
     def _means(self, X: NDArray[Any], threads: int) -> Floats:
         return self._shaped(self._targets.means(X, threads, verbose=bool(self.verbose)))

@@ -20,7 +20,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gramian._checks import rules
 from gramian._checks.arrays import MatrixLike, check_pair, check_points, check_vectors
-from gramian._checks.frames import as_frame
+from gramian._checks.errors import InputError
+from gramian._checks.frames import as_frame, column_names
 from gramian._checks.points import Matrix, row_chunks
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
@@ -107,7 +108,7 @@ class Kernel(abc.ABC):
 
     # Without this, ``array * kernel`` would be an array of kernels.
     __array_ufunc__ = None
-    # Those of the columns that it was fitted to, for `str`. They are no part of its value.
+    # Those of the columns that it was fitted to. They are no part of its value.
     _names: ClassVar[Sequence[str]] = ()
 
     def __post_init__(self) -> None:
@@ -244,9 +245,12 @@ class Kernel(abc.ABC):
         return _DECIMAL.sub(lambda number: repr(float(f"{float(number[0]):.4g}")), text)
 
     def _with_names(self, names: Sequence[str]) -> Self:
-        """Return an equal kernel that prints these names for its columns."""
+        """Return an equal kernel that knows its columns by these names, as do its parts."""
+        parts = {
+            key: v._with_names(names) for key, v in vars(self).items() if isinstance(v, Kernel)
+        }
         named = object.__new__(type(self))
-        named.__dict__.update(vars(self), _names=tuple(names))
+        named.__dict__.update(vars(self) | parts, _names=tuple(names))
         return named
 
     def __add__(self, other: "Kernel") -> "Kernel":
@@ -389,8 +393,10 @@ class Kernel(abc.ABC):
 
     def _encoded(self, X: Any) -> Any:
         """Return a frame as its codes, if it is a kernel on a table. Arrays are points already."""
-        encoding = None if as_frame(X) is None else self._encoding()
-        return X if encoding is None else encoding.encode(X)
+        if as_frame(X) is None:
+            return X
+        check_column_order(self, X)
+        return encoding.encode(X) if (encoding := self._encoding()) else X
 
     @abc.abstractmethod
     def _check_width(self, n_features: int) -> None:
@@ -645,6 +651,20 @@ class Constant(ElementaryKernel):
 
     def _ranges(self, X: Floats, variance: float) -> dict[str, Range]:
         return {"value": amplitude_range(variance, len(X))}
+
+
+def check_column_order(kernel: object, X: Any) -> None:
+    """Refuse a frame that has the columns to which a kernel was fitted, but in another order."""
+    if isinstance(kernel, list | tuple):  # one for each target
+        for each in kernel:
+            check_column_order(each, X)
+    elif isinstance(kernel, Kernel):
+        for expected in {tuple(leaf._names) for leaf in kernel._leaves() if leaf._names}:
+            if (names := column_names(X)) != [*expected] and set(names) == set(expected):
+                raise InputError(
+                    f"X must have the columns {[*expected]}, in that order, as the kernel was "
+                    f"fitted to them; got {names}."
+                )
 
 
 def part() -> Any:

@@ -21,6 +21,7 @@ from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record, describe_points
 from gramian.kernels import Kernel
+from gramian.kernels._base import check_column_order
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.rkhs._pairwise_kernels import PAIRWISE_NAMES, matrix_function, pairwise_kernel
 
@@ -62,6 +63,7 @@ class PairwiseEstimator(Estimator):
         """Check the parameters and the rows, and settle the kernel."""
         self._check_parameters()
         is_precomputed = self.kernel == "precomputed"
+        check_column_order(self.kernel, X)
         X = check_features(self, X, reset=True, accept_sparse=not is_precomputed)
         if is_precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(

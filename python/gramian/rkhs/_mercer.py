@@ -198,7 +198,7 @@ def _kernel_matrix(kernel: Any, X: Any) -> KernelMatrix:
     if X is None:
         raise ValueError("X is needed, unless the kernel is given as a matrix. Pass some points.")
     if isinstance(kernel, Kernel):
-        return KernelMatrix(kernel, check_points(X, "X"), thread_count())
+        return KernelMatrix(kernel, check_points(kernel._encoded(X), "X"), thread_count())
     X = check_samples(X)
     return KernelMatrix(matrix_function(kernel, X), X, thread_count())
 

@@ -22,6 +22,7 @@ from gramian._runtime.types import Floats, Indices
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels, floats, integers
 from gramian.kernels import RBF, Kernel
+from gramian.kernels._base import check_column_order
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.rl._kernel_average import WORK_BYTES_PER_WEIGHT, KernelAverage, is_positive
 from gramian.rl._transitions import Transitions, check_states
@@ -150,6 +151,7 @@ class KernelQIteration(Estimator):
         self._check_parameters()
         threads = thread_count(self.n_threads)
         with self._draft() as draft, one_blas_thread():
+            check_column_order(self.kernel, states)
             batch = Transitions.checked(draft, states, actions, rewards, next_states, dones)
             draft.actions_, draft.action_indices_ = batch.actions, batch.action_indices
             draft.states_, draft.counts_ = batch.states, batch.counts

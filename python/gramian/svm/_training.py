@@ -16,7 +16,7 @@ from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels import Kernel
-from gramian.kernels._base import Centring
+from gramian.kernels._base import Centring, check_column_order
 from gramian.kernels._centred import tilts
 
 _WORK_BYTES_PER_ENTRY = 20  # packed copies of X in float32 and float64, and their active part
@@ -84,4 +84,6 @@ def check_input(estimator: object, kernel: object, X: Any, *, reset: bool) -> An
     """Check `X` as this kind of kernel reads it: features, kernel values or arbitrary samples."""
     if callable(kernel) and not isinstance(kernel, Kernel):
         return check_samples(X)
+    if reset:
+        check_column_order(kernel, X)
     return check_features(estimator, X, reset=reset, accept_sparse=kernel != "precomputed")

@@ -102,3 +102,10 @@ def test_verbose_names_the_stages(method, stages, capsys):
     fit(GaussianProcessRegressor(Matern(), method=method, verbose=True), Y)
     shown = capsys.readouterr().err
     assert [stage for stage in stages if stage not in shown] == []
+
+
+@pytest.mark.usefixtures("clock")
+def test_the_warning_points_at_the_users_line():
+    with pytest.warns(ConvergenceWarning, match="max_time") as caught:
+        GaussianProcessRegressor(max_time=1).fit(X, Y[:, 0])
+    assert {each.filename for each in caught} == {__file__}

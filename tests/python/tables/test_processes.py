@@ -95,7 +95,9 @@ def test_queries_may_come_from_any_library(library):
 
 def test_a_new_level_is_predicted_with_doubt():
     known, new = (fitted("exact").predict(NEW.assign(city=c), True) for c in ("Lima", "Pune"))
-    assert (new[1] > 2 * known[1]).all()
+    assert (new[1] > 2 * known[1])[NEW["income"].notna()].all()
+    # A missing income widens both intervals, and the new level adds as much variance there.
+    assert (new[1] ** 2 - known[1] ** 2 > 3 * np.median(known[1]) ** 2).all()
     assert abs(new[0].mean() - NEW_Y.mean()) < 0.5
 
 
@@ -174,7 +176,7 @@ def test_an_array_may_have_gaps_in_the_fit_or_only_later():
     y = np.isnan(X[:, 1]) + X[:, 0] / 50
     assert_allclose(Regressor().fit(X, y).predict([[50, np.nan], [50, 2e4]]), [2, 1], atol=0.05)
     whole = Regressor().fit(X[:, :1], y)
-    assert whole.predict([[np.nan]]) == whole.predict([[np.median(X[:, 0])]])
+    assert_allclose(whole.predict([[np.nan]]), whole.predict(X[:, :1]).mean(), atol=0.02)
 
 
 def test_a_given_kernel_takes_dates_as_days_but_no_text(tmp_path):

@@ -77,3 +77,11 @@ def test_a_series_is_drawn_over_its_dates():
     (xs, means), (observed, _) = (line.get_data() for line in ax.lines)
     assert (observed == dates["joined"]).all()
     assert_allclose(means, model.predict(pd.DataFrame({"joined": xs})))
+
+
+def test_each_targets_components_are_listed_under_it():
+    x = np.linspace(0, 5, 20)[:, np.newaxis]
+    model = GaussianProcessRegressor((RBF(), Linear()), 0.1, optimize=False)
+    summary = model.fit(x, np.hstack([np.sin(x), x])).summary()
+    assert summary.components_by_target == [{RBF(): 1.0}, {Linear(): 1.0}]
+    assert "Components of target 1\n  100.0%  Linear()" in str(summary)
