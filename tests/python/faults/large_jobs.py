@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 import gramian
@@ -73,6 +74,19 @@ def transitions(n_rows, n_actions):
     states = normal(n_rows, 2)
     model = KernelQIteration(RBF(1.0), discount=0.5, max_iter=3)
     return partial(model.fit, states, labels(n_rows, n_actions), normal(n_rows), states + 0.1)
+
+
+def table(n_rows, n_levels):
+    return pd.DataFrame({"size": normal(n_rows), "kind": labels(n_rows, n_levels).astype(str)})
+
+
+def table_classifier():
+    kernel = Classifier().fit(table(40, 3), labels(40)).kernel_
+    return partial(classifier(kernel=kernel).fit, table(1800, 3), labels(1800))
+
+
+def table_encoding():
+    return partial(gramian.TableEncoder().fit(table(2000, 20)).transform, table(150_000, 20))
 
 
 def weighted_precomputed_ridge():
@@ -205,6 +219,8 @@ JOBS = {
     ),
     "classifier fit of many classes": lambda: fit(classifier(), 800, classes=20),
     "classifier fit of wide rows": lambda: fit(classifier(), 300, 10_000, classes=2),
+    "classifier fit of a table": table_classifier,
+    "encoding a table": table_encoding,
     "classifier gradient": lambda: gradient(fit(classifier(), 2000, classes=2)),
     "classifier gradient with the threshold": lambda: gradient(
         fit(classifier(link="threshold", inference="ep"), 1300, classes=2)

@@ -17,7 +17,7 @@ from gramian._operators.grams import outer, scaled, squared_norms
 from gramian._runtime import _core
 from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
-from gramian.gp._factorisation import factorise
+from gramian.gp._factorisation import factor_bytes, factorise
 from gramian.gp._likelihoods.sites import Sites
 from gramian.kernels import Kernel
 
@@ -41,7 +41,8 @@ class Prior:
         self.against = kernel._bind(X, threads)
         self.gram = self.against(None)
         if kernel._encoding() and len(X) <= _MOST_STORED_ROWS:  # Its entries are costly.
-            require_memory(8 * len(X) ** 2, f"The kernel on {len(X):,} rows", "Use fewer rows.")
+            n_bytes = 8 * len(X) ** 2 + 2 * factor_bytes(len(X))  # with the factors that follow
+            require_memory(n_bytes, f"The kernel on {len(X):,} rows", "Use fewer rows.")
             self.gram = _core.stored_gram(_core.matrix(self.gram, threads=threads))
         self.variance = _core.diagonal(self.gram, threads=threads)
         if self.variance.min() < 0:
