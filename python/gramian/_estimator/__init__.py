@@ -18,6 +18,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
@@ -156,5 +157,19 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
         others = dict(pickled)
         if (document := others.pop(_DOCUMENT, None)) is None:
             document, others = estimator_document(self._public_name(), others)
+        requests = others.pop("_metadata_request", None)
         self.__dict__.update(others)
         self._set_document(Record(migrate(document, document["version"]), is_trusted=True))
+        if requests is not None:
+            self._request_again(requests)
+
+    def _request_again(self, requests: Any) -> None:
+        """Repeat the pickled calls of ``set_fit_request`` and its like.
+
+        scikit-learn keeps them in a private object, which another of its releases can't use.
+        """
+        for method, made in vars(requests).items():
+            if request := getattr(self, f"set_{method}_request", None):
+                aliases = {name: v for name, v in made.requests.items() if v is not None}
+                with config_context(enable_metadata_routing=True):
+                    request(**aliases)
