@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
@@ -133,10 +134,15 @@ class SlowToFree:
 
 def exit_during_fits():
     X, y = training("SVC", 3000)
-    kernels = ("linear", lambda A, B: A @ B.T)
-    for kernel in kernels:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+
+    def fit_without_end(model):  # One fit may reach the limit of float64 before the exit.
+        while True:
+            model.fit(X, y)
+
+    for kernel in ("linear", lambda A, B: A @ B.T):
         model = SVC(kernel=kernel, C=1e12, tol=1e-12, max_time=1e4, n_threads=2)
-        threading.Thread(target=model.fit, args=(X, y), daemon=True).start()
+        threading.Thread(target=fit_without_end, args=[model], daemon=True).start()
     time.sleep(0.3)
     sys.modules["slow_to_free"] = SlowToFree()  # so that the threads wake up during the exit
 
