@@ -29,7 +29,9 @@ SDIST_DIR = $(OUT)/sdist
 CPP_FILES = $(shell find src_cpp tests/cpp -name third_party -prune -o -name '*.[ch]pp' -print)
 LINT = $(VENVS)/lint/bin
 RELEASE = $(VENVS)/release/bin
-PYTEST = $(PYTEST_ENVIRONMENT) $(VENVS)/test/bin/pytest
+# A test that hangs ends the run, with every thread's stack.
+PYTEST = $(PYTEST_ENVIRONMENT) $(VENVS)/test/bin/pytest \
+	-o faulthandler_timeout=600 -o faulthandler_exit_on_timeout=true
 
 .PHONY: demo test docs bench lint lint-python lint-cpp sanitize sanitize-threads test-clang \
 	test-oldest test-newest test-nehalem test-aarch64 check-wheel check-sdist check-git \
