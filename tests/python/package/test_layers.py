@@ -31,6 +31,7 @@ LAYERS = [
     "rl",
     "plot",
     "io",
+    "interop",
     "cli",
 ]
 MOST_UNITS = 22  # The aim is 20. A header and its source are one unit, and so is a subfolder.

@@ -1,0 +1,1 @@
+"""Models that go into, and come out of, other libraries. Each is imported only when it is used."""
