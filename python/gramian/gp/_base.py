@@ -31,11 +31,9 @@ from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record
 from gramian._tables.encoding import Encoding
 from gramian.gp._conjugate import ConjugatePosterior
-from gramian.gp._defaults.tables import is_table, table_kernel
 from gramian.gp._gaps import Gaps
 from gramian.gp._latent import LatentPosterior
 from gramian.gp._search import AnyLikelihood, Hyperparameters, Settings
-from gramian.kernels import Kernel
 from gramian.kernels._state import describe_kernel
 
 
@@ -56,6 +54,7 @@ class GaussianProcess(Estimator):
     max_time: float | None = parameter(None, rules.NONE | rules.POSITIVE_OR_INFINITE)
 
     _encoding: Encoding | None = field(init=False)  # whose codes the points are
+    _request: Any = field(init=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -105,14 +104,14 @@ class GaussianProcess(Estimator):
             )
 
     def _settings(
-        self, initial: Hyperparameters[AnyLikelihood], request: tuple[Any, ...], *, searches: bool
+        self,
+        initial: Hyperparameters[AnyLikelihood],
+        last: ConjugatePosterior | LatentPosterior | None,
     ) -> Settings[AnyLikelihood]:
-        """Record the request, and return what the method is told."""
-        is_warm = self.warm_start and getattr(self, "_request", None) == request
-        self._request, last = request, self._posterior if is_warm else None
+        """Return what the method is told. A warm start carries on from the `last` posterior."""
         return Settings(
             initial,
-            searches,
+            searches=bool(self.optimize) and initial.theta.size > 0,
             previous=last.hyperparameters.theta if last else None,
             earlier=(last.hyperparameters.kernel, len(last.X)) if last else None,
             n_restarts=self.n_restarts_optimizer,
@@ -154,7 +153,7 @@ class GaussianProcess(Estimator):
                 f"n_features_in_ was altered to {self.n_features_in_!r}, but the model was fitted "
                 f"on {n_features} feature(s). Restore it, or fit again."
             )
-        if self._encoding is None and self._request[0] is None:  # as the default kernel allows
+        if self._encoding is None and self._request.kernel is None:  # as the default kernel allows
             points, blanks = read_with_gaps(self, X, self._posterior.X)
         else:
             points = read_queries(self, X, self._encoding)
@@ -167,14 +166,6 @@ class GaussianProcess(Estimator):
     def _check_training(self, X: ArrayLike) -> NDArray[Any]:
         points, self._encoding = read_training(self, X, self.kernel)
         return points
-
-    def _or_table_kernel(
-        self, kernel: Kernel | None, variance: float, *, with_offset: bool = False
-    ) -> Kernel | None:
-        """Return the user's kernel, or else that for a table if `X` was one."""
-        if kernel is None and self._encoding and is_table(self._encoding):
-            return table_kernel(self._encoding, variance, with_offset=with_offset)
-        return kernel
 
     def _get_state(self) -> Fields:
         posterior = self._posterior

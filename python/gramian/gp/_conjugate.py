@@ -18,6 +18,7 @@ from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
 from gramian.gp._search import Hyperparameters
 from gramian.gp._trend import Trend
+from gramian.kernels import Kernel
 
 # The leading fields of a posterior, which are stored alike for every method.
 Shared: TypeAlias = tuple[Observations, Trend, Hyperparameters[Gaussian], float, float]
@@ -61,6 +62,9 @@ class ConjugatePosterior(Caching, abc.ABC):
     def numbers_per_query(self) -> int:
         """How many numbers a variance or a gradient holds for each query while it is computed."""
         return len(self.data)
+
+    def require_evidence(self, kernel: Kernel, threads: int, *, with_gradient: bool) -> None:
+        """Raise unless the likelihood can be found under this kernel, and its gradient if asked."""
 
     @abc.abstractmethod
     def log_likelihood_gradient(self, threads: int) -> Floats:

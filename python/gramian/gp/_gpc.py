@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,7 +24,7 @@ from gramian._state.records import Fields, Record, describe_labels, integers
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._defaults import find_start
 from gramian.gp._defaults.pilots import LaplacePilot
-from gramian.gp._defaults.tables import learn_from_labels
+from gramian.gp._defaults.tables import learn_from_labels, or_table_kernel
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._exact.evidence import INFERENCES
 from gramian.gp._exact.latent import ExactLatentPosterior
@@ -35,6 +35,7 @@ from gramian.gp._likelihoods.links import log_probabilities, make_link
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_CLASSIFIER, explaining
 from gramian.gp._sklearn_kernels import convert_kernel
+from gramian.kernels import Kernel
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.kernels._theta import prepare_kernel
 
@@ -50,6 +51,13 @@ _LABEL_NOISE = rules.Rule(
     "a number above 0 and below 0.5, such as 0.05",
     lambda value: rules.POSITIVE.accepts(value) and value < 0.5,
 )
+
+
+class _Request(NamedTuple):
+    kernel: Kernel | None
+    searches: bool
+    link: NonGaussian
+    n_features: int
 
 
 @public("gramian")
@@ -313,16 +321,18 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
                 "1 + s."
             )
         optimize, is_smooth = bool(self.optimize), isinstance(link, LogConcave)
-        start = self._or_table_kernel(kernel, _TABLE_VARIANCE, with_offset=True)
+        start = or_table_kernel(kernel, self._encoding, _TABLE_VARIANCE, with_offset=True)
         prepared = prepare_kernel(
             start, X, variance=_LATENT_VARIANCE, optimize=optimize, learn_amplitude=is_smooth
         )
         initial = Hyperparameters(prepared, link)
-        searches = optimize and initial.theta.size > 0
-        settings = self._settings(initial, (kernel, searches, link, X.shape[1]), searches=searches)
+        request = _Request(kernel, optimize and initial.theta.size > 0, link, X.shape[1])
+        is_warm = self.warm_start and self.__sklearn_is_fitted__() and request == self._request
+        self._request = request
+        settings = self._settings(initial, self._posterior if is_warm else None)
         if prepared._encoding():
             settings = learn_from_labels(X, Y, settings)
-        elif searches:
+        elif settings.searches:
             settings = find_start(kernel, LaplacePilot(X, Y.T, _LATENT_VARIANCE, settings))
         return settings
 
@@ -359,7 +369,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         self._restore_encoding(state)
         request = state.record("request")
         kernel = restore_kernel(request.record("kernel")) if request.has("kernel") else None
-        self._request = kernel, request.boolean("searched"), link, n_features
+        self._request = _Request(kernel, request.boolean("searched"), link, n_features)
 
 
 def _choose_method(method: str, inference: str, link: NonGaussian, n_rows: int) -> tuple[str, str]:

@@ -18,7 +18,6 @@ from gramian._checks.targets import check_targets
 from gramian._estimator import parameter
 from gramian._estimator.scores import RegressorMixin
 from gramian._operators.expansion import Expansion
-from gramian._optimise.deadline import share_of_time
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.progress import stage_bar
 from gramian._runtime.threads import thread_count
@@ -28,39 +27,25 @@ from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
-from gramian.gp._defaults import find_start
-from gramian.gp._defaults.pilots import regression_pilot
-from gramian.gp._defaults.tables import learn_from_targets
-from gramian.gp._diagnosis import warn_of_small_variance, warn_of_unrelated_rows
-from gramian.gp._exact.conjugate import ExactPosterior, require_room
+from gramian.gp._defaults.tables import or_table_kernel
+from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._factorisation import warn_of_jitter
 from gramian.gp._gaps import Gaps
 from gramian.gp._likelihoods.gaussian import Gaussian
-from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._observations.pooling import pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
-from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
+from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._targets import Group, Targets, for_each_target, validation
-from gramian.gp._targets.grouping import (
-    alike_targets,
-    fit_groups,
-    is_scale_free,
-    relative_sizes,
-    select,
-)
+from gramian.gp._targets.fitting import Fitter
+from gramian.gp._targets.request import Request
 from gramian.gp._targets.state import (
     POSTERIORS,
-    describe_interval,
     describe_targets,
-    restore_interval,
     restore_targets,
 )
 from gramian.gp._trend import Trend
 from gramian.kernels import Matern
-from gramian.kernels._state import describe_kernel, restore_kernel
-from gramian.kernels._theta import prepare_kernel
 from gramian.rkhs._function import Function, Functions, functions
 
 _PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
@@ -169,6 +154,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
 
     _targets: Targets = field(init=False)
     _posterior: ConjugatePosterior = field(init=False)  # of the first group of them
+    _request: Request = field(init=False)
 
     @property
     def function_(self) -> Function | Functions:
@@ -212,11 +198,14 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             data = Observations.copy_of(points, targets, noise)
             check_magnitude(data.Y)
             trend = Trend.of(self.mean, self.mean_dims, data, draft._encoding)
+            fitter = draft._fitter(data)
             if self.__sklearn_is_fitted__():
                 self._targets.release()  # If this fit fails, the old one rebuilds its factors.
-            fitted = draft._fit_targets(data, trend)
+                if self.warm_start and [self._request] == fitter.requests:
+                    fitter = replace(fitter, earlier=self._targets.posteriors)
+            fitted = fitter(data, trend)
             warn_of_jitter(fitted.jitter)
-            draft._target_shape = targets.shape[1:]
+            draft._request, draft._target_shape = fitter.requests[0], targets.shape[1:]
             draft._n_learned = fitted.n_free if self.optimize else 0
             draft._adopt_targets(fitted)
         return self
@@ -341,7 +330,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             blank = GaussianProcessRegressor(self.kernel)
             points = blank._check_training(X)
             given = convert_kernel(self.kernel, points.shape[1])[0]
-            kernel = blank._or_table_kernel(given, 1.0) or Matern(nu=2.5)
+            kernel = or_table_kernel(given, blank._encoding, 1.0) or Matern(nu=2.5)
             return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
         points = self._check_complete(X, "sample_y")
         draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
@@ -416,30 +405,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         targets, threads = self._targets, thread_count(self.n_threads)
         if theta is None and not eval_gradient:
             return targets.log_likelihood
-        first = self._posterior
-        if eval_gradient and first.method == "vecchia" and first.hyperparameters.kernel._encoding():
-            raise ValueError(
-                "method='vecchia' can't differentiate its likelihood by the kernel for tables. Use "
-                "method='exact' or 'inducing'."
-            )
-        fitted = [first.hyperparameters] if targets.is_shared else targets.hyperparameters
-        value, gradients, jitter = 0.0, [], 0.0
-        for at, (group, index) in zip(at_theta(fitted, theta), targets.places, strict=False):
-            posterior = group.posterior
-            if isinstance(posterior, ExactPosterior):
-                data, trend = posterior.data, posterior.trend
-                require_room(data, trend, at.kernel, threads, with_gradient=bool(eval_gradient))
-            with one_blas_thread():
-                if not targets.is_shared:
-                    posterior = group.alone(index, at, threads)
-                elif theta is not None:
-                    posterior = posterior.with_hyperparameters(at, threads)
-                value, jitter = value + posterior.log_likelihood, max(jitter, posterior.jitter)
-                if eval_gradient:
-                    gradients.append(posterior.log_likelihood_gradient(threads))
+        with one_blas_thread():
+            at = None if theta is None else at_theta(targets.distinct_hyperparameters, theta)
+            value, gradient, jitter = targets.evidence(at, threads, with_gradient=eval_gradient)
         if theta is not None:
             warn_of_jitter(jitter)
-        return (value, np.concatenate(gradients)) if eval_gradient else value
+        return (value, gradient) if eval_gradient else value
 
     def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
         def expanded(group: Group) -> Group:
@@ -453,68 +424,31 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         expansions = Targets.of(map(expanded, self._targets.groups)).expansions()
         return expansions, partial(self._targets.means, threads=threads, verbose=False)
 
-    def _fit_targets(self, data: Observations, trend: Trend) -> Targets:
-        """Fit the targets together, in groups or one by one: the cheapest way that is right."""
-        if isinstance(self.kernel, list | tuple) or np.ndim(self.noise):
-            singles = list(np.arange(data.Y.shape[1])[:, np.newaxis])
-            return Targets.of(self._fit_each(data, trend, singles, is_warm=False))
-        if data.Y.shape[1] == 1 or not self.optimize:
-            return Targets.sharing(self._fit_shared(data, trend, self.method))
-        if self.noise or data.row_noise.any() or not is_scale_free(self.kernel, data.X.shape[1]):
-            parts = alike_targets(data, trend, thread_count(self.n_threads))
-            return Targets.of(self._fit_each(data, trend, parts, is_warm=bool(self.warm_start)))
-        sizes = relative_sizes(data, trend)
-        data, trend = data.with_targets(data.Y / sizes), replace(trend, level=trend.level / sizes)
-        sites, distinct, settings = self._start(data, trend)
-        targets = Targets.of(
-            group._replace(scales=group.scales * sizes[group.columns])
-            for group in fit_groups(self.method, sites, distinct, trend, settings)
+    def _fitter(self, data: Observations) -> Fitter:
+        """Return what fits such data from a cold start."""
+        n_features, n_targets, optimize = data.X.shape[1], data.Y.shape[1], bool(self.optimize)
+        requests = [
+            Request.of(kernel, noise, n_features, optimize=optimize)
+            for kernel, noise in for_each_target(n_targets, kernel=self.kernel, noise=self.noise)
+        ]
+        threads = thread_count(self.n_threads)
+        return Fitter(requests, self.method, self._encoding, self._regression_settings, threads)
+
+    def _regression_settings(
+        self, initial: Hyperparameters[Gaussian], earlier: ConjugatePosterior | None
+    ) -> Settings[Gaussian]:
+        predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
+        return replace(
+            self._settings(initial, earlier),
+            n_neighbors=int(self.n_neighbors),
+            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
         )
-        for group in targets.groups:
-            self._diagnose(group.posterior, settings)
-        return targets
 
     def _fit_afresh(self, data: Observations) -> Targets:
         """Fit some of the rows by the same method, with no memory of this fit."""
-        twin = self._copy_with(
-            method=self.method_,
-            warm_start=False,
-            optimize=True,
-            random_state=copy.deepcopy(self.random_state),
-        )
-        return twin._fit_targets(data, self._posterior.trend.levelled(data).within(data))
-
-    def _fit_each(
-        self, data: Observations, trend: Trend, parts: list[Indices], *, is_warm: bool
-    ) -> Iterator[Group]:
-        """Fit each part of the targets alone, with its own `kernel` and `noise` if it has them."""
-        n_targets, method = data.Y.shape[1], self.method
-        kernels = for_each_target("kernel", self.kernel, n_targets)
-        noises = for_each_target("noise", self.noise, n_targets)
-        earlier = self._targets.places if is_warm and self.__sklearn_is_fitted__() else []
-        for number, columns in enumerate(parts):
-            first = int(columns[0])
-            alone = self._copy_with(
-                kernel=kernels[first], noise=noises[first], warm_start=first < len(earlier)
-            )
-            if alone.warm_start:
-                alone._posterior = earlier[first][0].posterior
-            with share_of_time(1 / (len(parts) - number)):
-                posterior = alone._fit_shared(*select(data, trend, columns), method)
-            method = posterior.method
-            yield Group.unscaled(columns, posterior)
-        self._request = alone._request
-
-    def _fit_shared(self, data: Observations, trend: Trend, method: str) -> ConjugatePosterior:
-        sites, distinct, settings = self._start(data, trend)
-        posterior = fit_by(method, sites, distinct, trend, settings)
-        self._diagnose(posterior, settings)
-        return posterior
-
-    def _diagnose(self, posterior: ConjugatePosterior, settings: Settings[Gaussian]) -> None:
-        if settings.searches and self.kernel is not None:
-            warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, posterior.X)
-            warn_of_small_variance(posterior)
+        state = copy.deepcopy(self.random_state)
+        twin = self._copy_with(method=self.method_, optimize=True, random_state=state)
+        return twin._fitter(data)(data, self._posterior.trend.levelled(data).within(data))
 
     def _adopt_targets(self, targets: Targets) -> None:
         first = targets.groups[0].posterior
@@ -525,40 +459,6 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             learned["noise_"] = np.array([own.likelihood.noise for own in each])
         value = targets.log_likelihood
         self._adopt(first, _targets=targets, log_marginal_likelihood_value_=value, **learned)
-
-    def _start(
-        self, data: Observations, trend: Trend
-    ) -> tuple[Observations, Observations, Settings[Gaussian]]:
-        """Return the sites on which to condition, those from which to learn, and the settings."""
-        n_features, optimize = data.X.shape[1], bool(self.optimize)
-        kernel, white = convert_kernel(self.kernel, n_features)
-        if self.noise is None and white is None and not optimize:
-            raise ValueError(
-                "noise=None asks for the noise to be learned, but optimize=False. Give its "
-                "variance, such as noise=0.1, or noise=0 for none beyond that passed to fit."
-            )
-        # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
-        learns_noise = optimize and Gaussian.starting(self.noise, white, 1.0).is_learned
-        distinct = data.without_copies() if learns_noise else data
-        variance = trend.unexplained_variance(distinct)
-        likelihood = Gaussian.starting(self.noise, white, variance)
-        sites = pooled(data, likelihood.noise)
-        distinct = sites if distinct is data else pooled(distinct, likelihood.noise)
-        start = self._or_table_kernel(kernel, variance)
-        prepared = prepare_kernel(start, distinct.X, variance=variance, optimize=optimize)
-        initial = Hyperparameters(prepared, likelihood)
-        request = kernel, white, self.noise, optimize, n_features
-        predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
-        settings = replace(
-            self._settings(initial, request, searches=optimize and initial.theta.size > 0),
-            n_neighbors=int(self.n_neighbors),
-            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
-        )
-        if prepared._encoding():
-            settings = learn_from_targets(distinct, trend, settings)
-        elif settings.searches:
-            settings = find_start(kernel, regression_pilot(distinct, trend, self.method, settings))
-        return sites, distinct, settings
 
     def _describe(
         self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
@@ -604,16 +504,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return result if self._target_shape else result.squeeze(axis)
 
     def _get_state(self) -> Fields:
-        kernel, white, noise, optimize, _ = self._request
-        request = {
-            "kernel": kernel and describe_kernel(kernel),
-            "white_noise": white
-            and {"level": float(white.level), "bounds": describe_interval(white.bounds)},
-            "noise": None if noise is None else float(noise),
-            "optimize": optimize,
-        }
-        fitted = describe_targets(self._targets, self._target_shape)
-        return super()._get_state() | fitted | {"request": request, "n_learned": self._n_learned}
+        own = {"request": self._request.get_state(), "n_learned": self._n_learned}
+        return super()._get_state() | describe_targets(self._targets, self._target_shape) | own
 
     def _set_state(self, state: Record) -> None:
         self.n_features_in_ = state.n_features()
@@ -621,14 +513,4 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         self._n_learned = state.integer("n_learned")
         self._adopt_targets(restore_targets(state))
         self._restore_encoding(state)
-        self._request = (*_restore_request(state.record("request")), self.n_features_in_)
-
-
-def _restore_request(request: Record) -> tuple[Any, ...]:
-    kernel = restore_kernel(request.record("kernel")) if request.has("kernel") else None
-    white = None
-    if request.has("white_noise"):
-        fields = request.record("white_noise")
-        white = WhiteNoise(fields.number("level", low=0), restore_interval(fields, "bounds"))
-    noise = request.number("noise", low=0) if request.has("noise") else None
-    return kernel, white, noise, request.boolean("optimize")
+        self._request = Request.from_state(state.record("request"), self.n_features_in_)

@@ -44,15 +44,22 @@ _EFFECTS_SPREAD, _SPREAD, _MOST_NARROWING = 2.0, 1.0, 0.2
 _DAMPING = 0.8
 
 
-def is_table(encoding: Encoding) -> bool:
+def _is_table(encoding: Encoding) -> bool:
     """Tell a table from a series or a map, which has a few columns of complete measurements."""
     columns = [each for each in encoding.columns if each.varies]
     is_wide = len(columns) > _MOST_PLAIN_COLUMNS and any(each.kind != "number" for each in columns)
     return is_wide or not all(each.is_plain for each in columns)
 
 
-def table_kernel(encoding: Encoding, variance: float, *, with_offset: bool = False) -> Kernel:
-    """Return where the search starts: with half of `variance` in effects, and half between them."""
+def or_table_kernel(
+    given: Kernel | None, encoding: Encoding | None, variance: float, *, with_offset: bool = False
+) -> Kernel | None:
+    """Return the `given` kernel, or else the start of a search if the rows are a table's.
+
+    That has half of `variance` in the effects, and half between them.
+    """
+    if given is not None or encoding is None or not _is_table(encoding):
+        return given
     n_aspects = len(encoding.aspects)
     effects = Effects(encoding, np.full(n_aspects, variance / (2 * n_aspects)))
     lengths = math.sqrt(n_aspects) * encoding.units * _BREADTH

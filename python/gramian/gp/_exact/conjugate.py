@@ -113,6 +113,9 @@ class ExactPosterior(ExpandedPosterior):
     def alpha(self) -> Floats:
         return self.expansion.weights.T
 
+    def require_evidence(self, kernel: Kernel, threads: int, *, with_gradient: bool) -> None:
+        require_room(self.data, self.trend, kernel, threads, with_gradient=with_gradient)
+
     def log_likelihood_gradient(self, threads: int) -> Floats:
         # ½ Σᵢⱼ Wᵢⱼ ∂Cᵢⱼ/∂θ, where W sums ααᵀ − P over the targets (their equation 5.9).
         n_targets = self.data.Y.shape[1]

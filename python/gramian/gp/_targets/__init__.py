@@ -98,6 +98,16 @@ class Targets:
         ]
 
     @property
+    def posteriors(self) -> list[ConjugatePosterior]:
+        """That of each target's group."""
+        return [group.posterior for group, _ in self.places]
+
+    @property
+    def distinct_hyperparameters(self) -> list[Hyperparameters[Gaussian]]:
+        """Those that θ holds, one after another."""
+        return self.hyperparameters[:1] if self.is_shared else self.hyperparameters
+
+    @property
     def log_likelihood(self) -> float:
         return sum(group.log_likelihood for group in self.groups)
 
@@ -138,6 +148,24 @@ class Targets:
             weights = shared.weights[[index]] / group.scales[index]
             expansions.append(Expansion(own.kernel, shared.centres, weights))
         return expansions
+
+    def evidence(
+        self, at: list[Hyperparameters[Gaussian]] | None, threads: int, *, with_gradient: bool
+    ) -> tuple[float, Floats, float]:
+        """Return the log likelihood, its gradient if asked, and the most jitter that they took."""
+        value, gradients, jitter = 0.0, [np.empty(0)], 0.0
+        each = at or self.distinct_hyperparameters
+        for own, (group, index) in zip(each, self.places, strict=False):
+            posterior = group.posterior
+            posterior.require_evidence(own.kernel, threads, with_gradient=with_gradient)
+            if not self.is_shared:
+                posterior = group.alone(index, own, threads)
+            elif at:
+                posterior = posterior.with_hyperparameters(own, threads)
+            value, jitter = value + posterior.log_likelihood, max(jitter, posterior.jitter)
+            if with_gradient:
+                gradients.append(posterior.log_likelihood_gradient(threads))
+        return value, np.concatenate(gradients), jitter
 
     def with_rows(self, more: Observations, threads: int) -> Targets:
         """Return the targets given further readings, at the same hyperparameters."""
@@ -218,18 +246,21 @@ class Targets:
         return self.join(firsts, axis=1), self.join(seconds, axis=1)
 
 
-def for_each_target(name: str, value: Any, n_targets: int) -> list[Any]:
-    """Return each target's value of a parameter, which has one for all or one for each."""
-    if not (isinstance(value, list | tuple) or np.ndim(value)):
-        return [value] * n_targets
-    if len(value) != n_targets or n_targets == 1:
-        rows = " (one for each row goes to fit, as noise=...)" if name == "noise" else ""
-        raise InputError(
-            Parameter(name),
-            f" must be a single one, or one for each of several targets{rows}; got "
-            f"{len(value)} for {n_targets} target(s).",
-        )
-    return list(value)
+def for_each_target(n_targets: int, **parameters: Any) -> list[tuple[Any, ...]]:
+    """Return the parameters' values once, or for each target if any has one for each."""
+    listed = {k: v for k, v in parameters.items() if isinstance(v, list | tuple) or np.ndim(v)}
+    for name, values in listed.items():
+        if len(values) != n_targets or n_targets == 1:
+            rows = " (one for each row goes to fit, as noise=...)" if name == "noise" else ""
+            raise InputError(
+                Parameter(name),
+                f" must be a single one, or one for each of several targets{rows}; got "
+                f"{len(values)} for {n_targets} target(s).",
+            )
+    return [
+        tuple(value[target] if name in listed else value for name, value in parameters.items())
+        for target in range(n_targets if listed else 1)
+    ]
 
 
 def scaled(hyperparameters: Hyperparameters[Gaussian], factor: float) -> Hyperparameters[Gaussian]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._methods import fit_by
 from gramian.gp._observations import Observations
 from gramian.gp._search import Hyperparameters, Settings
-from gramian.gp._sklearn_kernels import convert_kernel
 from gramian.gp._targets import Group, scaled
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia.neighbours import Neighbours
@@ -42,13 +41,6 @@ class _Rung(NamedTuple):
     at: Hyperparameters[Gaussian]
     scales: Floats
     values: Floats
-
-
-def is_scale_free(kernel: Any, n_features: int) -> bool:
-    """Tell whether the user's kernel leaves the sizes of the signal and the noise to the data."""
-    ours, white = convert_kernel(kernel, n_features)
-    amplitudes = [leaf for leaf in ours._leaves() if leaf._has_amplitude()] if ours else []
-    return white is None and not any(each.fixed or each.bounds for each in amplitudes)
 
 
 def relative_sizes(data: Observations, trend: Trend) -> Floats:

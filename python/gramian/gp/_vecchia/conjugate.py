@@ -133,6 +133,14 @@ class VecchiaPosterior(ConjugatePosterior):
     def numbers_per_query(self) -> int:
         return min(self.sizes.predicting, len(self.data)) * (2 + sum(self.beta.shape))
 
+    def require_evidence(self, kernel: Kernel, threads: int, *, with_gradient: bool) -> None:
+        del threads
+        if with_gradient and kernel._encoding():
+            raise ValueError(
+                "method='vecchia' can't differentiate its likelihood by the kernel for tables. Use "
+                "method='exact' or 'inducing'."
+            )
+
     def log_likelihood_gradient(self, threads: int) -> Floats:
         return self._evaluate(self.hyperparameters, threads, differentiate=True).evaluation.gradient
 
