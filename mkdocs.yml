@@ -30,6 +30,7 @@ nav:
       - rkhs.md
       - plotting.md
       - saving.md
+      - onnx.md
       - command-line.md
   - Reference:
       - api.md

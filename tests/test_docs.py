@@ -99,6 +99,8 @@ def empty_folder_and_no_screen(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_page_runs_as_written(page, capsys):
+    if "import onnxruntime" in read(page):
+        pytest.importorskip("onnxruntime")  # which has no wheel for the newest Python
     follow(read(page), capsys)
 
 

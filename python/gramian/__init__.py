@@ -38,6 +38,7 @@ __all__ = [
     "rkhs",
     "rl",
     "save",
+    "to_onnx",
 ]
 
 # `plot` is not in __all__, or __dir__, since ``import *`` and help must work without matplotlib.
@@ -46,6 +47,7 @@ _NAMES_IN = {
     "gramian._checks.errors": ("InputError", "InputTypeError"),
     "gramian._estimator.table_encoder": ("TableEncoder",),
     "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
+    "gramian.interop._onnx": ("to_onnx",),
     "gramian.io._archive.saving": ("load", "save"),
     "gramian.rkhs._pca": ("KernelPCA",),
     "gramian.rkhs._ridge": ("KernelRidge",),
@@ -59,6 +61,7 @@ if typing.TYPE_CHECKING:
     from gramian._checks.errors import InputError, InputTypeError
     from gramian._estimator.table_encoder import TableEncoder
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
+    from gramian.interop._onnx import to_onnx
     from gramian.io._archive.saving import load, save
     from gramian.rkhs._pca import KernelPCA
     from gramian.rkhs._ridge import KernelRidge

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
     @abstractmethod
     def _set_state(self, state: Record) -> None:
         """Set every attribute that a fit would, on an estimator that has only its parameters."""
+
+    def onnx_parser(self) -> Any:
+        """Register the class with skl2onnx, which calls this when it first meets an estimator."""
+        # The exporter is a plug-in above this layer, and needs packages that may not be installed.
+        return importlib.import_module("gramian.interop._onnx.registration").register(self)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including those of a kernel object, as in ``kernel__length_scale=2``.

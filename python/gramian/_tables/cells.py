@@ -47,7 +47,7 @@ class Cells(NamedTuple):
 
     def labels(self) -> list[str]:
         """Return the values as text."""
-        return list(map(_label, self.values.tolist()))
+        return list(map(label_of, self.values.tolist()))
 
 
 def read_cells(X: Any) -> list[Cells]:
@@ -84,7 +84,7 @@ def _of_series(name: str, series: nw.Series[Any]) -> Cells:
     if series.dtype.is_numeric() or series.dtype == nw.Boolean:
         cells = _of_vector(name, present.to_numpy())
     elif series.dtype in (nw.Categorical, nw.Enum):  # even if its levels are numbers
-        labels = np.array(list(map(_label, present.to_list())), object)
+        labels = np.array(list(map(label_of, present.to_list())), object)
         return Cells(name, "text", labels, is_missing, is_categorical=True)
     else:
         cells = _of_vector(name, np.fromiter(present.to_list(), object, len(present)))
@@ -105,7 +105,7 @@ def _of_vector(name: str, vector: NDArray[Any]) -> Cells:
         raise InputTypeError(f"Column {name!r} of X can't be encoded: {error}") from None
     kinds = {kind for kind, _ in measured} or {"number"}
     if "text" in kinds or len(kinds) > 1:
-        return Cells(name, "text", np.array(list(map(_label, present)), object), is_missing)
+        return Cells(name, "text", np.array(list(map(label_of, present)), object), is_missing)
     return _of_quantities(name, kinds.pop(), [value for _, value in measured], is_missing)
 
 
@@ -149,7 +149,7 @@ def _measure(value: Any) -> tuple[str, float]:  # noqa: PLR0911 (one for each ty
     )
 
 
-def _label(value: Any) -> str:
+def label_of(value: Any) -> str:
     """Give 1, 1.0 and True one name, since a missing cell changes the type of a whole column."""
     is_whole = isinstance(value, Integral | np.bool_) or (
         isinstance(value, float) and value.is_integer()

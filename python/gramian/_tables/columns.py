@@ -239,10 +239,11 @@ class Cycle:
 
     def _waves(self, codes: Floats, heights: Floats, order: int = 0) -> Floats:
         """Return the cosine and the sine of each harmonic, or their derivatives of this order."""
-        rates = 2j * np.pi * np.arange(1, len(heights) + 1) / self.period
-        waves = heights * rates**order * np.exp(np.outer(codes % self.period, rates))
-        waves[codes == self.blank] = 0
-        return np.vstack([waves.real.T, waves.imag.T])
+        rates = 2 * np.pi * np.arange(1, len(heights) + 1) / self.period
+        angles = np.outer(rates, codes % self.period) + order * np.pi / 2
+        sizes = (heights * rates**order)[:, np.newaxis]
+        waves = np.vstack([sizes * np.cos(angles), sizes * np.sin(angles)])
+        return np.where(codes == self.blank, 0, waves)
 
 
 @dataclass(frozen=True)
@@ -314,12 +315,13 @@ class Category:
 
     def coordinates(self, codes: Floats) -> Floats:
         if not self.levels:  # as a constant column
-            return np.zeros((1, len(codes)))
+            return np.zeros_like(codes)[np.newaxis]
         return np.equal.outer(np.arange(len(self.levels)), codes).astype(np.float64)
 
     def basis(self, codes: Floats) -> Floats:
         shares = np.append(self.shares, 1 - sum(self.shares))
-        return np.asarray(np.equal.outer(np.arange(len(shares)), codes) - shares[:, np.newaxis])
+        basis: Floats = np.equal.outer(np.arange(len(shares)), codes) - shares[:, np.newaxis]
+        return basis
 
     def basis_slopes(self, codes: Floats) -> Floats:
         return np.zeros((len(self.levels) + 1, len(codes)))

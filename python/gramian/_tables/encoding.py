@@ -98,10 +98,10 @@ class Encoding:
 
     def coordinates(self, codes: Floats) -> Floats:
         """Return every aspect's coordinates, side by side."""
-        width = len(self.coordinate_names())
+        n_rows, width = codes.shape[0], len(self.coordinate_names())
         require_memory(
-            16 * len(codes) * width,
-            f"Encoding {len(codes):,} rows as {width:,} features",
+            16 * n_rows * width,
+            f"Encoding {n_rows:,} rows as {width:,} features",
             "Pass fewer rows at a time, or leave out the columns of many levels.",
         )
         return np.vstack([aspect.coordinates(own) for aspect, own in self._each_with(codes)]).T

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gramian._checks.points import Matrix, canonical_csr
+from gramian._checks.points import Matrix, canonical_csr, is_sparse
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels._base import Centring, ElementaryKernel
 from gramian.kernels._warped import WarpedKernel
@@ -58,7 +58,7 @@ class _Origin:
         """Return the points, measured from this one."""
         if not self.columns.size:
             return X
-        if isinstance(X, np.ndarray):
+        if not is_sparse(X):
             point = np.zeros(X.shape[1])
             point[self.columns] = self.values
             return X - point

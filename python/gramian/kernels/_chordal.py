@@ -6,10 +6,11 @@ distance along the surface, the RBF kernel and the smoother Matérn kernels woul
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from gramian._checks.points import Matrix, canonical_csr
+from gramian._checks.points import Matrix, canonical_csr, is_sparse
 from gramian._runtime.types import Floats
 from gramian.kernels._base import published
 from gramian.kernels._parameters import COLUMNS, check_columns, parameter, positions
@@ -83,14 +84,13 @@ class Chordal(WarpedKernel):
         gradient[:, longitude] = cos_lat * (cos_lon * by_y - sin_lon * by_x)
         return gradient
 
-    def _sines_and_cosines(self, X: Matrix) -> tuple[Floats, Floats, Floats, Floats]:
+    def _sines_and_cosines(self, X: Any) -> tuple[Floats, Floats, Floats, Floats]:
         """Return those of the latitudes and the longitudes, alike for all names of one place."""
         columns = self._columns()
-        pairs = (
-            X[:, columns] if isinstance(X, np.ndarray) else canonical_csr(X)[:, columns].toarray()
-        )
+        pairs = canonical_csr(X)[:, columns].toarray() if is_sparse(X) else X[:, columns]
         latitudes, longitudes = pairs.astype(np.float64).T
-        if (outside := latitudes[np.abs(latitudes) > 90]).size:
+        is_known = isinstance(latitudes, np.ndarray)  # In a graph for export, there are no values.
+        if is_known and (outside := latitudes[np.abs(latitudes) > 90]).size:
             raise ValueError(
                 f"A latitude lies between -90 and 90 degrees, but column {columns[0]} holds "
                 f"{outside[0]}. The columns may be swapped: for longitude first, give Chordal "

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gramian._checks import rules
-from gramian._checks.points import Matrix, canonical_csr
+from gramian._checks.points import Matrix, canonical_csr, is_sparse
 from gramian._runtime import _core
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels._base import published
@@ -71,10 +71,10 @@ class Periodic(StationaryKernel):
     def _is_isotropic(self) -> bool:
         return False
 
-    def _features(self, X: Matrix) -> Matrix:
+    def _features(self, X: Any) -> Matrix:
         n_rows, n_features = X.shape
         periods = np.broadcast_to(self.period, n_features)
-        if isinstance(X, np.ndarray):
+        if not is_sparse(X):
             return _wrap(X, periods).reshape(n_rows, 2 * n_features)
 
         rows = canonical_csr(X)  # Duplicates must be summed before the sine is taken.
@@ -133,9 +133,9 @@ class Periodic(StationaryKernel):
         return {"period": periods / np.maximum(np.pi * spans, periods)}
 
 
-def _wrap(values: NDArray[Any], periods: NDArray[np.float64]) -> NDArray[np.float64]:
+def _wrap(values: Any, periods: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return each value's point on its circle, along a new last axis."""
     # fmod is exact, so a timestamp keeps every digit of its phase.
-    angle = np.fmod(np.asarray(values, dtype=np.float64), periods) / periods * (2 * np.pi)
+    angle = np.fmod(values.astype(np.float64, copy=False), periods) / periods * (2 * np.pi)
     # -2 sin²(t/2) is cos t - 1 without the cancellation.
     return np.stack([-2 * np.sin(angle / 2) ** 2, np.sin(angle)], axis=-1)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gramian._checks import rules
-from gramian._checks.points import Matrix, as_dense
+from gramian._checks.points import is_sparse
 from gramian._runtime import _core
 from gramian._runtime.types import Floats, Indices
 from gramian._state.records import Fields, Record
@@ -73,8 +73,9 @@ class _TableKernel(FamilyKernel):
     def _packed_copies(self) -> int:
         return math.ceil(2 * len(self.encoding.owners) / len(self.encoding.columns))
 
-    def _features(self, X: Matrix) -> Floats:
-        return self.encoding.basis(as_dense(X))
+    def _features(self, X: Any) -> Floats:
+        codes = X.toarray() if is_sparse(X) else X
+        return self.encoding.basis(codes.astype(np.float64, copy=False))
 
     def _pull_back(self, X: Floats, by_features: Floats) -> Floats:
         return self.encoding.pull_back(X, by_features)

@@ -16,7 +16,7 @@ _NEGLIGIBLE_DECREASE = 1e-14  # of a mean log loss, which is below 1
 _RIDGE = 1e-12  # keeps the Hessian invertible when a pair's values are all the same
 _FLATTEST_SLOPE = -1e-3  # in log odds per deviation: as good as flat, but it keeps the order
 _CERTAIN_LOG_ODDS = 40.0
-_LEAST_PROBABILITY = 1e-7  # of a class within a pair, as in libsvm
+LEAST_PROBABILITY = 1e-7  # of a class within a pair, as in libsvm
 
 
 def fit_sigmoids(
@@ -110,7 +110,7 @@ def class_probabilities(values: Floats, A: Floats, B: Floats, n_classes: int) ->
     subject to Σp = 1: the second method of Wu, Lin and Weng (2004). Written as pᵀQp, the minimum
     has Qp ∝ 1, and so (Q + 11ᵀ)p ∝ 1, whose matrix is positive definite even where Q is singular.
     """
-    wins = np.clip(expit(-(A * values + B)), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    wins = np.clip(expit(-(A * values + B)), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     if n_classes == 2:
         return np.hstack([wins, 1 - wins])
     first, second = np.triu_indices(n_classes, 1)
@@ -120,12 +120,18 @@ def class_probabilities(values: Floats, A: Floats, B: Floats, n_classes: int) ->
     system = 1 - r * r.transpose(0, 2, 1)
     system[:, diagonal, diagonal] += np.einsum("sji,sji->si", r, r)
     # Left in, a class without weight would take up the disagreement between the others.
-    losers = np.where(B > 0, first, second)[(A == 0) & (np.abs(B) == _CERTAIN_LOG_ODDS)]
-    present = np.setdiff1d(diagonal, losers)
-    if losers.size:
+    present = classes_with_weight(A, B, n_classes)
+    if len(present) < n_classes:
         system = system[:, present[:, np.newaxis], present]
     p = np.zeros((len(values), n_classes))
     with one_blas_thread():
         p[:, present] = np.linalg.solve(system, np.ones((len(values), len(present), 1)))[:, :, 0]
     p = np.maximum(p, np.finfo(np.float64).eps)  # so that its logarithm is finite
     return np.asarray(p / p.sum(axis=1, keepdims=True))
+
+
+def classes_with_weight(A: Floats, B: Floats, n_classes: int) -> NDArray[np.intp]:
+    """Return the classes that lose no pair for certain."""
+    first, second = np.triu_indices(n_classes, 1)
+    losers = np.where(B > 0, first, second)[(A == 0) & (np.abs(B) == _CERTAIN_LOG_ODDS)]
+    return np.setdiff1d(np.arange(n_classes), losers)

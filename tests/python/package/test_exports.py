@@ -39,3 +39,9 @@ def test_an_unknown_name_is_an_attribute_error():
 def test_the_version_is_the_projects():
     pyproject = (Path(__file__).parents[3] / "pyproject.toml").read_text(encoding="utf-8")
     assert gramian.__version__ == tomllib.loads(pyproject)["project"]["version"]
+
+
+def test_to_onnx_names_the_extra_that_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skl2onnx", None)
+    with pytest.raises(ImportError, match=r"skl2onnx\. Install the extra: .*gramian\[onnx\]"):
+        gramian.to_onnx(gramian.SVC(), [[0.0]])
