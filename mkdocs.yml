@@ -32,6 +32,7 @@ nav:
       - saving.md
       - onnx.md
       - command-line.md
+      - svmutil.md
   - Reference:
       - api.md
       - resources.md

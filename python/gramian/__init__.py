@@ -38,11 +38,12 @@ __all__ = [
     "rkhs",
     "rl",
     "save",
+    "svmutil",
     "to_onnx",
 ]
 
 # `plot` is not in __all__, or __dir__, since ``import *`` and help must work without matplotlib.
-_SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm")
+_SUBMODULES = ("gp", "io", "kernels", "linalg", "plot", "rkhs", "rl", "svm", "svmutil")
 _NAMES_IN = {
     "gramian._checks.errors": ("InputError", "InputTypeError"),
     "gramian._estimator.table_encoder": ("TableEncoder",),
@@ -56,7 +57,7 @@ _NAMES_IN = {
 _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
 
 if typing.TYPE_CHECKING:
-    from gramian import io, kernels, linalg, rkhs, rl
+    from gramian import io, kernels, linalg, rkhs, rl, svmutil
     from gramian import plot as plot
     from gramian._checks.errors import InputError, InputTypeError
     from gramian._estimator.table_encoder import TableEncoder

@@ -54,6 +54,19 @@ def weights_by_pair(coefficients: Floats, counts: NDArray[np.integer]) -> Any:
     return sparse.csr_array((coefficients[row, point], (pair, point)), shape=shape)
 
 
+def most_voted(values: Floats, ranks: Indices) -> Indices:
+    """Return each row's winning class, given its pairs' values and each class's place in the file.
+
+    As in libsvm, a value of 0 is a vote for the later class, and a tie goes to the earliest.
+    """
+    n_rows, n_classes = len(values), len(ranks)
+    first, second = np.triu_indices(n_classes, 1)
+    first_wins = (values > 0) | ((values == 0) & (ranks[first] > ranks[second]))
+    ballots = np.where(first_wins, first, second) + n_classes * np.arange(n_rows)[:, np.newaxis]
+    votes = np.bincount(ballots.ravel(), minlength=n_rows * n_classes).reshape(n_rows, n_classes)
+    return np.asarray((n_classes * votes - ranks).argmax(axis=1))
+
+
 @dataclass(frozen=True, eq=False)
 class PairDecisions:
     """The pairs' functions, for an `expansion` whose centres are grouped by class, in `counts`."""

@@ -36,15 +36,15 @@ _LAPLACE_FOLDS = 5
 
 def fit_and_write(X: CSR, y: Floats, options: TrainOptions) -> None:
     """Write the model, in libsvm's format if that can express it."""
-    model = _fit(X, y, options)
+    model = fit(X, y, options)
     if isinstance(model, SVDD):
         save(model, options.model_file)
     else:
         write_text(options.model_file, format_model(model))
 
 
-def cross_validate(X: CSR, y: Floats, options: TrainOptions, n_folds: int) -> None:
-    """Print the score of the predictions that each row gets from the other folds."""
+def cross_validate(X: CSR, y: Floats, options: TrainOptions, n_folds: int) -> float:
+    """Print and return the score of the predictions that each row gets from the other folds."""
     if len(y) < 2:
         raise ValueError("Cross-validation needs at least two rows.")
     if n_folds > len(y):
@@ -57,8 +57,10 @@ def cross_validate(X: CSR, y: Floats, options: TrainOptions, n_folds: int) -> No
         error, correlation = regression_scores(predictions, y)
         say(f"Cross Validation Mean squared error = {error:g}")
         say(f"Cross Validation Squared correlation coefficient = {correlation:g}")
-    else:
-        say(f"Cross Validation Accuracy = {accuracy(predictions, y)[0]:g}%")
+        return error
+    percent = accuracy(predictions, y)[0]
+    say(f"Cross Validation Accuracy = {percent:g}%")
+    return percent
 
 
 def _held_out_predictions(X: CSR, y: Floats, options: TrainOptions, n_folds: int) -> Floats:
@@ -72,7 +74,7 @@ def _held_out_predictions(X: CSR, y: Floats, options: TrainOptions, n_folds: int
     for fold in range(n_folds):
         test = order[fold::n_folds]
         train = np.delete(np.arange(len(y)), test)
-        model = _fit(X[train], y[train], options)
+        model = fit(X[train], y[train], options)
         if isinstance(model, SVDD):
             predictions[test] = model.predict(X[test])
         else:
@@ -81,7 +83,7 @@ def _held_out_predictions(X: CSR, y: Floats, options: TrainOptions, n_folds: int
     return predictions
 
 
-def _fit(X: CSR, y: Floats, options: TrainOptions) -> LibsvmModel | SVDD:
+def fit(X: CSR, y: Floats, options: TrainOptions) -> LibsvmModel | SVDD:
     """Fit once, and print the summary."""
     is_classifier = options.svm_type in CLASSIFIERS
     if is_classifier and (y == y[0]).all():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gramian._runtime.types import Floats
 from gramian.cli._arguments import check_output, split_flags, switch, take_files
 from gramian.cli._console import counted, say, warn
 from gramian.cli._predictor import BallPredictor, Predictor
@@ -40,7 +41,7 @@ def run(arguments: list[str]) -> None:
 
     predictor = _load(model_file, with_probabilities=with_probabilities)
     model = predictor.model if isinstance(predictor, Predictor) else None
-    heading = _announce(model, with_probabilities=with_probabilities, quiet=quiet)
+    heading = announce(model, with_probabilities=with_probabilities, quiet=quiet)
     scored = [np.empty((2, 0))]
 
     def lines() -> Iterator[str]:
@@ -55,6 +56,13 @@ def run(arguments: list[str]) -> None:
     predictions, labels = np.hstack(scored)
     if not len(labels):
         warn(no_data_in(test_file))
+    print_score(model, predictions, labels, quiet=quiet)
+
+
+def print_score(
+    model: LibsvmModel | None, predictions: Floats, labels: Floats, *, quiet: bool
+) -> None:
+    """Print a regressor's errors, or any other model's accuracy."""
     if model and model.svm_type in REGRESSORS:
         error, correlation = regression_scores(predictions, labels)
         say(f"Mean squared error = {error:g} (regression)", quiet=quiet)
@@ -73,7 +81,7 @@ def _load(path: str, *, with_probabilities: bool) -> Predictor | BallPredictor:
     return BallPredictor(path)
 
 
-def _announce(model: LibsvmModel | None, *, with_probabilities: bool, quiet: bool) -> str:
+def announce(model: LibsvmModel | None, *, with_probabilities: bool, quiet: bool) -> str:
     """Say what becomes of the probabilities, and return the heading of their columns, if any."""
     if not with_probabilities:
         if model and model.probability_parameters:

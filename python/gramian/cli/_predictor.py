@@ -9,7 +9,7 @@ from scipy import sparse
 
 from gramian._checks.points import Matrix, row_chunks
 from gramian._operators.expansion import Expansion
-from gramian._operators.one_against_one import PairDecisions
+from gramian._operators.one_against_one import PairDecisions, most_voted
 from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats, Indices
 from gramian._state.migrations import migrate
@@ -67,6 +67,23 @@ class Predictor(_AnyWidth):
         sums = np.vstack([self._sums(samples, self._threads) for samples in self._samples(X)])
         return np.asarray(sums[:, 0] - self.model.rho[0])
 
+    def predict_with_values(self, X: CSR) -> Floats:
+        """Return a column of predictions, followed by one for each decision function."""
+        model, labels = self.model, self.model.labels
+        if model.svm_type not in CLASSIFIERS:
+            values = self.decisions(X)
+            is_regressor = model.svm_type in REGRESSORS
+            return np.column_stack(
+                [values if is_regressor else np.where(values > 0, 1, -1), values]
+            )
+        if len(labels) == 1:
+            return np.tile([labels[0], 1.0], (X.shape[0], 1))
+        values = np.vstack([self._pairs().values(each, self._threads) for each in self._samples(X)])
+        return np.column_stack([labels[most_voted(values, np.arange(len(labels)))], values])
+
+    def _pairs(self) -> PairDecisions:
+        return PairDecisions(self._sums, self.model.counts, -self.model.rho)
+
     def _samples(self, X: CSR) -> Iterable[Matrix]:
         """Return the rows as the sums take them, in chunks if they must be made dense."""
         if self.model.kernel_type != "precomputed":
@@ -81,16 +98,16 @@ class Predictor(_AnyWidth):
             row = [float(labels[0]), 1.0] if self._with_probabilities else [float(labels[0])]
             return np.tile(row, (X.shape[0], 1))
 
-        def most_voted(votes: Floats, _sums: Floats) -> Floats:
+        def winner(votes: Floats, _sums: Floats) -> Floats:
             return labels[votes.argmax(axis=1), np.newaxis].astype(np.float64)
 
         def likeliest(values: Floats) -> Floats:
             shares = class_probabilities(sigmoids["probA"] * values + sigmoids["probB"], n_classes)
             return np.column_stack([labels[shares.argmax(axis=1)], shares])
 
-        pairs = PairDecisions(self._sums, self.model.counts, -self.model.rho)
+        pairs = self._pairs()
         if not self._with_probabilities:
-            return pairs.from_votes(X, most_voted, self._threads, width=1)
+            return pairs.from_votes(X, winner, self._threads, width=1)
         work = _BYTES_PER_COUPLING * n_classes**2
         return pairs.from_values(X, likeliest, self._threads, width=1 + n_classes, work_bytes=work)
 

@@ -53,7 +53,7 @@ def run(arguments: list[str]) -> None:
         check_output(options.model_file, options.data_file)
     path = options.data_file
     rows = join_some(counted(data_blocks(path), "Reading", quiet=options.quiet), path)
-    _check_rows(rows, options)
+    check_rows(rows, options)
     highest_index = rows.X.shape[1] - 1
     options.gamma = options.gamma or 1 / max(highest_index, 1)
 
@@ -66,7 +66,8 @@ def run(arguments: list[str]) -> None:
         _fitting.cross_validate(X, y, options, options.n_folds)
 
 
-def _check_rows(rows: Rows, options: TrainOptions) -> None:
+def check_rows(rows: Rows, options: TrainOptions) -> None:
+    """Refuse serial numbers, labels or a ν that these options can't train on."""
     path, y = options.data_file, rows.leading[:, 0]
     if options.kernel_type == "precomputed":
         serials = serial_numbers(rows, path)

@@ -41,14 +41,15 @@ _FLAGS: dict[str, tuple[str, Callable[[str, str], Any]]] = {
     "-b": ("probability", switch),
     "-v": ("n_folds", integer),
 }
+N_VALUES = dict.fromkeys([*_FLAGS, "-w"], 1) | {"-q": 0}
 
 
 @dataclass
 class TrainOptions:
     """A command line, with its fields named as the estimators' parameters are."""
 
-    data_file: str
-    model_file: str
+    data_file: str = ""
+    model_file: str = ""
     svm_type: str = "c_svc"
     kernel_type: str = "rbf"
     degree: int = 3
@@ -70,9 +71,21 @@ class TrainOptions:
 
 def parse_options(arguments: list[str]) -> TrainOptions:
     """Read and check a command line."""
-    flags, files = split_flags(arguments, dict.fromkeys([*_FLAGS, "-w"], 1) | {"-q": 0})
+    flags, files = split_flags(arguments, N_VALUES)
     files = take_files(files, ("training_set_file",), n_optional=1)
-    options = TrainOptions(files[0], files[1] if files[1:] else f"{Path(files[0]).name}.model")
+    options = read_flags(flags)
+    options.data_file = files[0]
+    options.model_file = files[1] if files[1:] else f"{Path(files[0]).name}.model"
+    if files == ["-"] and options.n_folds is None:
+        raise ValueError("Name the model file too, since standard input has no name to give it.")
+    if options.svm_type == "svdd" and options.kernel_type != "rbf":
+        _check_ball(options)
+    return options
+
+
+def read_flags(flags: list[tuple[str, list[str]]]) -> TrainOptions:
+    """Read and check the options, without the files."""
+    options = TrainOptions()
     for flag, values in flags:
         if flag == "-q":
             options.quiet = True
@@ -86,12 +99,8 @@ def parse_options(arguments: list[str]) -> TrainOptions:
             options.weights[label] = options.weights.get(label, 1.0) * weight
     if options.n_folds is not None and options.n_folds < 2:
         raise UsageError("n-fold cross validation: n must >= 2")
-    if files == ["-"] and options.n_folds is None:
-        raise ValueError("Name the model file too, since standard input has no name to give it.")
     options.own = _own_parameters(options.svm_type, {flag for flag, _ in flags})
     _check(options)
-    if options.svm_type == "svdd" and options.kernel_type != "rbf":
-        _check_ball(options)
     return options
 
 

@@ -184,7 +184,7 @@ def test_every_model_predicts_alike(model, y, dtype):
 
 def test_a_batch_may_have_any_number_of_rows():
     model = SVC(probability=True, random_state=0).fit(X, classes(3))
-    check(model, RANDOM.normal(size=(7001, 4)))
+    check(model, np.random.default_rng(1).normal(size=(7001, 4)))
     graph = gramian.to_onnx(model, X)
     assert serve(graph, X[:1])["label"].tolist() == model.predict(X[:1]).tolist()
     assert serve(graph, X[:0])["probabilities"].shape == (0, 3)
@@ -216,7 +216,7 @@ def test_what_the_default_search_finds_in_a_series_is_exported():
     y = (
         np.arange(150) / 30
         + np.sin(2 * np.pi * np.arange(150) / 12)
-        + 0.05 * RANDOM.normal(size=150)
+        + np.random.default_rng(1).normal(0, 0.05, 150)
     )
     model = Process().fit(days, y)
     assert "Periodic" in repr(model.kernel_)

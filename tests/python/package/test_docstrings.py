@@ -39,7 +39,7 @@ def public_objects():
             yield name, (value := getattr(module, name))
             for base in getattr(value, "__mro__", []):
                 if base.__module__.startswith("gramian"):
-                    members = vars(base).items()
+                    members = [(k, v) for k, v in vars(base).items() if not isinstance(v, type)]
                     yield from ((f"{name}.{key}", each) for key, each in members if callable(each))
 
 

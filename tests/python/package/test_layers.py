@@ -33,6 +33,7 @@ LAYERS = [
     "io",
     "interop",
     "cli",
+    "svmutil",
 ]
 MOST_UNITS = 22  # The aim is 20. A header and its source are one unit, and so is a subfolder.
 

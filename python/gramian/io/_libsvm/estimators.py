@@ -16,6 +16,7 @@ from scipy import sparse
 from gramian._checks.arrays import check_points
 from gramian._checks.errors import warn
 from gramian._operators.expansion import Expansion
+from gramian._operators.one_against_one import most_voted
 from gramian._runtime.threads import thread_count
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_points, floats
@@ -119,7 +120,7 @@ class _ClassifierFromFile(_FromFile, Classifier):
         sign = -1 if len(ranks) == 2 else 1
         winners = self._pairs(X).from_values(
             X,
-            lambda values: _most_voted(sign * values, ranks)[:, np.newaxis],
+            lambda values: most_voted(sign * values, ranks)[:, np.newaxis],
             thread_count(self.n_threads),
             width=1,
             work_bytes=_BYTES_PER_VOTE * len(self.intercept_),
@@ -274,19 +275,6 @@ def _support_state(model: LibsvmModel) -> Fields:
             "dual_objectives": np.full(len(model.rho), np.nan),
         },
     }
-
-
-def _most_voted(values: NDArray[np.float64], ranks: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return each row's winning class, given its pairs' values and each class's place in the file.
-
-    As in libsvm, a value of 0 is a vote for the later class, and a tie goes to the earliest.
-    """
-    n_rows, n_classes = len(values), len(ranks)
-    first, second = np.triu_indices(n_classes, 1)
-    first_wins = (values > 0) | ((values == 0) & (ranks[first] > ranks[second]))
-    ballots = np.where(first_wins, first, second) + n_classes * np.arange(n_rows)[:, np.newaxis]
-    votes = np.bincount(ballots.ravel(), minlength=n_rows * n_classes).reshape(n_rows, n_classes)
-    return np.asarray((n_classes * votes - ranks).argmax(axis=1))
 
 
 def _has_column_0(X: Any) -> bool:

@@ -104,7 +104,9 @@ def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
             f"Only under the RBF kernel is its ball a one-class SVM. {_USE_SAVE}",
         )
     vectors = _vectors(estimator, first_index)
-    model = LibsvmModel(svm_type, kernel_type, parameters, coefficients, vectors, rho)
+    model = LibsvmModel(
+        svm_type, kernel_type, parameters, coefficients, vectors, rho, support=estimator.support_
+    )
     if isinstance(estimator, SVC | NuSVC):
         model = _with_classes(model, estimator)
     if estimator._expansion().centring.height * np.abs(coefficients).sum() > _LARGEST_PLAIN_SUM:
@@ -203,6 +205,7 @@ def _with_normals(
         model,
         kernel_type="linear",
         parameters={},
+        support=None,
         coefficients=slope * coefficients,
         vectors=_numbered(-normals if len(model.labels) == 2 else normals, first_index),
         counts=np.bincount(first, minlength=n_classes)[: len(model.labels)],

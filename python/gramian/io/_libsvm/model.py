@@ -53,6 +53,8 @@ class LibsvmModel:
     counts: NDArray[np.int64] = dataclasses.field(default_factory=lambda: np.empty(0, np.int64))
     # By their names in the file: probA and probB, a regressor's probA, or prob_density_marks.
     probability_parameters: dict[str, NDArray[np.float64]] = dataclasses.field(default_factory=dict)
+    # Each vector's position among the training rows, if that is known. No file holds it.
+    support: NDArray[np.integer] | None = None
 
     @property
     def serials(self) -> NDArray[np.intp]:
@@ -86,6 +88,7 @@ class LibsvmModel:
             self,
             coefficients=coefficients,
             vectors=self.vectors[vectors],
+            support=None if self.support is None else self.support[vectors],
             rho=signs * self.rho[pairs],
             labels=self.labels[old],
             counts=self.counts[old],
