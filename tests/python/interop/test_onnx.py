@@ -9,20 +9,25 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.manifold import Isomap
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
+    Binarizer,
     FunctionTransformer,
     MaxAbsScaler,
     MinMaxScaler,
     Normalizer,
     OneHotEncoder,
+    PolynomialFeatures,
+    PowerTransformer,
     RobustScaler,
     StandardScaler,
 )
@@ -287,6 +292,11 @@ def test_other_steps_go_before_the_model(steps):
     check(make_pipeline(*steps, SVC()).fit(X, classes(3)), QUERIES)
 
 
+@pytest.mark.parametrize("step", [PolynomialFeatures(), PowerTransformer(), Binarizer()])
+def test_a_step_that_skl2onnx_converts_only_in_float32_takes_float64_too(step):
+    check(make_pipeline(step, SVR()).fit(X, Y), QUERIES, 1e-5)
+
+
 def new_customers():
     table = customers(80, seed=1)[0]
     table.loc[:5, "city"] = ["Oslo", "Quito", None, "Köln", "Lima", "Lima"]
@@ -371,6 +381,8 @@ def test_slips_are_explained():
         gramian.to_onnx(X, model)
     with pytest.raises(ValueError, match="has text where"):
         gramian.to_onnx(model, [["a", 1, 2, 3]])
+    with pytest.raises(ValueError, match=r"TfidfVectorizer reads.*skl2onnx\.to_onnx"):
+        gramian.to_onnx(make_pipeline(TfidfVectorizer(), SVR()).fit(NAMES, Y[:5]), NAMES)
     with pytest.raises(ValueError, match="in that order"):
         gramian.to_onnx(SVR().fit(table, Y), table[[*"bacd"]])
 
@@ -414,6 +426,15 @@ def test_skl2onnx_converts_a_classifier_without_being_told_of_it(dtype, opset):
 def test_skl2onnx_converts_the_other_models(last):
     model, rows = make_pipeline(StandardScaler(), last).fit(X, classes(2)), QUERIES.astype("f")
     assert_allclose(by_skl2onnx(model, rows)[0].ravel(), model.predict(rows), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "wrapper", [OneVsRestClassifier(SVC(probability=True)), CalibratedClassifierCV(SVC(), cv=2)]
+)
+def test_skl2onnx_converts_its_wrappers_round_a_registered_class(wrapper):
+    SVC().onnx_parser()
+    shares = by_skl2onnx(wrapper.fit(X, classes(3)), X.astype("f"), options={"zipmap": False})[1]
+    assert_allclose(shares, wrapper.predict_proba(X), atol=1e-5)
 
 
 def test_skl2onnx_keeps_boundary_rows_inside_behind_its_own_scaler():

@@ -14,7 +14,7 @@ from gramian._checks.frames import as_frame
 from gramian._checks.points import is_sparse
 from gramian._runtime.version import __version__
 from gramian._tables.cells import read_cells
-from gramian.interop._onnx.graph import ML_DOMAIN, ML_OPSET, OPSET, Graph, declaration
+from gramian.interop._onnx.graph import ML_DOMAIN, ML_OPSET, OPSET, Graph, declaration, refusal
 from gramian.interop._onnx.models import best_of, predict
 from gramian.interop._onnx.tables import Table
 from gramian.interop._onnx.tensor import Tensor
@@ -53,6 +53,11 @@ def _examples(model: Any, X: Any) -> dict[str, Any]:
     if frame is None and (array := X if is_sparse(X) else np.asarray(X)).dtype.kind in "biuf":
         check_one_point_per_row(array.shape, "X")
         return {"X": np.empty((0, array.shape[1]), array.dtype)}
+    if frame is None and array.ndim == 1 and isinstance(model, Pipeline):
+        raise refusal(
+            f"the documents that {type(model[0]).__name__} reads, through to_onnx",
+            "Use skl2onnx.to_onnx, which takes our estimators. For a table, pass rows of cells.",
+        )
     table, examples = read_cells(X), {}
     fitted = getattr(model, "feature_names_in_", None)
     if frame is not None and fitted is not None and frame.columns != list(fitted):

@@ -36,6 +36,8 @@ def predict(model: Any, table: Table, *, is_float32: bool) -> Outputs:
     """Return the outputs, in float64. `is_float32` says whether any input of the graph is."""
     model = best_of(model)
     if isinstance(model, Pipeline):
+        if model[-1] in (None, "passthrough"):
+            raise refusal("a pipeline that ends in 'passthrough'", "End it with a model.")
         return predict(model[-1], transform(model[:-1], table), is_float32=is_float32)
     check_step(model, table)
     if isinstance(model, SupportVectorMachine | KernelRidge):

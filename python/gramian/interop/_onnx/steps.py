@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import skl2onnx
-from onnx import compose
+from onnx import ModelProto, checker, compose, helper
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -22,7 +22,6 @@ from gramian.interop._onnx.tables import Table, as_floats, codes, is_text, posit
 from gramian.interop._onnx.tensor import Array, Tensor, UntraceableError
 
 _METHODS = ("predict", "predict_proba", "decision_function", "transform")
-_FLOAT32_ONLY = {"Binarizer", "Imputer", "Normalizer", "Scaler"}  # of ONNX's operators
 
 
 def transform(step: Any, table: Table) -> Table:
@@ -45,9 +44,10 @@ def check_step(step: Any, table: Table) -> None:
         raise ValueError(
             f"X has {table.width} features, but {name} is expecting {width} features as input."
         )
-    for kind in type(step).__mro__:
-        is_known = kind.__module__.partition(".")[0] in ("gramian", "sklearn")
-        if not is_known and any(method in vars(kind) for method in _METHODS):
+    for method in _METHODS:
+        owners = (kind.__module__ for kind in type(step).__mro__ if method in vars(kind))
+        are_known = [owner.partition(".")[0] in ("gramian", "sklearn") for owner in owners]
+        if any(are_known) and not are_known[0]:
             raise refusal(f"{name}, whose methods are its own", "Export the other steps.")
 
 
@@ -118,22 +118,30 @@ def _applied(step: FunctionTransformer, X: Array) -> Array:
 
 
 def _by_skl2onnx(step: Any, X: Array) -> Array:
-    graph, name = X.graph, type(step).__name__
     if isinstance(step, Estimator):
-        raise refusal(f"{name} as a step of a pipeline")
-    opsets = {"": graph.opset, ML_DOMAIN: ML_OPSET}
+        raise refusal(f"{type(step).__name__} as a step of a pipeline")
     try:
-        model = skl2onnx.to_onnx(step, np.ones((1, X.shape[1]), X.dtype), target_opset=opsets)
-        width = len(step.get_feature_names_out())
-    except Exception as error:
-        raise refusal(
-            f"the step {name}, which skl2onnx doesn't convert", "Leave it out."
-        ) from error
-    if X.dtype != np.float32 and any(node.op_type in _FLOAT32_ONLY for node in model.graph.node):
-        return _by_skl2onnx(step, X.astype(np.float32))
+        model, width = _converted(step, X), len(step.get_feature_names_out())
+    except Exception as error:  # of whatever type a converter raises
+        if X.dtype != np.float32:  # Some converters have no float64.
+            return _by_skl2onnx(step, X.astype(np.float32))
+        what = f"the step {type(step).__name__}, which skl2onnx doesn't convert"
+        raise refusal(what, "Leave it out, or use gramian.save.") from error
+    graph = X.graph
     part = compose.add_prefix(model, f"{graph.new_name()}/").graph
     graph.add("Identity", X.name, output=part.input[0].name)
     for constant in part.initializer:
         graph.add("Constant", output=constant.name, value=constant)
     graph.nodes += part.node
-    return Tensor(graph, part.output[0].name, np.empty((0, width), X.dtype))
+    dtype = helper.tensor_dtype_to_np_dtype(part.output[0].type.tensor_type.elem_type)
+    return Tensor(graph, part.output[0].name, np.empty((0, width), dtype))
+
+
+def _converted(step: Any, X: Array) -> ModelProto:
+    opsets = {"": X.graph.opset, ML_DOMAIN: ML_OPSET}
+    model = skl2onnx.to_onnx(step, np.ones((1, X.shape[1]), X.dtype), target_opset=opsets)
+    checker.check_model(model, full_check=True)
+    special = {node.op_type for node in model.graph.node if node.domain == ML_DOMAIN}
+    if X.dtype != np.float32 and special - {"ArrayFeatureExtractor"}:
+        raise TypeError(f"onnxruntime has no float64 for some of {special}.")
+    return model
