@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from gramian._operators.one_against_one import opponents, pair_numbers
 from gramian.interop._onnx.expansion import sums
@@ -92,7 +93,7 @@ def _probabilities(model: Classifier, values: Array) -> Array:
     """Solve the system of `class_probabilities`."""
     A, B, n_classes = model.probA_, model.probB_, len(model.classes_)
     exponents = (-A if n_classes == 2 else A) * values + B
-    wins = np.clip(1 / (1 + np.exp(exponents)), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    wins = np.clip(expit(-exponents), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     both = np.hstack([wins, 1 - wins])
     if n_classes == 2:
         return both

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 from onnx import helper
+from scipy.special import expit
 
 from gramian.interop._onnx.graph import Graph, declaration
 
@@ -255,6 +256,7 @@ _OPERATORS = {
 _ATTRIBUTES: dict[np.ufunc, dict[str, int]] = {np.fmod: {"fmod": 1}}
 # Functions for which ONNX has no operator, or onnxruntime none in float64.
 _COMPOSED: dict[Any, Callable[..., Array]] = {
+    expit: lambda x: 1 / (1 + np.exp(-x)),
     np.arcsinh: lambda x: np.copysign(np.log(abs(x) + np.sqrt(x * x + 1)), x),
     np.clip: lambda x, low, high: np.minimum(np.maximum(x, low), high),
     np.column_stack: functools.partial(_stack_as_matrices, axis=1),
