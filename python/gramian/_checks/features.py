@@ -47,8 +47,11 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Floa
         return np.ones(n_samples)
     name = "sample_weight"
     weights = check_numbers(as_reals(sample_weight, name, accept_numerals=True), name, n_samples)
+    if weights.max() <= 0:
+        raise InputError(
+            "Invalid input - all samples have zero or negative weights. sample_weight must be "
+            "above 0 in some rows."
+        )
     meaning = "A weight says how often a row counts; give 0 to leave it out."
     check_non_negative(weights, name, meaning)
-    if not weights.any():
-        raise InputError("Every sample_weight is zero. Give some rows a positive weight.")
     return weights

@@ -155,7 +155,7 @@ class Stop(enum.IntEnum):
 
 @final
 class Settings:
-    """The solver's settings. The last four exist so that tests can force each path."""
+    """The solver's settings. The last four force each path, mostly for the tests."""
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -71,6 +71,11 @@ class Classifier(ClassifierMixin, SupportVectorMachine):
     # These only improve a warm start, so a model can do without them.
     _support_upper: Floats | None = field(init=False)
     _pair_scales: Floats | None = field(init=False)
+
+    # What scikit-learn says, and so its users search for, if only one class has weight.
+    _lone_class_fault: ClassVar[str] = (
+        "Invalid input - all samples with positive weights belong to the same class"
+    )
 
     @abstractmethod
     def _upper(self, weights: Floats) -> Floats:
@@ -152,10 +157,10 @@ class Classifier(ClassifierMixin, SupportVectorMachine):
         ndarray of shape (n_samples,)
             A tie goes to the earliest of `classes_`, or with `break_ties` to the highest score.
         """
-        X = self._check_queries(X)
         self._check_parameters("decision_function_shape", "break_ties")
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
+        X = self._check_queries(X)
         if len(self.classes_) == 2:
             return self.classes_.take(self._kernel_sums(X) + self.intercept_ >= 0)
 
@@ -198,7 +203,9 @@ class Classifier(ClassifierMixin, SupportVectorMachine):
         """
         X = self._check_queries(X)
         if not len(self.probA_):
-            raise NotFittedError("This model was fitted with probability=False. Fit it again.")
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False. Fit it again."
+            )
         if not np.isfinite([self.probA_, self.probB_]).all():
             raise ValueError("probA_ or probB_ was altered and is not finite. Fit the model again.")
         n_classes = len(self.classes_)
@@ -251,7 +258,9 @@ class Classifier(ClassifierMixin, SupportVectorMachine):
     def _check_labels(self, y: ArrayLike, weights: Floats) -> Indices:
         """Settle the classes and their weights, and return each row's position among them."""
         self.classes_, labels = encode_labels(y, len(weights))
-        self.class_weight_ = weigh_classes(self.class_weight, self.classes_, labels, weights)
+        self.class_weight_ = weigh_classes(
+            self.class_weight, self.classes_, labels, weights, self._lone_class_fault
+        )
         n_classes, n_rows = len(self.classes_), len(labels)
         n_pairs = count_pairs(n_classes)
         bytes_each = _BYTES_PER_COEFFICIENT + _BYTES_PER_START * bool(self.warm_start)

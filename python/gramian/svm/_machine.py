@@ -188,11 +188,11 @@ class SupportVectorMachine(Estimator):
         self.dual_coef_: Any = dual_coef
         vectors: Any = np.empty((0, 0))
         if isinstance(kernel, Kernel) and is_sparse(centres):
-            vectors = centres = _as_public_csr(centres.astype(np.float64, copy=False))
+            vectors = centres = as_public_csr(centres.astype(np.float64, copy=False))
             # Zeros are stored too, so that dual_coef_.data has every coefficient.
             n_rows, n_vectors = dual_coef.shape
             layout = np.tile(np.arange(n_vectors), n_rows), np.arange(n_rows + 1) * n_vectors
-            self.dual_coef_ = _as_public_csr((dual_coef.ravel(), *layout), dual_coef.shape)
+            self.dual_coef_ = as_public_csr((dual_coef.ravel(), *layout), dual_coef.shape)
         elif isinstance(kernel, Kernel):
             vectors = centres = np.ascontiguousarray(centres, dtype=np.float64)
         self.support_vectors_ = _freeze(vectors)
@@ -250,7 +250,7 @@ class SupportVectorMachine(Estimator):
             n_bytes = 8 * weights.shape[0] * vectors.shape[1] + 24 * vectors.size
         require_memory(n_bytes, name, "Use decision_function, which doesn't need it.")
         coef = weighted_sums(weights, vectors)
-        return _freeze(_as_public_csr(coef) if is_sparse(coef) else coef)
+        return _freeze(as_public_csr(coef) if is_sparse(coef) else coef)
 
     # The agreement of the attributes
 
@@ -353,7 +353,7 @@ def _arrays(matrix: Any) -> tuple[Any, ...]:
     return (matrix.data, matrix.indices, matrix.indptr) if is_sparse(matrix) else (matrix,)
 
 
-def _as_public_csr(values: Any, shape: tuple[int, ...] | None = None) -> Any:
+def as_public_csr(values: Any, shape: tuple[int, ...] | None = None) -> Any:
     """Return the kind of CSR matrix that scikit-learn is configured to return."""
     wants_array = get_config().get("sparse_interface") == "sparray"
     kind: Any = sparse.csr_array if wants_array else sparse.csr_matrix

@@ -76,6 +76,7 @@ class NuSVC(Classifier):
     nu: float = parameter(0.5, rules.SHARE)
 
     _easing = Message("raise ", Parameter("nu"))
+    _lone_class_fault = "The specified nu is infeasible"
 
     def _upper(self, weights: Floats) -> Floats:
         return weights
@@ -86,8 +87,9 @@ class NuSVC(Classifier):
             rare, common = self.classes_[[lightest, heaviest]].tolist()
             unit = 10.0 ** (math.floor(math.log10(limit or 1)) - 3)
             raise InputError(
+                InPython("The specified nu is infeasible. "),
                 Parameter("nu", self.nu),
-                f" is infeasible: the class {rare!r} has only {50 * limit:.3g}% of the weight in "
+                f" is too high: the class {rare!r} has only {50 * limit:.3g}% of the weight in "
                 f"its pair with {common!r}, and ",
                 Message(Parameter("nu"), " can be at most twice that share. "),
                 Message("Lower ", Parameter("nu"), f" to {limit // unit * unit:.4g} or less"),

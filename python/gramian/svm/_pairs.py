@@ -91,6 +91,7 @@ def weigh_classes(
     classes: NDArray[Any],
     labels: Indices,
     sample_weight: Floats,
+    lone_class_fault: str,
 ) -> Floats:
     """Return each class's weight. "balanced" counts a sample as often as its weight says."""
     totals = np.bincount(labels, sample_weight / sample_weight.max())
@@ -103,7 +104,7 @@ def weigh_classes(
         weights = _look_up_weights(class_weight, classes.tolist())
     if np.count_nonzero((weights > 0) & (totals > 0)) < 2:
         raise InputError(
-            InPython("sample_weight and class_weight leave", "-w leaves"),
+            InPython(f"{lone_class_fault}: sample_weight and class_weight leave", "-w leaves"),
             " fewer than two classes with a weight above zero. Give weight to rows of at least "
             "two classes.",
         )

@@ -25,6 +25,8 @@ SCALE_THE_FEATURES = Message(
 
 # Their whole matrix takes 16 MB, and reading the memory budget would slow their fit.
 _FEW_ROWS = 1400
+# On so few rows float32 saves no time, and would spoil the round numbers of a worked example.
+_HANDFUL_OF_ROWS = 16
 _LARGEST_COUNT = 2**62  # as good as no limit, and it fits the core's integers
 
 _EXPLANATIONS = {
@@ -36,6 +38,11 @@ _EXPLANATIONS = {
     ),
     _core.Stop.PRECISION: ("float64 can't resolve a gap that small on this problem", ""),
 }
+# scikit-learn's warning at that limit, which programs filter by how it begins.
+_TERMINATED_EARLY = (
+    "Solver terminated early (max_iter={0.max_iter}).  Consider pre-processing your data with "
+    "StandardScaler or MinMaxScaler. "
+)
 # The solver reads both triangles of the matrix, so their disagreement looks like one of these.
 _SIGNS_OF_ASYMMETRY = (_core.Stop.STALLED, _core.Stop.PRECISION)
 _CHECK_SYMMETRY = " Check too that the kernel is symmetric: k(a, b) must equal k(b, a)."
@@ -68,6 +75,7 @@ class Solver:
             max_time=self.seconds_left(),
             cache_bytes=self.cache_bytes(gram.shape[0]),
             shrinking=self.shrinking,
+            float32_descent=gram.shape[0] > _HANDFUL_OF_ROWS,
         )
         with gap_bar(self.bar or "", self.tol, verbose=bool(self.bar)) as show:
             progress = show or self.watcher
@@ -114,6 +122,7 @@ class Solver:
             uncertain = f"which may be off by {error * unit:.2g}, too much to certify "
             warn(
                 ConvergenceWarning,
+                InPython(_TERMINATED_EARLY.format(self) if stop == _core.Stop.MAX_ITER else ""),
                 f"The solver stopped{where} at a KKT gap of {gap * unit:.3g}, ",
                 Message("short of " if gap > self.tol else uncertain, goal),
                 f", because {reason.format(self)}. Check the model's predictions before you rely "

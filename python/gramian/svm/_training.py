@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from gramian._checks.errors import InputTypeError
 from gramian._checks.features import check_features
-from gramian._checks.points import count_samples
+from gramian._checks.points import count_samples, is_sparse
 from gramian._operators.callables import check_samples, take
 from gramian._operators.expansion import AnyKernel, Expansion, bind
 from gramian._runtime import _core
@@ -84,6 +85,8 @@ def check_input(estimator: object, kernel: object, X: Any, *, reset: bool) -> An
     """Check `X` as this kind of kernel reads it: features, kernel values or arbitrary samples."""
     if callable(kernel) and not isinstance(kernel, Kernel):
         return check_samples(X)
+    if kernel == "precomputed" and is_sparse(X):
+        raise InputTypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
     if reset:
         check_column_order(kernel, X)
     return check_features(estimator, X, reset=reset, accept_sparse=kernel != "precomputed")

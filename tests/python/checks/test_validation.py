@@ -90,7 +90,7 @@ def test_values_that_only_pass_for_numbers_are_refused(X, message):
         ([[1], [2]], r"shape \(2,\)"),
         ([1, np.nan], "row 1 has nan"),
         ([-1, 1], "row 0 has -1"),
-        ([0, 0], "Every sample_weight is zero"),
+        ([0, 0], "all samples have zero or negative weights"),
         (["heavy", "light"], "sample_weight must hold numbers.*'heavy'"),
     ],
 )

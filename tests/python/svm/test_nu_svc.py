@@ -124,7 +124,9 @@ def test_nu_outside_its_range_is_refused(nu):
 def test_an_infeasible_nu_is_refused_with_ways_out_that_work():
     X, _ = blobs(70)
     y = np.repeat(["common", "fair", "rare"], [40, 21, 9])
-    with pytest.raises(ValueError, match=r"nu=0.5 is infeasible.*'rare'.*'common'") as caught:
+    with pytest.raises(
+        ValueError, match=r"specified nu is infeasible. nu=0.5.*'rare'.*'common'"
+    ) as caught:
         NuSVC().fit(X, y)
     suggested = float(re.search(r"Lower nu to (\S+)", str(caught.value))[1])
     assert suggested == 0.3673

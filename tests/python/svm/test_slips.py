@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.gaussian_process import kernels as theirs
 
-from gramian import SVC, SVCCV, SVDD, SVR, GaussianProcessRegressor, KernelRidge
+from gramian import SVC, SVCCV, SVDD, SVR, GaussianProcessRegressor, KernelRidge, NuSVC
 from gramian.kernels import RBF, Linear
 from tests.oracles import blobs
 
@@ -73,3 +74,23 @@ def test_the_bars_of_a_calibration_name_their_folds(capfd):
 def test_a_vector_of_features_is_not_printed(container):
     with pytest.raises(ValueError, match=r"^Expected 2D array, got 1D array of 500 values\. Resh"):
         SVR().fit(container(range(500)), np.arange(500))
+
+
+@pytest.mark.parametrize(
+    ("model", "weights", "opening"),
+    [
+        (SVR(), [0, 0, 0, -1], "Invalid input - all samples have zero or negative weights"),
+        (SVC(), [1, 1, 0, 0], "Invalid input - all samples with positive weights belong"),
+        (NuSVC(), [1, 1, 0, 0], "The specified nu is infeasible"),
+        (NuSVC(nu=1), [1, 1, 1, 9], "The specified nu is infeasible"),
+        (SVC(kernel="precomputed"), None, "Sparse precomputed kernels are not supported"),
+    ],
+)
+def test_errors_open_with_scikit_learns_words_and_go_on_to_advice(model, weights, opening):
+    with pytest.raises(ValueError, match=rf"^{opening}.*\. .*(Give|Lower|Pass|must be)"):
+        model.fit(sparse.csr_array(np.eye(4)), [0, 0, 1, 1], weights)
+
+
+def test_a_worked_example_has_round_coefficients():
+    model = SVC(kernel="linear").fit([[-2, -1], [-1, -1], [1, 1], [1, 2]], [0, 0, 1, 1])
+    np.testing.assert_allclose(model.dual_coef_, [[-0.25, 0.25]], rtol=1e-14)
