@@ -31,15 +31,19 @@ __all__ = [
     "OneClassSVM",
     "TableEncoder",
     "build_info",
+    "from_sklearn",
     "io",
     "kernels",
     "linalg",
     "load",
+    "patch_sklearn",
     "rkhs",
     "rl",
     "save",
     "svmutil",
     "to_onnx",
+    "to_sklearn",
+    "unpatch_sklearn",
 ]
 
 # `plot` is not in __all__, or __dir__, since ``import *`` and help must work without matplotlib.
@@ -49,6 +53,8 @@ _NAMES_IN = {
     "gramian._estimator.table_encoder": ("TableEncoder",),
     "gramian.gp": ("GaussianProcessClassifier", "GaussianProcessRegressor"),
     "gramian.interop._onnx": ("to_onnx",),
+    "gramian.interop._sklearn.conversion": ("from_sklearn", "to_sklearn"),
+    "gramian.interop._sklearn.patch": ("patch_sklearn", "unpatch_sklearn"),
     "gramian.io._archive.saving": ("load", "save"),
     "gramian.rkhs._pca": ("KernelPCA",),
     "gramian.rkhs._ridge": ("KernelRidge",),
@@ -63,6 +69,8 @@ if typing.TYPE_CHECKING:
     from gramian._estimator.table_encoder import TableEncoder
     from gramian.gp import GaussianProcessClassifier, GaussianProcessRegressor
     from gramian.interop._onnx import to_onnx
+    from gramian.interop._sklearn.conversion import from_sklearn, to_sklearn
+    from gramian.interop._sklearn.patch import patch_sklearn, unpatch_sklearn
     from gramian.io._archive.saving import load, save
     from gramian.rkhs._pca import KernelPCA
     from gramian.rkhs._ridge import KernelRidge

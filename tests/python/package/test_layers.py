@@ -34,6 +34,7 @@ LAYERS = [
     "interop",
     "cli",
     "svmutil",
+    "accel",
 ]
 MOST_UNITS = 22  # The aim is 20. A header and its source are one unit, and so is a subfolder.
 

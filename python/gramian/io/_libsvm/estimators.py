@@ -215,12 +215,16 @@ def read_libsvm_model(
     )
     if model.svm_type in CLASSIFIERS:
         estimator.set_params(probability=bool(model.probability_parameters))
-        state = _classifier_state(model)
-    else:
-        state = _single_problem_state(model)
+    state = state_of(model)
     state["libsvm"]["first_index"] = first_index
     estimator._set_state(Record(state, is_trusted=True))
     return estimator
+
+
+def state_of(model: LibsvmModel) -> Fields:
+    """Return the state of the estimator that predicts as `model` does."""
+    is_classifier = model.svm_type in CLASSIFIERS
+    return _classifier_state(model) if is_classifier else _single_problem_state(model)
 
 
 def _classifier_state(listed: LibsvmModel) -> Fields:

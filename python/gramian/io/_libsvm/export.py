@@ -82,14 +82,19 @@ def write_libsvm_model(
     write_text(path, format_model(exported))
 
 
-def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
-    """Return the model that predicts alike. Column j gets the index ``j + first_index``."""
+def as_libsvm_model(
+    estimator: Any, first_index: int = 0, *, keep_vectors: bool = False
+) -> LibsvmModel:
+    """Return the model that predicts alike. Column j gets the index ``j + first_index``.
+
+    Where a plain sum `would_cancel`, its vectors are the planes' normals, unless `keep_vectors`.
+    """
     if isinstance(estimator, SVCCV):
         estimator = estimator._best()  # or the reason why it has none
     estimator = getattr(estimator, "best_estimator_", estimator)
     svm_type = _svm_type(estimator)
     estimator._check_agreement()
-    kernel_type, parameters, amplitude = _describe_kernel(estimator)
+    kernel_type, parameters, amplitude = libsvm_kernel(estimator._stored.kernel, estimator.gamma)
     coefficients = amplitude * estimator._dense_dual_coef()
     if not isinstance(estimator, SVDD):
         rho = -np.asarray(estimator.intercept_, np.float64)
@@ -109,7 +114,7 @@ def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
     )
     if isinstance(estimator, SVC | NuSVC):
         model = _with_classes(model, estimator)
-    if estimator._expansion().centring.height * np.abs(coefficients).sum() > _LARGEST_PLAIN_SUM:
+    if not keep_vectors and would_cancel(estimator):
         model = _with_normals(model, estimator, amplitude * parameters.get("gamma", 1), first_index)
     remembered = _remembered(estimator)
     if isinstance(estimator, SVC | NuSVC):
@@ -122,13 +127,19 @@ def as_libsvm_model(estimator: Any, first_index: int = 0) -> LibsvmModel:
     return dataclasses.replace(model, probability_parameters=given)
 
 
+def would_cancel(estimator: Any) -> bool:
+    """Tell whether a linear kernel's support vectors are too far from 0 for a plain sum on them."""
+    sums = estimator._expansion()
+    return bool(sums.centring.height * np.abs(sums.weights).sum() > _LARGEST_PLAIN_SUM)
+
+
 def _remembered(estimator: object) -> Fields:
     """Return what a result of `read_libsvm_model` still knows of its file."""
     return getattr(estimator, "_libsvm", None) or {}
 
 
 def _refusal(what: str, way_out: str) -> ValueError:
-    return ValueError(f"A libsvm model file can't express {what}. {way_out}")
+    return ValueError(f"A libsvm model can't express {what}. {way_out}")
 
 
 def _svm_type(estimator: object) -> str:
@@ -147,9 +158,8 @@ def _svm_type(estimator: object) -> str:
     )
 
 
-def _describe_kernel(estimator: Any) -> tuple[str, dict[str, Any], float]:
+def libsvm_kernel(whole: object, asked_gamma: float | str) -> tuple[str, dict[str, Any], float]:
     """Return the kernel's name and parameters, and a constant factor for the coefficients."""
-    whole = estimator._stored.kernel
     if isinstance(whole, str):
         return "precomputed", {}, 1.0
     if not isinstance(whole, Kernel):
@@ -166,7 +176,7 @@ def _describe_kernel(estimator: Any) -> tuple[str, dict[str, Any], float]:
         reason = "Its kernels treat all features alike, without active_dims or a scale for each."
         raise _refusal(f"the kernel {whole}", f"{reason} {_USE_SAVE}")
     if name == "rbf":
-        return name, {"gamma": _rbf_gamma(kernel, estimator.gamma)}, amplitude
+        return name, {"gamma": _rbf_gamma(kernel, asked_gamma)}, amplitude
     return name, {field: getattr(kernel, field) for field in KERNEL_TYPES[name]}, amplitude
 
 
