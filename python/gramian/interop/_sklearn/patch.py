@@ -106,7 +106,7 @@ def _tell_workers(message: _PatchOnArrival | None) -> None:
     joblib.executor._executor_args = {}
 
 
-def _fit(machine: Any, X: Any, y: Floats, weights: Floats | None) -> None:
+def _fit(machine: Any, X: Any, y: NDArray[Any], weights: Floats | None) -> None:
     if callable(machine.kernel) and X.shape != (len(y), len(y)):
         raise InputError(f"kernel(X, X) must return shape {len(y), len(y)}; got {X.shape}.")
     ours = _unfitted(machine)
