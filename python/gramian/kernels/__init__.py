@@ -13,6 +13,7 @@ from gramian.kernels._base import Constant, Kernel, Product, Sum
 from gramian.kernels._chordal import Chordal
 from gramian.kernels._dot_product import Linear, Polynomial, Sigmoid
 from gramian.kernels._periodic import Periodic
+from gramian.kernels._ramp import Ramp
 from gramian.kernels._stationary import RBF, Laplacian, Matern, RationalQuadratic
 from gramian.kernels._table import Effects, Interactions
 from gramian.kernels._tanimoto import Tanimoto
@@ -30,6 +31,7 @@ __all__ = [
     "Periodic",
     "Polynomial",
     "Product",
+    "Ramp",
     "RationalQuadratic",
     "Sigmoid",
     "Sum",
