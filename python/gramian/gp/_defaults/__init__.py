@@ -10,7 +10,7 @@ from typing import Any
 from gramian._optimise import Prior
 from gramian._optimise.deadline import share_of_time
 from gramian.gp._defaults.candidates import Candidate, total
-from gramian.gp._defaults.choice import choose, has_few_rows, tied_or_free
+from gramian.gp._defaults.choice import choose, chosen_before, has_few_rows, tied_or_free
 from gramian.gp._defaults.pilots import Pilot
 from gramian.gp._defaults.starts import best_start
 from gramian.gp._search import Hyperparameters, Settings
@@ -30,9 +30,9 @@ def find_start(given: Kernel | None, pilot: Pilot) -> Settings[Any]:
         if given is not None:
             return _starting_at(start, None, pilot, settings)
         # The form is chosen again whenever the number of rows passes a power of two.
-        if n_rows.bit_length() == len(pilot.X).bit_length():
-            prior = pilot.terms.like(kernel).prior
-            return _starting_at(replace(start, kernel=kernel), prior, pilot, settings)
+        is_alike = n_rows.bit_length() == len(pilot.X).bit_length()
+        if is_alike and (chosen := chosen_before(kernel, pilot)):
+            return _starting_at(replace(start, kernel=chosen.kernel), chosen.prior, pilot, settings)
 
     if settings.previous is not None and len(settings.previous) == len(start.theta):
         start = replace(start, kernel=start.at(settings.previous).kernel)

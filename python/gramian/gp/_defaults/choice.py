@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 
 from gramian._optimise.deadline import is_time_up
-from gramian.gp._defaults.candidates import FREE, TIED, Candidate, total
-from gramian.gp._defaults.periods import Spectrum
-from gramian.gp._defaults.pilots import Fit, Pilot
-from gramian.gp._defaults.terms import is_flat, is_lasting, period_of, without_shape
+from gramian.gp._defaults.candidates import FREE, TIED, Candidate
+from gramian.gp._defaults.pilots import Fit, Pilot, best_of
+from gramian.gp._defaults.seasons import with_seasons
+from gramian.gp._defaults.series import Series, is_of_a_series
+from gramian.gp._defaults.terms import Season
 from gramian.gp._search import Hyperparameters
+from gramian.kernels import Kernel
+from gramian.kernels._theta import get_theta
 
 _ROWS_PER_COLUMN = 12  # with fewer, chance alone makes some columns look better than others
-_MOST_COLUMNS, _MOST_SPATIAL_COLUMNS, _MOST_SEASONS = 16, 4, 3
+_MOST_COLUMNS, _MOST_SPATIAL_COLUMNS = 16, 4
 # In log likelihood. A season marks a series in time, and such series usually drift.
 _ROUGHNESS_PRICE, _SEASONAL_TREND_PRICE = 0.5, -3.0
-_CLEAR_SHAPE = 10.0  # in log likelihood too
 
 
 def has_few_rows(pilot: Pilot) -> bool:
@@ -33,73 +35,50 @@ def tied_or_free(
 ) -> Fit:
     """Fit a candidate with free per-column values, and on few rows with tied ones too."""
     spreads = [TIED, FREE] if has_few_rows(pilot) and len(pilot.columns) > 1 else [FREE]
-    return _best(*(pilot.fit([candidate(spread)], start.likelihood) for spread in spreads))
+    return best_of(*(pilot.fit([candidate(spread)], start.likelihood) for spread in spreads))
 
 
 def choose(start: Hyperparameters[Any], pilot: Pilot) -> Fit:
     """Try each extension of the starting Matérn in turn, and keep those that pay."""
     best = tied_or_free(partial(pilot.terms.joint, start.kernel), start, pilot)
-    if not has_few_rows(pilot) and len(pilot.columns) <= _MOST_COLUMNS:
-        for extend in (_with_seasons, _with_trend, _rougher, _with_long_scale, _with_parts):
-            if not is_time_up():
-                best = extend(best, pilot)
+    if has_few_rows(pilot) or len(pilot.columns) > _MOST_COLUMNS:
+        return best
+    smooth = _extended(best, [with_seasons, _with_trend], pilot)
+    series = None if is_time_up() else Series.of(pilot)
+    rival = series.rival_to(smooth) if series else None
+    # Along one column, a rougher Matérn or a second one would be a poor copy of a series' parts.
+    if rival and rival.score > smooth.score and len(pilot.columns) == 1:
+        return rival
+    best = _extended(smooth, [_rougher, _with_long_scale, _with_parts], pilot)
+    return best_of(best, rival) if rival else best
+
+
+def chosen_before(kernel: Kernel, pilot: Pilot) -> Candidate | None:
+    """Return an earlier choice with the prior that these data give it, if they still suit it."""
+    if not is_of_a_series(kernel):
+        return replace(pilot.terms.like(kernel), kernel=kernel)
+    if (series := Series.of(pilot)) is None:
+        return None
+    again, theta = series.candidate(Season.all_in(kernel)), get_theta(kernel)
+    return again.at(theta) if len(theta) == len(again.prior.centre) else None
+
+
+def _extended(best: Fit, extensions: Sequence[Callable[[Fit, Pilot], Fit]], pilot: Pilot) -> Fit:
+    for extend in extensions:
+        if not is_time_up():
+            best = extend(best, pilot)
     return best
-
-
-def _with_seasons(best: Fit, pilot: Pilot) -> Fit:
-    """Add the most likely of the periods that the spectra suggest, and then look for others."""
-    is_alone = len(pilot.columns) == 1
-    found = [Spectrum.of(x, pilot.Y, is_alone=is_alone) for x in pilot.X.T]
-    spectra = {column: spectrum for column, spectrum in enumerate(found) if spectrum}
-    taken: list[list[float]] = [[] for _ in found]
-    # The Matérn has stood in for the first season, and so starts afresh.
-    terms, levels = [pilot.terms.broad(nu=1.5)], pilot.noise_levels()
-    for _ in range(_MOST_SEASONS):
-        peaks = [
-            (column, period)
-            for column, spectrum in spectra.items()
-            for period in spectrum.periods(without=taken[column])
-        ]
-        if not peaks:
-            break
-        trials = [[*terms, pilot.terms.season(*peak)] for peak in peaks]
-        values = [pilot.value(total(trial).kernel, levels) for trial in trials]
-        index = int(np.argmax([value for value, _ in values]))
-        fit = pilot.fit(trials[index], values[index][1])
-        column, period = peaks[index]
-        # The least error in a period shifts a sharp season, so an exact one is worth trying.
-        if whole := spectra[column].in_whole_steps(period_of(fit.terms[-1].kernel)):
-            season = pilot.terms.season(column, whole, fixed=("period",))
-            fit = _best(fit, pilot.fit([*fit.terms[:-1], season], fit.likelihood))
-        if fit.score <= best.score or not _ends_in_a_season(fit, pilot):
-            break
-        taken[column].append(period)
-        best, terms, levels = fit, list(fit.terms), [fit.likelihood]
-    return best
-
-
-def _ends_in_a_season(fit: Fit, pilot: Pilot) -> bool:
-    """Tell a season from a smooth term. One whose level took up a trend only looks flat."""
-    rest, season = total(fit.terms[:-1]).kernel, fit.terms[-1].kernel
-    if not is_lasting(season):
-        return False
-    if not is_flat(season):
-        return True
-    shaped, _ = pilot.value(rest + season, [fit.likelihood])
-    level, _ = pilot.value(rest + without_shape(season), [fit.likelihood, *pilot.noise_levels()])
-    return shaped > level + _CLEAR_SHAPE
 
 
 def _with_trend(best: Fit, pilot: Pilot) -> Fit:
     """Add a trend along the column of the first season, or else along the only one."""
-    if len(best.terms) > 1:
-        (column,) = best.terms[1].kernel._leaves()[-1].active_dims or [0]
-        trend = replace(pilot.terms.trend(column), price=_SEASONAL_TREND_PRICE)
+    if seasons := Season.all_in(best.kernel):
+        trend = replace(pilot.terms.trend(seasons[0].column), price=_SEASONAL_TREND_PRICE)
     elif len(pilot.columns) == 1:
         trend = pilot.terms.trend(*pilot.columns)
     else:
         return best
-    return _best(best, pilot.fit([*best.terms, trend], best.likelihood))
+    return best_of(best, pilot.fit([*best.terms, trend], best.likelihood))
 
 
 def _rougher(best: Fit, pilot: Pilot) -> Fit:
@@ -124,15 +103,11 @@ def _with_long_scale(best: Fit, pilot: Pilot) -> Fit:
     shortening = min(np.max((pilot.terms.spreads / lengths)[pilot.columns]) / 8, 1)
     shorter = matern._replace(length_scale=shortening * lengths)
     short = pilot.terms.joint(shortening * min(amplitude, pilot.variance) / 2 * shorter)
-    return _best(best, pilot.fit([short, *rest, pilot.terms.broad(nu=2.5)], best.likelihood))
+    return best_of(best, pilot.fit([short, *rest, pilot.terms.broad(nu=2.5)], best.likelihood))
 
 
 def _with_parts(best: Fit, pilot: Pilot) -> Fit:
     n_columns = len(pilot.columns)
     if n_columns == 1 or (pilot.is_local and n_columns > _MOST_SPATIAL_COLUMNS):
         return best
-    return _best(best, pilot.fit([*best.terms, pilot.terms.parts()], best.likelihood))
-
-
-def _best(*fits: Fit) -> Fit:
-    return max(fits, key=lambda fit: fit.score)
+    return best_of(best, pilot.fit([*best.terms, pilot.terms.parts()], best.likelihood))

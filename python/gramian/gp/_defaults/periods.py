@@ -18,6 +18,7 @@ from scipy.ndimage import maximum_filter1d
 from gramian._runtime.types import Floats
 
 _LEAST_VALUES, _LEAST_CYCLES, _MOST_CYCLES = 12, 1.9, 2**15
+_LEAST_STEPS = 1.9  # in a cycle
 _OVERSAMPLING, _BINS_PER_CYCLE = 16, 8
 _LEAST_BAND, _BAND_RATIO = 12, 1.5  # of the bands over which the background is a median
 _HARMONICS, _HARMONIC_PRICE = 8, 1.5
@@ -54,7 +55,7 @@ class Spectrum:
         phases = (x - values[0]) / span
         # Up to just past Nyquist's frequency, at which a quarterly season has a harmonic.
         most = min(span / np.median(np.diff(values)) / 2 + 0.5, _MOST_CYCLES)
-        step = _even_step(np.diff(values))
+        step = even_step(np.diff(values))
         if not (is_alone or step):
             most = min(most, 2 * math.sqrt(len(values)))
         cycles = np.arange(int(most * _OVERSAMPLING)) / _OVERSAMPLING
@@ -99,8 +100,12 @@ class Spectrum:
         whole = self.step * max(round(period / self.step), 1)
         return whole if abs(self.span / whole - self.span / period) < 0.5 else None
 
+    def is_aliased(self, period: float) -> bool:
+        """Tell whether a period is too short for the steps, on which it mimics a longer one."""
+        return self.step is not None and period < _LEAST_STEPS * self.step
 
-def _even_step(steps: Floats) -> float | None:
+
+def even_step(steps: Floats) -> float | None:
     """Return the mean step, if most are about as alike as months. The others skip some values."""
     counts = steps / np.median(steps)
     if np.mean(np.abs(counts - 1) < 0.15) < _EVEN_SHARE:

@@ -48,12 +48,22 @@ class Fit(NamedTuple):
     likelihood: Any
     score: float
 
+    @property
+    def kernel(self) -> Kernel:
+        return total(self.terms).kernel
+
+
+def best_of(*fits: Fit) -> Fit:
+    """Return the one with the highest score, or the first of equals."""
+    return max(fits, key=lambda fit: fit.score)
+
 
 @dataclass(eq=False)
 class Pilot(abc.ABC):
     """The evidence of targets `Y` at `X`, or of some of them, for a signal of this `variance`."""
 
     is_local: ClassVar[bool] = False  # whether a row is related only to its neighbours
+    has_measurements: ClassVar[bool] = True  # or else `Y` holds labels
 
     X: Floats
     Y: Floats
@@ -96,11 +106,14 @@ class Pilot(abc.ABC):
 
     def noise_levels(self) -> list[Likelihood]:
         """Return likelihoods that blame noise for all of the targets, for some, and for little."""
+        if not self.likelihood.theta.size:
+            return [self.likelihood]
+        return [self.with_noise(share * self.variance) for share in _NOISE_SHARES]
+
+    def with_noise(self, variance: float) -> Likelihood:
+        """Return the likelihood with any free noise at `variance` within its bounds."""
         start = self.likelihood
-        if not start.theta.size:
-            return [start]
-        logs = np.log(self.variance * np.array(_NOISE_SHARES))
-        return [start.at(np.clip(each, *start.bounds.T)) for each in logs]
+        return start.at(np.log(np.clip(variance, *np.exp(start.bounds.T))))
 
     def fit(self, terms: Sequence[Candidate], likelihood: Likelihood) -> Fit:
         """Ascend from the sum of the terms. One that can't be evaluated scores minus infinity."""
@@ -201,6 +214,8 @@ class VecchiaPilot(Pilot):
 @dataclass(eq=False)
 class LaplacePilot(Pilot):
     """Laplace's evidence of a sample of the labels, which are ±1 in a column for each function."""
+
+    has_measurements = False
 
     @property
     def likelihood(self) -> Likelihood:

@@ -5,15 +5,29 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from gramian._runtime.types import Floats
-from gramian.gp._defaults.candidates import FREE, Candidate
+from gramian.gp._defaults.candidates import FREE, WIDE, Candidate
 from gramian.kernels import RBF, Kernel, Matern, Periodic, Sum
 
 # In deviations of the column: how long a season keeps its shape, and a trend its slope.
 _MEMORY, _BREADTH = 5.0, 30.0
-_FLAT, _LEAST_CYCLES_KEPT = 30.0, 2.0  # beyond these, a season may be just one more smooth term
 _PERIOD_PRICE = 3.0  # in log likelihood, for having been picked among many
+
+
+class Season(NamedTuple):
+    """A cycle along one column. An exact period is not learned."""
+
+    column: int
+    period: float
+    is_exact: bool = False
+
+    @classmethod
+    def all_in(cls, kernel: Kernel) -> list[Season]:
+        """Return those of a default kernel, from left to right."""
+        shapes = [leaf for leaf in kernel._leaves() if isinstance(leaf, Periodic)]
+        return [cls(_column_of(k), k._values("period").item(), bool(k.fixed)) for k in shapes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +49,27 @@ class Terms:
         broad = self.broad(nu=2.5).kernel._leaves()[-len(start._leaves()) :]
         return replace(Candidate.of(start._with_leaves(iter(broad)), spread), kernel=start)
 
-    def season(self, column: int, period: float, fixed: Sequence[str] = ()) -> Candidate:
-        """Return a cycle along one column, whose shape may change slowly."""
-        dims = self._only(column)
-        shape = Periodic(1.0, period, active_dims=dims, fixed=fixed)
-        change = Matern(_MEMORY * self.spreads[column], nu=1.5, active_dims=dims)
-        season = Candidate.of(self.variance / 4 * shape * change)
-        return replace(season, price=season.price + (0 if fixed else _PERIOD_PRICE))
+    def apart_from(self, column: int) -> Candidate:
+        """Return a broad Matérn over the other columns that vary."""
+        others = [each for each in self.varying if each != column]
+        lengths = self.spreads[others] * math.sqrt(len(others))
+        return Candidate.of(self.variance / 2 * Matern(lengths, 2.5, active_dims=others))
 
-    def trend(self, column: int) -> Candidate:
+    def season(self, season: Season, envelope: Kernel | None = None) -> Candidate:
+        """Return a cycle, whose `envelope` is its amplitude times the slow change of its shape."""
+        column, period, is_exact = season
+        dims, memory = self.only(column), _MEMORY * self.spreads[column]
+        envelope = envelope or self.variance / 4 * Matern(memory, nu=1.5, active_dims=dims)
+        amplitude, change = envelope._leaves()
+        shape = Periodic(1.0, period, active_dims=dims, fixed=("period",) if is_exact else ())
+        term = Candidate.of(amplitude * shape * change)
+        return term if is_exact else replace(term, price=term.price + _PERIOD_PRICE)
+
+    def trend(self, column: int, width: float = WIDE) -> Candidate:
         """Return a function of one column that is nearly a line, but needs no origin."""
         length = _BREADTH * self.spreads[column]
-        line = RBF(length, active_dims=self._only(column), fixed=("length_scale",))
-        return Candidate.of(_BREADTH**2 * self.variance * line)
+        line = RBF(length, active_dims=self.only(column), fixed=("length_scale",))
+        return Candidate.of(_BREADTH**2 * self.variance * line, width=width)
 
     def parts(self) -> Candidate:
         """Return a function of each column alone. These take far fewer rows to learn."""
@@ -67,33 +89,16 @@ class Terms:
             last = self.parts() if isinstance(kernel.k2, Sum) else self.like(kernel.k2)
             return self.like(kernel.k1) + last
         match kernel._factorise()[1]:
-            case [Periodic(active_dims=dims) as shape, _]:
-                return self.season(dims[0] if dims else 0, period_of(kernel), shape.fixed)
-            case [RBF(active_dims=dims)]:
-                return self.trend(dims[0] if dims else 0)
+            case [Periodic(), _]:
+                return self.season(Season.all_in(kernel)[0])
+            case [RBF() as line]:
+                return self.trend(_column_of(line))
         return self.joint(kernel)
 
-    def _only(self, column: int) -> list[int] | None:
+    def only(self, column: int) -> list[int] | None:
+        """Return the ``active_dims`` of a kernel of one column."""
         return None if len(self.spreads) == 1 else [column]
 
 
-def period_of(season: Kernel) -> float:
-    """Return that of a season, which is an amplitude times a shape times its change."""
-    return season._leaves()[1]._values("period").item()
-
-
-def is_lasting(season: Kernel) -> bool:
-    """Tell whether a fitted season keeps its shape for a few cycles."""
-    memory = season._leaves()[2]._values("length_scale").item()
-    return memory > _LEAST_CYCLES_KEPT * period_of(season)
-
-
-def is_flat(season: Kernel) -> bool:
-    """Tell whether a fitted season's shape is slight beside its level."""
-    return season._leaves()[1]._values("length_scale").item() >= _FLAT
-
-
-def without_shape(season: Kernel) -> Kernel:
-    """Return the level of a season alone, which changes slowly."""
-    amplitude, _, change = season._leaves()
-    return amplitude * change
+def _column_of(leaf: Periodic | RBF) -> int:
+    return leaf.active_dims[0] if leaf.active_dims else 0
