@@ -37,6 +37,7 @@ class Result:
     method: str | None = None
     log_loss: float | None = None
     loss: float | None = None  # the log loss, or the RMSE
+    scores: dict[str, tuple[float, float]] | None = None  # by series: relative RMSE, and coverage
     processor_seconds: float | None = None
     residual: float | None = None
     eigenvalues: list[float] | None = None
