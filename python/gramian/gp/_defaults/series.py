@@ -18,7 +18,7 @@ import numpy as np
 from gramian._runtime.types import Floats
 from gramian.gp._defaults.candidates import Candidate, total
 from gramian.gp._defaults.periods import Spectrum, even_step
-from gramian.gp._defaults.pilots import Fit, Pilot
+from gramian.gp._defaults.pilots import Fit, Pilot, best_of
 from gramian.gp._defaults.terms import Season
 from gramian.kernels import Kernel, Matern, Ramp
 
@@ -29,6 +29,7 @@ _WIDTH = 1.5  # of the priors, as the deviation of a logarithm
 _LEAST_SHARE = 1e-6  # of the signal's variance, for a size that is read from the changes
 _SLOW_CYCLES = 10  # So few may be the accidents of a random walk.
 _CALENDAR_STEPS = (4, 5, 7, 12, 24, 48, 52)  # in a year, a week or a day
+_TOLERANCE = 0.01  # of a period, within which it is a calendar's
 # The scatter's growth is a slope through so many blocks, which so many rows shrink by half.
 _BLOCKS, _HALVING_ROWS = 6, 24
 _LEAST_GROWTH, _MOST_GROWTH = 0.2, 4.0  # of its logarithm, from the first row to the last
@@ -122,14 +123,22 @@ class Series:
                 others = [each for each in seasons if each != season]
                 if (fit := self._fit_with(others)).score > best.score:
                     best, seasons = fit, others
-        for season in [] if seasons else self._seasons_of_changes():
-            if (fit := self._fit_with([season])).score > best.score:
-                best, seasons = fit, [season]
+        for season in self._fundamental_of(seasons) if seasons else self._seasons_of_changes():
+            best = best_of(best, self._fit_with([season]))
         return best
 
     def _fit_with(self, seasons: Sequence[Season]) -> Fit:
         noise = self._variance(self._surprises(seasons).values) / 8
         return self.pilot.fit([self.candidate(seasons)], self.pilot.with_noise(noise))
+
+    def _fundamental_of(self, seasons: Sequence[Season]) -> list[Season]:
+        """Return the calendar's shortest season of which all these are harmonics, if it is new."""
+        for steps in _CALENDAR_STEPS:
+            harmonics = np.array([steps * self.step / season.period for season in seasons])
+            if np.allclose(harmonics, np.round(harmonics), rtol=_TOLERANCE):
+                is_new = np.round(harmonics).min() > 1
+                return [Season(self.column, steps * self.step, is_exact=True)] if is_new else []
+        return []
 
     def _seasons_of_changes(self) -> list[Season]:
         """Return the calendar's seasons that the changes suggest, which a walk hides."""
@@ -140,7 +149,7 @@ class Series:
         return list(filter(self._follows_calendar, seasons))
 
     def _follows_calendar(self, season: Season) -> bool:
-        return any(abs(season.period / self.step / steps - 1) < 0.01 for steps in _CALENDAR_STEPS)
+        return bool(np.isclose(season.period / self.step, _CALENDAR_STEPS, rtol=_TOLERANCE).any())
 
     def _steps_in(self, season: Season) -> int:
         return max(round(season.period / self.step), 1)
