@@ -55,6 +55,16 @@ def column_names(X: Any) -> list[Any]:
     return [] if frame is None else frame.columns
 
 
+def labelled_like(X: Any, values: NDArray[Any]) -> Any:
+    """Return a value for each cell of `X`, under its names and index if it is a data frame."""
+    frame = as_frame(X)
+    if frame is None:
+        return values
+    if frame.implementation.is_pandas_like():
+        return nw.get_native_namespace(frame).DataFrame(values, X.index, X.columns)
+    return nw.from_numpy(values, frame.columns, backend=frame.implementation).to_native()
+
+
 def read_numbers(values: Any, name: str, *, allow_missing: bool = False) -> Any:
     """Return a data frame or a series as an array of real numbers, and anything else as it is.
 

@@ -17,7 +17,8 @@ from gramian._runtime.threads import thread_count
 from gramian._runtime.types import Floats, Indices
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record
-from gramian.svm._boundary import solve_boundary
+from gramian.svm._boundary import BoundaryProblem
+from gramian.svm._false_alarms import FALSE_ALARM_RATE, AlarmFolds
 from gramian.svm._machine import SupportVectorMachine
 from gramian.svm._warm_start import previous_coefficients
 
@@ -31,7 +32,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     It parts the samples from the origin of feature space by a plane. With n the total weight, the
     dual maximises ``−½ΣΣαᵢαⱼk(xᵢ, xⱼ)`` subject to ``Σαᵢ = νn`` and ``0 ≤ αᵢ ≤ weightᵢ``. For the
-    RBF kernel, `SVDD` finds the same boundary, and can calibrate, rank and explain its alarms.
+    RBF kernel, `SVDD` finds the same boundary, and can rank and explain its alarms.
 
     Parameters
     ----------
@@ -43,6 +44,10 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     nu : float, default=0.5
         In (0, 1]. At most this share of the weight lies outside the boundary, and at least this
         share is on support vectors.
+    false_alarm_rate : float, optional
+        The share of new normal samples for `predict` to flag, such as 0.02. `fit` then sets
+        `offset_` by the scores of ten held-out folds, and no longer by `nu`. It needs at least
+        ``1 / false_alarm_rate − 1`` samples.
     shrinking, cache_size, verbose, max_iter, n_threads, max_time
         As in `SVC`.
     warm_start : bool, default=False
@@ -56,6 +61,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
         Their α.
     offset_ : ndarray of shape (1,)
         The value of `score_samples` on the boundary, less the gap, so that the boundary is inside.
+        With a `false_alarm_rate`, the score that gives that rate.
     intercept_ : ndarray of shape (1,)
         The constant in the decision function, ``-offset_``.
     coef_ : ndarray or sparse matrix of shape (1, n_features)
@@ -77,6 +83,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     """
 
     nu: float = parameter(0.5, rules.SHARE)
+    false_alarm_rate: float | None = parameter(None, FALSE_ALARM_RATE)
 
     intercept_: Floats = field(init=False)
     offset_: Floats = field(init=False)
@@ -103,18 +110,18 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
         with self._draft() as model:
             X, weights = model._check_training(X, sample_weight)
             total = float(self.nu) * float(weights.sum())
+            folds = AlarmFolds.deal(X, weights, self.false_alarm_rate)
             training = model._training_set(X, weights)
+            diagonal = _core.diagonal(training.gram, threads=thread_count(self.n_threads))
             # The coefficients' sum is fixed, so what centring leaves out is linear in them.
-            boundary = solve_boundary(
-                model,
-                training.gram,
-                weights,
-                total,
-                diagonal=_core.diagonal(training.gram, threads=thread_count(self.n_threads)),
-                rewards=0 - training.tilts,
-                previous=previous_coefficients(self, X),
-            )
-            level = boundary.level - boundary.slack + training.centring.height * (1 - _SUM_ROUNDING)
+            problem = BoundaryProblem(training, weights, total, diagonal, 0 - training.tilts)
+            previous, solver = previous_coefficients(self, X), model._solver()
+            boundary = problem.solve(solver, previous)
+            boundary.record(model)
+            level = boundary.level - boundary.slack
+            if folds:
+                level = folds.threshold(problem, boundary, solver)
+            level += training.centring.height * (1 - _SUM_ROUNDING)
             model.offset_ = np.array([total * level + (boundary.beta * training.tilts).sum()])
             model.intercept_ = -model.offset_
             model.dual_objective_ -= training.centring.height * total**2 / 2

@@ -14,9 +14,8 @@ from sklearn.base import OutlierMixin
 from gramian._checks import rules
 from gramian._checks.arrays import check_numbers
 from gramian._checks.errors import InputError, InPython, Message, Parameter, warn
-from gramian._checks.points import (
-    is_sparse,
-)
+from gramian._checks.frames import labelled_like
+from gramian._checks.points import is_sparse
 from gramian._estimator import parameter
 from gramian._operators.callables import KernelFunction
 from gramian._runtime import _core
@@ -27,7 +26,8 @@ from gramian._runtime.types import Floats, Indices
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record
 from gramian.kernels import RBF, Kernel, Linear
-from gramian.svm._boundary import ROUNDING, Boundary, solve_boundary
+from gramian.svm._boundary import ROUNDING, Boundary, BoundaryProblem
+from gramian.svm._false_alarms import FALSE_ALARM_RATE, AlarmFolds
 from gramian.svm._gamma import KERNEL_NAMES, MEAN_CRITERIA, mean_criterion_gamma
 from gramian.svm._machine import KERNEL, SupportVectorMachine
 from gramian.svm._rbf_mixture import RBFMixture
@@ -99,6 +99,10 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
     gamma : "scale", "auto", "mean", "modified_mean" or float, default="scale"
         As in `SVC`. For ``"rbf"``, the two mean criteria choose it from n and the variances of
         the features. ``"mean"`` gives the narrower kernel. No rule looks at known anomalies.
+    false_alarm_rate : float, optional
+        The share of new normal samples for `predict` to flag, such as 0.02. `fit` then sets
+        `offset_` by the scores of ten held-out folds, and leaves the ball as it is. It needs at
+        least ``1 / false_alarm_rate − 1`` normal samples.
     tol : float, default=1e-3
         As in `OneClassSVM`. Squared distances are then right to about ``2 tol / max(1, νn)``.
     shrinking, cache_size, verbose, max_iter, n_threads, max_time
@@ -112,7 +116,8 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
         R, rounded up by what the gap leaves uncertain, so that the rows on the ball are inside. If
         there are none, R² is the midpoint of its optimal values.
     offset_ : float
-        The score below which a sample is an outlier: −R², until `calibrate` moves it.
+        The score below which a sample is an outlier: −R², unless `false_alarm_rate` or `calibrate`
+        has moved it.
     center_ : ndarray of shape (n_features,)
         The centre, for the linear kernel.
     function_ : Function
@@ -142,8 +147,8 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
     A detector that flags 1% of normal samples, and blames the right feature:
 
     >>> import numpy as np
-    >>> train, held_out = np.random.default_rng(0).normal(size=(2, 1000, 3))
-    >>> detector = SVDD(gamma=0.1).fit(train).calibrate(held_out, false_alarm_rate=0.01)
+    >>> train = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> detector = SVDD(gamma=0.1, false_alarm_rate=0.01).fit(train)
     >>> detector.predict([[0, 0, 0], [0, 40, 0]]).tolist()
     [1, -1]
     >>> detector.explain([[0, 40, 0]]).round(2)
@@ -152,6 +157,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
 
     kernel: str | Kernel | KernelFunction = parameter("rbf", KERNEL, positional=True)
     gamma: float | str = parameter("scale", _GAMMA, positional=True)
+    false_alarm_rate: float | None = parameter(None, FALSE_ALARM_RATE)
 
     offset_: float = field(init=False)
     radius_: float = field(init=False)
@@ -206,21 +212,20 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
             signed_weights = np.where(_check_anomalies(anomalies, weights), -weights, weights)
             normal_weights = np.maximum(signed_weights, 0)
             model._total = total = self._nu_times_n(signed_weights)
+            folds = AlarmFolds.deal(X, normal_weights, self.false_alarm_rate)
             training, model.gamma_ = self._training_set_and_gamma(X, normal_weights)
             diagonal = _core.diagonal(training.gram, threads=thread_count(self.n_threads))
-            alpha = previous_coefficients(self, X)
-            boundary = solve_boundary(
-                model,
-                training.gram,
-                signed_weights,
-                total,
-                diagonal=diagonal,
-                rewards=diagonal / 2,
-                previous=None if alpha is None else alpha * self._total,
-            )
+            problem = BoundaryProblem(training, signed_weights, total, diagonal, diagonal / 2)
+            alpha, solver = previous_coefficients(self, X), model._solver()
+            boundary = problem.solve(solver, None if alpha is None else alpha * self._total)
+            boundary.record(model)
             model._store_solution(training, boundary.beta / total)
             model._store_ball(boundary, training, diagonal, float(normal_weights.sum()))
-            model._warn_if_narrow(normal_weights)
+            if folds:
+                threshold = folds.threshold(problem, boundary, solver)
+                model.offset_ = 2 * threshold - boundary.squared_norm
+            else:
+                model._warn_of_false_alarms(normal_weights)
         return self
 
     def fit_predict(self, X: Any, y: object = None, **fit_params: Any) -> Indices:
@@ -273,7 +278,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
         Returns
         -------
         ndarray of shape (n_samples,)
-            ``R² − ‖φ(x) − a‖²``, unless `calibrate` has moved the offset.
+            ``R² − ‖φ(x) − a‖²``, unless `false_alarm_rate` or `calibrate` has moved the offset.
         """
         return self.score_samples(X, diagonal=diagonal) - self.offset_
 
@@ -297,7 +302,8 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
         """Move `offset_` so that `predict` flags a chosen share of new normal samples.
 
         Of m scores in rising order, it takes the one at rank ``false_alarm_rate * (m + 1)``,
-        interpolated. The ball and `radius_` stay as they are, and `fit` resets the offset.
+        interpolated. The ball and `radius_` stay as they are. The next `fit` resets the offset: for
+        a rate that lasts, set the parameter `false_alarm_rate`.
 
         Parameters
         ----------
@@ -369,7 +375,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
                     scores[rows] = mixture.negative_log(X[rows])
         return scores
 
-    def explain(self, X: Any) -> Floats:
+    def explain(self, X: Any) -> Any:
         """Return each feature's share of the distance to the support vectors. RBF kernel only.
 
         Feature j gets ``Σᵢ αᵢk(xᵢ, x) (xⱼ − xᵢⱼ)²``, in length scales, divided by the total of all
@@ -382,10 +388,11 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
 
         Returns
         -------
-        ndarray of shape (n_samples, n_features)
-            Each row sums to 1, or is 0 if the sample is at no distance.
+        ndarray or data frame of shape (n_samples, n_features)
+            Each row sums to 1, or is 0 if the sample is at no distance. A data frame gives one of
+            its own kind, with its column names and its index.
         """
-        kernel, X = self._require_rbf("explain"), self._check_queries(X)
+        given, kernel, X = X, self._require_rbf("explain"), self._check_queries(X)
         require_memory(
             (n_bytes := 8 * math.prod(X.shape)) + chunk_bytes(n_bytes * len(self.support_)),
             f"The shares of {X.shape[1]:,} features in {X.shape[0]:,} rows",
@@ -398,7 +405,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
             chunks, "SVDD explanation", len(shares), verbose=bool(self.verbose)
         ):
             mixture.shares(X[rows], out=shares[rows])
-        return shares
+        return labelled_like(given, shares)
 
     def _require_rbf(self, method: str) -> RBF:
         self._check_fitted()
@@ -431,15 +438,7 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
     def _store_ball(
         self, boundary: Boundary, training: TrainingSet, diagonal: Floats, n: float
     ) -> None:
-        squared_radius = boundary.squared_norm - 2 * boundary.level
-        if self._total == n:
-            squared_radius = 0.0
-            warn(
-                UserWarning,
-                Message("With ", _C, f" at most 1/n = {1 / n:.3g}, or ", Parameter("nu", 1)),
-                ", the centre is the mean and the radius is 0, so every other point is an outlier.",
-                Message(" Raise ", _C, InPython(", lower nu, or call calibrate.", " or lower -n.")),
-            )
+        squared_radius = boundary.squared_norm - 2 * boundary.level if self._total < n else 0.0
         if squared_radius < -_FLOAT32_ROUNDING * np.abs(diagonal).max():
             raise InputError(
                 f"The squared radius is {squared_radius:.3g}, so the kernel is not positive "
@@ -451,11 +450,19 @@ class SVDD(OutlierMixin, SupportVectorMachine, _OutlierPrice):  # type: ignore[m
         self.offset_ = -max(squared_radius, 0.0) - 2 * boundary.slack
         self.radius_ = math.sqrt(-self.offset_) if self._total < n else 0.0
 
-    def _warn_if_narrow(self, normal_weights: Floats) -> None:
-        """Warn of a large share of support vectors, which estimates the rate of false alarms."""
+    def _warn_of_false_alarms(self, normal_weights: Floats) -> None:
+        """Warn of a ball without a radius, or of many support vectors, whose share is the rate."""
+        n, weights = normal_weights.sum(), normal_weights[self.support_]
+        if self._total == n:
+            warn(
+                UserWarning,
+                Message("With ", _C, f" at most 1/n = {1 / n:.3g}, or ", Parameter("nu", 1)),
+                ", the centre is the mean and the radius is 0, so every other point is an outlier.",
+                Message(" Raise ", _C),
+                InPython(", lower nu, or set false_alarm_rate.", " or lower -n."),
+            )
         if self.fit_status_ or self._stored.kernel == Linear():
             return
-        n, weights = normal_weights.sum(), normal_weights[self.support_]
         # The normal rows' α also make up for the negative ones of known anomalies.
         nu = self._total * np.maximum(self._dense_dual_coef(), 0).sum() / n
         share = weights.sum() / n

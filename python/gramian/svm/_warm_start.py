@@ -99,15 +99,15 @@ def _comparable_keys(
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]] | None:
     """Return keys for the support vectors and for `X`: their content, or else their positions."""
     if not isinstance((sums := model._expansion()).kernel, str):
-        vector_keys = _content_keys(sums.centres)
-        if vector_keys is not None and (row_keys := _content_keys(X)) is not None:
+        vector_keys = content_keys(sums.centres)
+        if vector_keys is not None and (row_keys := content_keys(X)) is not None:
             return vector_keys, row_keys
     if count_samples(X) != model.shape_fit_[0]:
         return None
     return model.support_.astype(np.uint64), np.arange(count_samples(X), dtype=np.uint64)
 
 
-def _content_keys(samples: Any) -> NDArray[np.uint64] | None:
+def content_keys(samples: Any) -> NDArray[np.uint64] | None:
     """Hash each sample, or return None if they are of a kind that has no hash."""
     if is_sparse(samples):
         return _hash_rows(canonical_csr(samples))

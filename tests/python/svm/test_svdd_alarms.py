@@ -4,6 +4,9 @@ import sys
 import tracemalloc
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
@@ -178,3 +181,18 @@ def test_other_kernels_are_refused(method):
         getattr(SVDD(), method)(X)
     with pytest.raises(ValueError, match=f"{method} needs kernel='rbf'.*score_samples"):
         getattr(SVDD(kernel="linear").fit(X), method)(X)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_is_explained_under_its_names(make):
+    X, _ = blobs()
+    frame = make(dict(zip("wxyz", X.T, strict=True)))
+    shares = SVDD().fit(frame).explain(frame)
+    assert type(shares) is type(frame)
+    assert_allclose(np.transpose([shares[name] for name in "wxyz"]), SVDD().fit(X).explain(X))
+
+
+def test_an_explanation_keeps_the_index_of_its_alarms():
+    frame = pd.DataFrame(blobs()[0])
+    alarms = frame.loc[[7, 3]] + [0, 0, 50, 0]
+    assert SVDD().fit(frame).explain(alarms).idxmax(axis=1).to_dict() == {7: 2, 3: 2}
