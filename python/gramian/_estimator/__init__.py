@@ -157,6 +157,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
         restored = object.__new__(type(self))
         restored._set_document(Record(document, is_trusted=True))
         others = {name: value for name, value in vars(self).items() if name not in vars(restored)}
+        if "_metadata_request" in others:
+            others["_metadata_request"] = _plain_requests(others["_metadata_request"])
         return others | {_DOCUMENT: {"version": VERSION} | document}
 
     def __setstate__(self, pickled: Fields) -> None:
@@ -167,15 +169,25 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
         self.__dict__.update(others)
         self._set_document(Record(migrate(document, document["version"]), is_trusted=True))
         if requests is not None:
-            self._request_again(requests)
+            self._request_again(_plain_requests(requests))
 
-    def _request_again(self, requests: Any) -> None:
-        """Repeat the pickled calls of ``set_fit_request`` and its like.
-
-        scikit-learn keeps them in a private object, which another of its releases can't use.
-        """
-        for method, made in vars(requests).items():
+    def _request_again(self, requests: Fields) -> None:
+        """Repeat the pickled calls of ``set_fit_request`` and its like."""
+        for method, aliases in requests.items():
             if request := getattr(self, f"set_{method}_request", None):
-                aliases = {name: v for name, v in made.requests.items() if v is not None}
                 with config_context(enable_metadata_routing=True):
                     request(**aliases)
+
+
+def _plain_requests(requests: Any) -> Fields:
+    """Return each method's aliases, from the private object in which scikit-learn keeps them.
+
+    Another of its releases can't use that object, nor can skops, since it refers to its owner.
+    """
+    if isinstance(requests, dict):
+        return requests
+    return {
+        method: {name: alias for name, alias in made.requests.items() if alias is not None}
+        for method, made in vars(requests).items()
+        if hasattr(made, "requests")
+    }
