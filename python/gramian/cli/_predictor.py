@@ -119,8 +119,9 @@ class BallPredictor(_AnyWidth):
         with read_archive(path) as (fields, version):
             if (name := Record(fields).text("estimator")) != "SVDD":
                 raise ValueError(
-                    f"It holds a {name!r}, and this command reads only libsvm models and SVDD. Use "
-                    "gramian.load, and convert an SVM with gramian.io.write_libsvm_model."
+                    f"It holds a {name!r}, and this command reads only libsvm models and SVDD. In "
+                    "Python, gramian.load(path).predict(X) runs any saved model or pipeline, and "
+                    "gramian.io.write_libsvm_model converts an SVM."
                 )
             state = Record(migrate(fields, version)).record("state")
             if isinstance(state.take("kernel"), str):

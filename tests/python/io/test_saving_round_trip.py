@@ -287,8 +287,6 @@ REFUSED = {
     "parameter kernel holds <function dot": lambda: SVC(kernel=dot).fit(X, THREE),
     "kernel <function dot": lambda: SVC(kernel=dot).fit(X, THREE).set_params(kernel="rbf"),
     "no place for code": lambda: KernelRidge(kernel=dot).fit(X, Y),
-    "not a sklearn.pipeline.Pipeline": lambda: make_pipeline(SVC()).fit(X, THREE),
-    "SVCCV.*Pipeline": lambda: search(estimator=make_pipeline(StandardScaler(), SVC())),
     "not a .*OwnSVC": lambda: OwnSVC().fit(X, THREE),
     "parameter scoring": lambda: search(scoring=make_scorer(f1_score)),
     "scoring has been changed": lambda: search(scoring="f1").set_params(scoring="recall"),
@@ -313,7 +311,8 @@ def test_code_is_refused_with_the_route_to_take_and_the_old_file_stays(reason, t
     ("model", "ending"),
     [
         (model_selection.GridSearchCV(SVC(), {"C": [1]}), "Or save its best_estimator_, .*"),
-        (model_selection.GridSearchCV(make_pipeline(SVC()), {"svc__C": [1]}), "run code."),
+        (model_selection.GridSearchCV(make_pipeline(SVC()), {"svc__C": [1]}), "Or save its .*"),
+        (model_selection.GridSearchCV(make_pipeline(svm.SVC()), {"svc__C": [1]}), "run code."),
         (CalibratedClassifierCV(SVC(), cv=2), r"Or fit SVC\(probability=True\), .*"),
         (CalibratedClassifierCV(make_pipeline(SVC()), cv=2), "run code."),
         (svm.SVC(), "Or fit gramian.SVC in its place."),

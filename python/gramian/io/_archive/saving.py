@@ -16,7 +16,7 @@ from gramian.io._archive.estimators import describe_estimator, restore_estimator
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to one file of JSON and arrays, which holds no code.
+    """Write a fitted estimator or pipeline to one file of JSON and arrays, which holds no code.
 
     Every later release can `load` it. A regular file is replaced in one step, so a failure, a full
     disk or a kill leaves the old one whole. ``/dev/stdout``, devices and pipes are streamed to.
@@ -24,7 +24,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator
-        Any of gramian's estimators, fitted.
+        Any of gramian's estimators, fitted. Or a ``Pipeline``, ``ColumnTransformer`` or
+        ``OneVsRestClassifier`` of those, and of scikit-learn's plain scalers, ``SimpleImputer`` and
+        ``OneHotEncoder``.
     path : str or path-like
         Used as it is given. ``.gramian`` is the usual extension.
 
@@ -32,7 +34,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     ValueError
         Before anything is written, if the model is not fitted, or is or holds something that only
-        a pickle could keep: a ``Pipeline``, a subclass, a callable kernel or scorer. Of a
+        a pickle could keep: another class, a subclass, a callable kernel or scorer. Of a
         ``GridSearchCV``, save ``best_estimator_``.
     OSError
         If the file can't be written.

@@ -5,12 +5,16 @@ Only the classes listed here are ever built, by name. A file can't ask for any o
 
 from __future__ import annotations
 
+import importlib
 import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
+from narwhals.dependencies import get_pandas
+from numpy.typing import NDArray
+from sklearn import compose, model_selection
+from sklearn.base import BaseEstimator
 from sklearn.gaussian_process import kernels as sklearn_kernels
 
 from gramian._state.records import Fields, Record
@@ -62,25 +66,42 @@ SKLEARN_KERNELS = {
     "Product": ("k1", "k2"),
     "Exponentiation": ("kernel", "exponent"),
 }
-_FOREIGN = {
+_FOREIGN: dict[str, tuple[Any, Mapping[str, tuple[str, ...]]]] = {
     "splitter": (model_selection, SPLITTERS),
     "sklearn_kernel": (sklearn_kernels, SKLEARN_KERNELS),
+    "selector": (compose, {"make_column_selector": ("pattern", "dtype_include", "dtype_exclude")}),
 }
+# What stands for the type of a column, as in OneHotEncoder(dtype=int).
+_NUMPY_TYPES = (
+    "number integer signedinteger unsignedinteger inexact floating int8 int16 int32 int64 uint8 "
+    "uint16 uint32 uint64 float16 float32 float64 bool_ object_ datetime64 timedelta64"
+)
+_TYPES: dict[str, type] = {kind.__name__: kind for kind in (bool, int, float, str, object)} | {
+    f"numpy.{name}": getattr(np, name) for name in _NUMPY_TYPES.split()
+}
+_DTYPES = [np.dtype(code).name for code in "?bhiqBHIQefdO"]
 _PLAIN = (type(None), bool, int, float, str)
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set}
+_ENDS = ("start", "stop", "step")
 _TWISTER_WORDS = 624
 _ADVICE = {
     "kernel": "Or use a kernel from gramian.kernels.",
     "cv": "Or use a number, a list of (train, test) or one of scikit-learn's own splitters.",
     "scoring": "Or name the metrics, as in scoring='f1_macro', or save best_estimator_ alone.",
     "refit": "Or save best_estimator_ alone.",
+    "func": "Or apply the function to the data beforehand.",
+    "transformers": "Or select columns by name, position, slice, mask or make_column_selector.",
+    "categories_": "Or turn that column into text or numbers, or use gramian.TableEncoder.",
 }
 
 
 def describe_value(value: Any, parameter: str) -> Any:
-    """Return the field for a value of this parameter, or refuse the value."""
+    """Return the field for a value of this parameter, or refuse the value.
+
+    An estimator stands for itself, here and in `restore_value`.
+    """
     kind = type(value)
-    if kind in _PLAIN:
+    if kind in _PLAIN or isinstance(value, BaseEstimator):
         return value
     if kind is list:
         return [describe_value(each, parameter) for each in value]
@@ -90,17 +111,34 @@ def describe_value(value: Any, parameter: str) -> Any:
     if isinstance(value, Mapping):
         items = [list(item) for item in value.items()]
         return {"type": "dict", "items": describe_value(items, parameter)}
-    if kind is range:
-        return {"type": "range", "start": value.start, "stop": value.stop, "step": value.step}
-    fields = _describe_numpy(value, parameter) or _describe_object(value, parameter)
+    fields = (
+        _describe_selection(value, parameter)
+        or _describe_numpy(value, parameter)
+        or _describe_object(value, parameter)
+    )
     if fields is None:
         what = "code" if callable(value) else f"a {kind.__name__}"
+        role = "attribute" if parameter.endswith("_") else "parameter"
         advice = _ADVICE.get(parameter, "Or set it to plain numbers, strings, lists or arrays.")
         raise ValueError(
-            f"The parameter {parameter} holds {reprlib.repr(value)}, and the file has no place "
+            f"The {role} {parameter} holds {reprlib.repr(value)}, and the file has no place "
             f"for {what}. {USE_JOBLIB} {advice}"
         )
     return fields
+
+
+def _describe_selection(value: Any, parameter: str) -> Fields | None:
+    """Describe what picks out rows, columns or cells."""
+    if type(value) in (range, slice):
+        ends = {end: describe_value(getattr(value, end), parameter) for end in _ENDS}
+        return {"type": type(value).__name__} | ends
+    if isinstance(value, np.dtype) and value.name in _DTYPES:
+        return {"type": "dtype", "name": value.name}
+    if name := next((name for name, kind in _TYPES.items() if value is kind), None):
+        return {"type": "class", "name": name}
+    if (pandas := get_pandas()) and value is pandas.NA:
+        return {"type": "pandas_na"}
+    return None
 
 
 def _describe_numpy(value: Any, parameter: str) -> Fields | None:
@@ -137,7 +175,7 @@ def _describe_object(value: Any, parameter: str) -> Fields | None:
 def restore_value(parent: Record, name: str) -> Any:
     """Return the value that `describe_value` gave as this field."""
     field = parent.take(name)
-    if isinstance(field, _PLAIN):
+    if isinstance(field, (*_PLAIN, BaseEstimator)):
         return field
     if isinstance(field, list):
         if all(isinstance(each, _PLAIN) for each in field):  # such as the many rows of a split
@@ -150,6 +188,14 @@ def restore_value(parent: Record, name: str) -> Any:
         return _READERS[kind](record, kind)
     except (TypeError, OverflowError) as error:  # such as a list for a key
         parent.require(False, name, f"a valid {kind} ({error})")
+
+
+def restore_vector(parent: Record, name: str, length: int | None = None) -> NDArray[Any]:
+    """Return a value that is a vector of numbers, text or missing cells."""
+    vector = restore_value(parent, name)
+    is_valid = isinstance(vector, np.ndarray) and vector.ndim == 1 and length in (None, len(vector))
+    parent.require(is_valid, name, "a vector" if length is None else f"a vector of {length}")
+    return np.asarray(vector)
 
 
 def _restore_collection(record: Record, kind: str) -> Any:
@@ -165,9 +211,16 @@ def _restore_collection(record: Record, kind: str) -> Any:
 
 
 def _restore_range(record: Record, _kind: str) -> range:
-    start, stop, step = (record.integer(end, low=-(2**63)) for end in ("start", "stop", "step"))
+    start, stop, step = (record.integer(end, low=-(2**63)) for end in _ENDS)
     record.require(step, "step", "other than 0")
     return range(start, stop, step)
+
+
+def _restore_pandas_na(_record: Record, _kind: str) -> Any:
+    try:
+        return importlib.import_module("pandas").NA
+    except ImportError as error:
+        raise ValueError("It marks missing cells with pandas.NA. Install pandas.") from error
 
 
 def _restore_array(record: Record, _kind: str) -> Any:
@@ -202,10 +255,15 @@ _READERS = {
     "dict": _restore_collection,
     "object_vector": _restore_collection,
     "range": _restore_range,
+    "slice": lambda record, _kind: slice(*(restore_value(record, end) for end in _ENDS)),
+    "dtype": lambda record, _kind: np.dtype(record.text("name", _DTYPES)),
+    "class": lambda record, _kind: _TYPES[record.text("name", _TYPES)],
+    "pandas_na": _restore_pandas_na,
     "scalar": lambda record, _kind: record.array("value", (1,))[0],
     "ndarray": _restore_array,
     "random_state": _restore_random_state,
     "kernel": lambda record, _kind: restore_kernel(record.record("value")),
     "splitter": _restore_foreign,
     "sklearn_kernel": _restore_foreign,
+    "selector": _restore_foreign,
 }

@@ -434,7 +434,9 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
             self.best_estimator_ = best = refitted.take("model")
             has_classes = np.array_equal(getattr(best, "classes_", []), self.classes_)
             refitted.require(
-                isinstance(best, SVC) and has_classes, "model", "an SVC of these classes"
+                isinstance(final_step(best), SVC) and has_classes,
+                "model",
+                "an SVC of these classes",
             )
             self.refit_time_ = refitted.number("seconds", low=0)
 

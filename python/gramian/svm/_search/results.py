@@ -130,8 +130,9 @@ def restore_results(state: Record, metrics: list[str], n_folds: int) -> dict[str
     """Return the ``cv_results_`` of these fields."""
     records = state.records("candidates")
     state.require(records, "candidates", "at least one")
-    searched = records[0].names()  # which only a pickle's pipeline can have given a prefix
-    state.require(searched in (["C"], ["C", "gamma"]), "candidates", "values of C and gamma")
+    searched = records[0].names()
+    own = [name.rpartition("__")[2] for name in searched]  # without the name of a pipeline's step
+    state.require(own in (["C"], ["C", "gamma"]), "candidates", "values of C and gamma")
     candidates = [{name: record.take(name) for name in searched} for record in records]
     for rule, name in zip((SVC._rules()["C"], SVC._rules()["gamma"]), searched, strict=False):
         is_valid = all(rule.accepts(candidate[name]) for candidate in candidates)
