@@ -169,11 +169,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn is un
         self.__dict__.update(others)
         self._set_document(Record(migrate(document, document["version"]), is_trusted=True))
         if requests is not None:
-            self._request_again(_plain_requests(requests))
+            self._request_again(requests)
 
-    def _request_again(self, requests: Fields) -> None:
+    def _request_again(self, requests: Any) -> None:
         """Repeat the pickled calls of ``set_fit_request`` and its like."""
-        for method, aliases in requests.items():
+        for method, aliases in _plain_requests(requests).items():
             if request := getattr(self, f"set_{method}_request", None):
                 with config_context(enable_metadata_routing=True):
                     request(**aliases)

@@ -82,6 +82,7 @@ def test_it_survives_clones_refits_files_and_export(kind, tmp_path):
         clone(model).fit(new[:100]).fit(X),
         clone(loaded).fit(X),
         loaded,
+        gramian.to_sklearn(model),
         pickle.loads(pickle.dumps(model)),
         read_libsvm_model(tmp_path / "libsvm", zero_based=True),
     ):
