@@ -123,6 +123,13 @@ def test_a_fit_in_single_precision_keeps_its_bits(path):
     assert_array_equal(reloaded(model, path).transform(rows), model.transform(rows), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, object])
+def test_an_imputer_keeps_the_type_of_its_rows(dtype, path):
+    rows = np.array([[1, 4], [99, 5]], dtype)
+    model = SimpleImputer(missing_values=99, strategy="most_frequent", add_indicator=True).fit(rows)
+    assert_array_equal(reloaded(model, path).transform(rows), model.transform(rows), strict=True)
+
+
 def test_a_scaler_goes_on_learning(path):
     scaler = StandardScaler().fit(GAPS[:12, :2])
     loaded = reloaded(scaler, path).partial_fit(GAPS[12:, :2])

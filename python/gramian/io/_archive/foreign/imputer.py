@@ -40,7 +40,7 @@ def _set_state(model: Any, state: Record, _names: object) -> None:
     if state.has("indicated"):
         rows[1, state.positions("indicated", None, n_features)] = 0
     gaps = {"missing_values": 0, "add_indicator": state.has("indicated")}
-    with standing_in(model, strategy="constant", fill_value=1, **gaps):
+    with standing_in(model, strategy="constant", fill_value=rows[0, 0], **gaps):
         model.fit(rows)
     if model.indicator_ is not None:
         model.indicator_.set_params(missing_values=model.missing_values)
