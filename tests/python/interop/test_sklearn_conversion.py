@@ -92,8 +92,11 @@ def test_a_machine_keeps_its_decisions_and_attributes(library, convert, name, y,
     assert_alike(pickle.loads(pickle.dumps(converted)), model, prepare(QUERIES))
     assert_alike(converted, model, prepare(QUERIES))
     assert parameters.items() <= converted.get_params().items()
+    # After a sparse fit without classes, scikit-learn's own count may be uninitialised.
+    counts = model.n_support_ if hasattr(model, "classes_") else [len(model.support_)]
+    assert_array_equal(converted.n_support_, counts)
     attributes = (
-        "support_ support_vectors_ n_support_ dual_coef_ intercept_ offset_ classes_ class_weight_ "
+        "support_ support_vectors_ dual_coef_ intercept_ offset_ classes_ class_weight_ "
         "n_iter_ fit_status_ shape_fit_ n_features_in_ feature_names_in_"
     )
     for each in attributes.split():
