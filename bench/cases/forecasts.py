@@ -93,7 +93,8 @@ class SeriesRecipe(Recipe):
                 years = np.arange(-len(y), 0) / source.rows_per_year + _YEARS_AHEAD
                 frames.append(pd.DataFrame({"series": name, "year": years, "y": y}))
         frame = pd.concat(frames, ignore_index=True)
-        rows, years = Rows(frame[["series", "year"]], frame["y"].to_numpy()), frame["year"].array
+        rows = Rows(frame[["series", "year"]], frame["y"].to_numpy())
+        years = frame["year"].to_numpy()
         return rows[(years >= -_MOST_YEARS) & (years < 0)], rows[years >= 0]
 
 
