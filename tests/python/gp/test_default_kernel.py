@@ -85,6 +85,14 @@ def test_pure_noise_is_not_explained(random, kernel, method):
     assert coverage(model, X[50:], y[50:]) > 0.85
 
 
+def test_nor_is_a_curve_drawn_through_a_few_rows_of_it(random):
+    shares = []
+    for _ in range(20):
+        X, y = random.uniform(size=(208, 3)), random.normal(size=208)
+        shares.append(coverage(GaussianProcessRegressor().fit(X[:8], y[:8]), X[8:], y[8:]))
+    assert np.mean(shares) > 0.85  # Even the right model covers only 91%, by Student's t.
+
+
 def test_few_rows_for_the_columns_do_as_well_as_with_one_length_scale(random):
     X = random.normal(size=(550, 20))
     y = X.sum(axis=1) / np.sqrt(20) + random.normal(size=550)

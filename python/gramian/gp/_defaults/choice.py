@@ -20,6 +20,7 @@ from gramian.kernels import Kernel
 from gramian.kernels._theta import get_theta
 
 _ROWS_PER_COLUMN = 12  # with fewer, chance alone makes some columns look better than others
+_HANDFUL = 24  # of rows. Among more, noise seldom passes for a curve.
 _MOST_COLUMNS, _MOST_SPATIAL_COLUMNS = 16, 4
 # In log likelihood. A season marks a series in time, and such series usually drift.
 _ROUGHNESS_PRICE, _SEASONAL_TREND_PRICE = 0.5, -3.0
@@ -41,7 +42,9 @@ def tied_or_free(
 def choose(start: Hyperparameters[Any], pilot: Pilot) -> Fit:
     """Try each extension of the starting Matérn in turn, and keep those that pay."""
     best = tied_or_free(partial(pilot.terms.joint, start.kernel), start, pilot)
-    if has_few_rows(pilot) or len(pilot.columns) > _MOST_COLUMNS:
+    if has_few_rows(pilot):
+        return _or_mostly_noise(best, pilot)
+    if len(pilot.columns) > _MOST_COLUMNS:
         return best
     smooth = _extended(best, [with_seasons, _with_trend], pilot)
     series = None if is_time_up() else Series.of(pilot)
@@ -61,6 +64,14 @@ def chosen_before(kernel: Kernel, pilot: Pilot) -> Candidate | None:
         return None
     again, theta = series.candidate(Season.all_in(kernel)), get_theta(kernel)
     return again.at(theta) if len(theta) == len(again.prior.centre) else None
+
+
+def _or_mostly_noise(best: Fit, pilot: Pilot) -> Fit:
+    """Make the Matérn pay against noise, since some curve passes through any few rows."""
+    learns_noise = pilot.has_measurements and pilot.likelihood.theta.size
+    if not learns_noise or len(pilot.X) > _HANDFUL:
+        return best
+    return best_of(best, pilot.fit([pilot.terms.faint()], pilot.with_noise(pilot.variance)))
 
 
 def _extended(best: Fit, extensions: Sequence[Callable[[Fit, Pilot], Fit]], pilot: Pilot) -> Fit:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gramian._runtime.types import Floats
-from gramian.gp._defaults.candidates import FREE, WIDE, Candidate
+from gramian.gp._defaults.candidates import FREE, TIED, WIDE, Candidate
 from gramian.kernels import RBF, Kernel, Matern, Periodic, Sum
 
 # In deviations of the column: how long a season keeps its shape, and a trend its slope.
 _MEMORY, _BREADTH = 5.0, 30.0
+_FAINT_SHARE, _FAINT_WIDTH = 0.1, 0.5  # of the variance, and of the prior
 _PERIOD_PRICE = 3.0  # in log likelihood, for having been picked among many
 
 
@@ -48,6 +49,12 @@ class Terms:
         # Under a threshold link, it has no amplitude.
         broad = self.broad(nu=2.5).kernel._leaves()[-len(start._leaves()) :]
         return replace(Candidate.of(start._with_leaves(iter(broad)), spread), kernel=start)
+
+    def faint(self) -> Candidate:
+        """Return a broad Matérn that is held to a small share, and so has nothing to overfit."""
+        _, matern = self.broad(nu=2.5).kernel._leaves()
+        term = Candidate.of(_FAINT_SHARE * self.variance * matern, TIED, _FAINT_WIDTH)
+        return replace(term, price=0.0)
 
     def apart_from(self, column: int) -> Candidate:
         """Return a broad Matérn over the other columns that vary."""
