@@ -14,6 +14,7 @@ nav:
       - installation.md
       - Choosing a method: choosing.md
       - migrating.md
+      - serving.md
   - Methods:
       - svm.md
       - model-selection.md

@@ -176,6 +176,8 @@ def test_every_kernel_class_is_tried():
         (NuSVR(), Y),
         (OneClassSVM(), None),
         (SVDD(), None),
+        (SVDD(false_alarm_rate=0.05), None),
+        (OneClassSVM(false_alarm_rate=0.05), None),
         (KernelRidge(kernel="rbf"), np.column_stack([Y, -Y])),
         (Process(RBF(), 0.1, "linear", optimize=False), Y),
         (Process(RBF(), 0.1, "zero", optimize=False, method="inducing", n_inducing=30), Y),
@@ -324,7 +326,7 @@ def test_a_gaussian_process_reads_its_own_table():
     assert np.flatnonzero(np.isnan(means)).tolist() == [3]
 
 
-def test_scikit_learns_own_steps_read_a_raw_table():
+def test_scikit_learns_own_steps_read_a_raw_table(tmp_path):
     table, y = customers(150)
     text = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
     columns = make_column_transformer(
@@ -337,7 +339,9 @@ def test_scikit_learns_own_steps_read_a_raw_table():
     )
     queries = new_customers()
     queries["city"] = queries["city"].fillna(np.nan)
-    check(make_pipeline(columns, SVR()).fit(table, y), queries)
+    check(model := make_pipeline(columns, SVR()).fit(table, y), queries)
+    gramian.save(model, tmp_path / "model.gramian")
+    check(gramian.load(tmp_path / "model.gramian"), queries)
 
 
 def test_a_column_may_have_the_name_of_an_output():
