@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from gramian._checks import rules
-from gramian._checks.points import Matrix
+from gramian._checks.points import is_sparse
 from gramian._runtime.types import Floats, Indices
 from gramian.kernels._base import published
 from gramian.kernels._family import FamilyKernel
@@ -60,10 +60,11 @@ class Ramp(FamilyKernel):
                 f"Ramp reads one column, but was given {n_read}. Name it, as in active_dims=[0]."
             )
 
-    def _features(self, X: Matrix) -> Floats:
-        column = X if isinstance(X, np.ndarray) else X.toarray()
+    def _features(self, X: Any) -> Floats:
+        column = X.toarray() if is_sparse(X) else X
         with np.errstate(over="ignore"):
-            return np.asarray(expit((column.astype(np.float64) - self.midpoint) / self.width))
+            heights: Floats = expit((column.astype(np.float64) - self.midpoint) / self.width)
+        return heights
 
     def _pull_back(self, X: Floats, by_features: Floats) -> Floats:
         heights = self._features(X)

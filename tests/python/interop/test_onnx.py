@@ -44,6 +44,7 @@ from gramian.kernels import (
     Matern,
     Periodic,
     Polynomial,
+    Ramp,
     RationalQuadratic,
     Sigmoid,
     Tanimoto,
@@ -79,6 +80,7 @@ KERNELS = [
     Linear(),
     Polynomial(3, 0.3, 1),
     Tanimoto(),
+    Ramp(0.2, -0.5, active_dims=[1]) * RBF(2) + Ramp(0, 1e-3, active_dims=[0]),
     Chordal(Matern(200), active_dims=[1, 3]),
     (0.3 * RBF(2) + Linear(active_dims=[1])) * Periodic(period=7) + Constant(0.1) + 0.7 * Linear(),
 ]
