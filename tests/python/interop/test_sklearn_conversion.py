@@ -328,6 +328,8 @@ def test_only_a_fitted_estimator_is_taken(library, convert):
         convert(library.SVC())
     with pytest.raises(InputError, match="takes a fitted estimator; got a str"):
         convert("model.pickle")
+    with pytest.raises(InputError, match="got the class SVC"):
+        convert(library.SVC)
 
 
 def test_models_that_no_fit_would_give_are_refused():

@@ -232,7 +232,7 @@ def test_a_huge_index(read, tmp_path):
         (SVC(kernel=lambda A, B: A @ B.T), [1, 2], "Python function"),
         (SVDD(kernel="linear"), [1], "Only under the RBF kernel"),
         (make_pipeline(SVC()), [1, 2], "sklearn Pipeline"),
-        (svm.SVC(), [1, 2], "sklearn SVC"),
+        (svm.SVC(), [1, 2], r"sklearn SVC.*gramian\.from_sklearn"),
     ],
 )
 def test_what_the_format_cant_express_is_refused(tmp_path, model, labels, reason):

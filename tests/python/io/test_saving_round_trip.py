@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn import config_context, model_selection, svm
+from sklearn import config_context, decomposition, model_selection, svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
@@ -315,7 +315,8 @@ def test_code_is_refused_with_the_route_to_take_and_the_old_file_stays(reason, t
         (model_selection.GridSearchCV(make_pipeline(svm.SVC()), {"svc__C": [1]}), "run code."),
         (CalibratedClassifierCV(SVC(), cv=2), r"Or fit SVC\(probability=True\), .*"),
         (CalibratedClassifierCV(make_pipeline(SVC()), cv=2), "run code."),
-        (svm.SVC(), "Or fit gramian.SVC in its place."),
+        (svm.SVC(), r"Convert the model with gramian\.from_sklearn\(model\), .*"),
+        (decomposition.KernelPCA(), "Or fit gramian.KernelPCA in its place."),
     ],
 )
 def test_a_wrapper_is_offered_only_the_ways_that_work(model, ending, tmp_path):

@@ -123,7 +123,8 @@ def _subclass_refusal() -> InputError:
 
 def _check_model(model: object, function: str) -> None:
     if not isinstance(model, BaseEstimator):
-        raise InputError(f"{function} takes a fitted estimator; got a {_name(model)}.")
+        given = "the class" if isinstance(model, type) else "a"
+        raise InputError(f"{function} takes a fitted estimator; got {given} {_name(model)}.")
     check_is_fitted(model)
 
 

@@ -16,6 +16,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 
+from gramian._checks.look_alikes import CONVERT_FIRST, is_sklearn_machine
 from gramian._estimator import Estimator
 from gramian._state.migrations import migrate
 from gramian._state.records import Fields, Record
@@ -169,6 +170,8 @@ def _other_way(model: Any) -> str:
         return " Or save its best_estimator_, which makes the same predictions."
     if name == "CalibratedClassifierCV" and type(inner) in kinds and hasattr(inner, "probability"):
         return f" Or fit {type(inner).__name__}(probability=True), which has its own probabilities."
+    if is_sklearn_machine(model):
+        return f" {CONVERT_FIRST}"
     if name in _classes():
         return f" Or fit gramian.{name} in its place."
     return ""

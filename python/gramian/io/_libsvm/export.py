@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gramian._checks.look_alikes import CONVERT_FIRST, is_sklearn_machine
 from gramian._checks.points import canonical_csr
 from gramian._state.records import Fields
 from gramian.io._libsvm.data import first_index_of
@@ -149,6 +150,8 @@ def _svm_type(estimator: object) -> str:
     package, name = type(estimator).__module__.partition(".")[0], type(estimator).__name__
     if package == "gramian":
         way_out = _USE_SAVE
+    elif is_sklearn_machine(estimator):
+        way_out = CONVERT_FIRST
     elif hasattr(estimator, "steps"):
         way_out = "Write its last step, and give libsvm data that the other steps have prepared."
     else:
