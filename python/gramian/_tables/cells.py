@@ -97,7 +97,7 @@ def _of_vector(name: str, vector: NDArray[Any]) -> Cells:
     if vector.dtype != object:
         is_missing = np.isnan(vector)
         return _of_quantities(name, "number", vector[~is_missing], is_missing)
-    is_missing = np.fromiter(map(_is_missing, vector), bool, len(vector))
+    is_missing = np.fromiter(map(is_missing_cell, vector), bool, len(vector))
     present = vector[~is_missing]
     try:
         measured = list(map(_measure, present))
@@ -118,7 +118,7 @@ def _of_quantities(name: str, kind: str, values: Any, is_missing: NDArray[np.boo
     return Cells(name, kind, numbers, is_missing)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing_cell(value: Any) -> bool:
     if isinstance(value, Real | Decimal | dt.datetime | np.generic):
         return bool(value != value)  # noqa: PLR0124 (as only NaN and NaT are)
     return value is None or type(value).__name__ == "NAType"  # pandas's

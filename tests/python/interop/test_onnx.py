@@ -10,27 +10,33 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.manifold import Isomap
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import (
     Binarizer,
     FunctionTransformer,
+    KBinsDiscretizer,
     MaxAbsScaler,
     MinMaxScaler,
     Normalizer,
     OneHotEncoder,
+    OrdinalEncoder,
     PolynomialFeatures,
     PowerTransformer,
+    QuantileTransformer,
     RobustScaler,
     StandardScaler,
 )
+from sklearn.random_projection import GaussianRandomProjection, SparseRandomProjection
 
 import gramian
 from gramian import SVC, SVCCV, SVDD, SVR, KernelRidge, NuSVC, NuSVR, OneClassSVM, TableEncoder
@@ -296,9 +302,102 @@ def test_other_steps_go_before_the_model(steps):
     check(make_pipeline(*steps, SVC()).fit(X, classes(3)), QUERIES)
 
 
-@pytest.mark.parametrize("step", [PolynomialFeatures(), PowerTransformer(), Binarizer()])
-def test_a_step_that_skl2onnx_converts_only_in_float32_takes_float64_too(step):
-    check(make_pipeline(step, SVR()).fit(X, Y), QUERIES, 1e-5)
+@pytest.mark.parametrize(
+    "step",
+    [
+        Binarizer(threshold=0.3),
+        GaussianRandomProjection(3, random_state=0),
+        IncrementalPCA(2),
+        KBinsDiscretizer(4, encode="ordinal", strategy="uniform"),
+        KBinsDiscretizer(3, strategy="uniform"),
+        Normalizer("l1"),
+        Normalizer("max"),
+        OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+        PCA(3, whiten=True),
+        PolynomialFeatures((2, 3), interaction_only=True),
+        PolynomialFeatures(),
+        PowerTransformer(),
+        QuantileTransformer(n_quantiles=100),
+        SelectKBest(f_regression, k=2),
+        SparseRandomProjection(3, random_state=0),
+        TruncatedSVD(random_state=0),
+        FeatureUnion(
+            [("a", PCA(1)), ("b", "passthrough"), ("c", "drop")], transformer_weights={"a": 3}
+        ),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_scikit_learns_transformers_keep_their_digits_signs_and_ties(step):
+    rows, queries = X.round(1), np.vstack([QUERIES.round(1), QUERIES, np.zeros(4)])
+    check(model := make_pipeline(step, SVR()).fit(rows, Y), queries)
+    assert np.isnan(serve(gramian.to_onnx(model, X), X[:1] * np.nan)["prediction"]).all() != (
+        isinstance(step, OrdinalEncoder)  # to which NaN is one more unknown level
+    )
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Binarizer(threshold=1e8),
+        KBinsDiscretizer(4, strategy="uniform"),
+        PCA(2),
+        QuantileTransformer(n_quantiles=20),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_scikit_learns_transformers_work_in_float64(step):
+    check(make_pipeline(step, SVR()).fit(X + 1e8, Y), QUERIES + 1e8, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("step", "least"),
+    [
+        (PowerTransformer("box-cox", standardize=False), 1),
+        (TfidfTransformer(), 0),
+        (TfidfTransformer(sublinear_tf=True, use_idf=False, norm=None), 0),
+        (QuantileTransformer(n_quantiles=50), 0),
+    ],
+)
+def test_scikit_learns_transformers_take_counts(step, least):
+    rows, queries = (least + np.abs(each).round() for each in (X, QUERIES))
+    check(make_pipeline(step, SVR()).fit(rows, Y), queries)
+
+
+@pytest.mark.parametrize("step", [OneHotEncoder(), SimpleImputer(missing_values=0.1)])
+def test_a_level_in_float32_is_recognised(step):
+    rows = (X.round() / 10).astype(np.float32)
+    check(make_pipeline(step, SVR()).fit(rows, Y), rows, 1e-6)
+
+
+def test_an_imputer_of_pandas_missing_value_fills_nan():
+    table = pd.DataFrame(np.where(X > 1, np.nan, X), columns=[*"abcd"]).astype("Float64")
+    check(make_pipeline(SimpleImputer(missing_values=pd.NA), SVR()).fit(table, Y), table)
+
+
+def test_text_is_numbered_as_by_an_ordinal_encoder():
+    table = pd.DataFrame({"tree": NAMES[classes(5)]}, dtype=object)
+    table.loc[::7, "tree"] = np.nan
+    step = OrdinalEncoder(
+        handle_unknown="use_encoded_value", unknown_value=9, encoded_missing_value=-2
+    )
+    check(make_pipeline(step, SVR()).fit(table, Y), table.replace("oak", "box"))
+
+
+@pytest.mark.parametrize("first", ["passthrough", SimpleImputer(strategy="most_frequent")])
+def test_a_column_of_text_stays_text_though_the_example_has_a_gap_there(first):
+    table = pd.DataFrame({"tree": [np.nan, "oak", "ash", "oak"] * 30})
+    check(model := make_pipeline(first, OneHotEncoder(), SVR()).fit(table, Y), table)
+    with pytest.raises(ValueError, match="'tree' held text in the fit"):
+        gramian.to_onnx(model, pd.DataFrame({"tree": [np.nan]}))
+
+
+@pytest.mark.parametrize("left", [None, ""])
+def test_missing_text_that_an_imputer_leaves_is_refused(left):
+    table = pd.DataFrame({"tree": ["oak", "ash", "oak", left] * 30}, dtype=object)
+    model = make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder(), SVR())
+    with pytest.raises(ValueError, match=f"SimpleImputer fills nan, but left {left!r}"):
+        gramian.to_onnx(model.fit(table, Y), table)
+    check(model.set_params(simpleimputer__missing_values=left).fit(table, Y), table)
 
 
 def new_customers():
@@ -366,7 +465,8 @@ def test_a_column_may_have_the_name_of_an_output():
         (gramian.GaussianProcessClassifier(RBF(), optimize=False), "GaussianProcessClassifier"),
         (make_pipeline(gramian.KernelPCA(2), SVC()), "KernelPCA"),
         (make_pipeline(Isomap(), SVC()), "Isomap"),
-        (svm.SVC(), "sklearn's SVC"),
+        (make_pipeline(KMeans(2, random_state=0), SVC()), "the step KMeans"),
+        (svm.SVC(), r"sklearn's SVC.*gramian\.from_sklearn"),
         (Shy(), "Shy, whose methods are its own"),
     ],
 )
@@ -385,6 +485,8 @@ def test_slips_are_explained():
         gramian.to_onnx(model, X[:, :3])
     with pytest.raises(ValueError, match="The model comes first"):
         gramian.to_onnx(X, model)
+    with pytest.raises(ValueError, match="not a path"):
+        gramian.to_onnx(model, "model.onnx")
     with pytest.raises(ValueError, match="has text where"):
         gramian.to_onnx(model, [["a", 1, 2, 3]])
     with pytest.raises(ValueError, match=r"TfidfVectorizer reads.*skl2onnx\.to_onnx"):

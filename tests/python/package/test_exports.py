@@ -42,6 +42,6 @@ def test_the_version_is_the_projects():
 
 
 def test_to_onnx_names_the_extra_that_it_needs(monkeypatch):
-    monkeypatch.setitem(sys.modules, "skl2onnx", None)
-    with pytest.raises(ImportError, match=r"skl2onnx\. Install the extra: .*gramian\[onnx\]"):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(ImportError, match=r"needs onnx\. Install the extra: .*gramian\[onnx\]"):
         gramian.to_onnx(gramian.SVC(), [[0.0]])

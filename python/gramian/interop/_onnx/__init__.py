@@ -36,10 +36,8 @@ def to_onnx(model: Any, X: Any) -> ModelProto:
     ImportError
         Without the extra: ``pip install "gramian[onnx]"``.
     """
-    if missing := [name for name in ("onnx", "skl2onnx") if not find_spec(name)]:
-        raise ImportError(
-            f'to_onnx needs {" and ".join(missing)}. Install the extra: pip install "gramian[onnx]"'
-        )
+    if not find_spec("onnx"):
+        raise ImportError('to_onnx needs onnx. Install the extra: pip install "gramian[onnx]"')
     from gramian.interop._onnx.export import export  # noqa: PLC0415
 
     return export(model, X)

@@ -47,8 +47,6 @@ def one_against_one(model: Classifier, X: Array) -> Outputs:
 
 def one_against_rest(model: Any, each: list[Outputs]) -> Outputs:
     """Join the outputs of the classifiers in scikit-learn's ``OneVsRestClassifier``."""
-    if model.multilabel_:
-        raise refusal("a OneVsRestClassifier of several labels a row", "Export its estimators_.")
     scores = np.column_stack([outputs["scores"] for outputs in each])
     is_binary = len(each) == 1
     winners = (scores[:, 0] > 0).astype(np.int64) if is_binary else scores.argmax(axis=1)

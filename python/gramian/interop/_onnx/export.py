@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ def export(model: Any, X: Any) -> ModelProto:
     """Do the work of `to_onnx`."""
     if not hasattr(model, "fit"):
         raise ValueError("The model comes first, then an example of its input: to_onnx(model, X).")
+    if isinstance(X, str | os.PathLike):
+        raise ValueError(
+            "X is an example of the input, not a path. To write a file, use "
+            "Path(name).write_bytes(to_onnx(model, X).SerializeToString())."
+        )
     graph, examples = Graph(), _examples(model, X)
     inputs = [Tensor(graph, name, example) for name, example in examples.items()]
     are_float32 = [each.dtype == np.float32 for each in inputs if each.dtype != object]
@@ -65,8 +71,9 @@ def _examples(model: Any, X: Any) -> dict[str, Any]:
     # One row can't show the kind of a missing cell, and dates may come as text.
     known = _fitted_kinds(model)
     for j, cells in enumerate(table):
-        is_float32 = frame is not None and str(frame.schema.dtypes()[j]) == "Float32"
-        is_text = (known[j] if j < len(known) else cells.kind) == "text"
+        dtype = None if frame is None else str(frame.schema.dtypes()[j])
+        shown = "text" if dtype in ("String", "Object") and not len(cells.values) else cells.kind
+        is_text, is_float32 = (known[j] if j < len(known) else shown) == "text", dtype == "Float32"
         examples[cells.name] = np.empty((0, 1), "O" if is_text else "f" if is_float32 else "d")
     return examples
 

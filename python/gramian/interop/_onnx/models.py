@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
+from gramian._checks.look_alikes import CONVERT_FIRST, is_sklearn_machine
 from gramian._checks.points import as_dense
 from gramian._estimator.table_encoder import TableEncoder
 from gramian._operators.expansion import Expansion
@@ -45,6 +46,8 @@ def predict(model: Any, table: Table, *, is_float32: bool) -> Outputs:
     match model:
         case Classifier():
             return one_against_one(model, table.numbers())
+        case OneVsRestClassifier(multilabel_=True):
+            raise refusal("a OneVsRestClassifier of several labels", "Export its estimators_.")
         case OneVsRestClassifier():
             each = [predict(part, table, is_float32=is_float32) for part in model.estimators_]
             return one_against_rest(model, each)
@@ -74,7 +77,9 @@ def _regression(model: Any, table: Table) -> Array:
     kind = type(model)
     raise refusal(
         f"{kind.__module__.partition('.')[0]}'s {kind.__name__} through to_onnx",
-        "It takes gramian's SVMs, SVDD, SVCCV, KernelRidge and GaussianProcessRegressor.",
+        CONVERT_FIRST
+        if is_sklearn_machine(model)
+        else "It takes gramian's SVMs, SVDD, SVCCV, KernelRidge and GaussianProcessRegressor.",
     )
 
 

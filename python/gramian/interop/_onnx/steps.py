@@ -1,25 +1,26 @@
-"""The transformers of a pipeline, as graphs. Those that aren't written here are skl2onnx's."""
+"""The transformers of a pipeline, as graphs."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import skl2onnx
-from onnx import ModelProto, checker, compose, helper
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import Binarizer, FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.utils.validation import check_is_fitted
 
 from gramian._estimator import Estimator
 from gramian._estimator.table_encoder import TableEncoder
 from gramian._tables.cells import label_of
-from gramian.interop._onnx.graph import ML_DOMAIN, ML_OPSET, refusal
+from gramian.interop._onnx.formulas import FORMULAS, keeping_nan
+from gramian.interop._onnx.graph import refusal
 from gramian.interop._onnx.scalers import SCALERS, scale
-from gramian.interop._onnx.tables import Table, as_floats, codes, is_text, positions
-from gramian.interop._onnx.tensor import Array, Tensor, UntraceableError
+from gramian.interop._onnx.tables import Table, as_floats, codes, is_blank, is_text, positions
+from gramian.interop._onnx.tensor import Array, UntraceableError
 
 _METHODS = ("predict", "predict_proba", "decision_function", "transform")
 
@@ -51,40 +52,55 @@ def check_step(step: Any, table: Table) -> None:
             raise refusal(f"{name}, whose methods are its own", "Export the other steps.")
 
 
-def _blocks(step: Any, table: Table) -> list[Array]:  # noqa: PLR0911 (one for each kind)
+def _blocks(step: Any, table: Table) -> list[Array]:  # noqa: C901, PLR0911 (one for each kind)
     match step:
         case TableEncoder():
             return [step._encoding.coordinates(codes(step._encoding, table))]
-        case ColumnTransformer():
+        case ColumnTransformer() | FeatureUnion():
             return _side_by_side(step, table)
+        case SelectorMixin():
+            return table.select(step.get_support(indices=True)).blocks
         case SimpleImputer():
             return _imputed(step, table)
         case OneHotEncoder():
             return _indicators(step, table)
+        case OrdinalEncoder():
+            return _ordinals(step, table)
+        case Binarizer():
+            X = table.numbers()
+            return [keeping_nan(step.threshold < X, X)]
         case FunctionTransformer(func=None):
             return table.blocks
         case FunctionTransformer():
             return [_applied(step, table.numbers())]
         case _ if isinstance(step, SCALERS):
             return [scale(step, table.numbers())]
-    return [_by_skl2onnx(step, table.numbers())]
+    return [_by_formula(step, table)]
 
 
-def _side_by_side(step: ColumnTransformer, table: Table) -> list[Array]:
-    blocks = []
-    for name, part, _ in step.transformers_:
+def _side_by_side(step: ColumnTransformer | FeatureUnion, table: Table) -> list[Array]:
+    if isinstance(step, FeatureUnion):
+        parts = [(name, part, table) for name, part in step.transformer_list]
+    else:
         # scikit-learn has no public record of the columns that a name, a mask or a function chose.
-        if part != "drop" and (chosen := step._transformer_to_input_indices[name]):
-            weight = (step.transformer_weights or {}).get(name)
-            own = transform(part, table.select(chosen))
+        chosen = step._transformer_to_input_indices
+        parts = [(name, part, table.select(chosen[name])) for name, part, _ in step.transformers_]
+    blocks = []
+    for name, part, columns in parts:
+        if part != "drop" and columns.width:
+            weight, own = (step.transformer_weights or {}).get(name), transform(part, columns)
             blocks += own.blocks if weight is None else [weight * own.numbers()]
     return blocks
 
 
 def _imputed(step: SimpleImputer, table: Table) -> list[Array]:
     filled, gaps = [], []
-    for cells, fill in zip(table.columns(), step.statistics_, strict=True):
-        gaps.append(positions(cells, [step.missing_values], "") == 0)
+    for cells, fill, name in zip(table.columns(), step.statistics_, _names(step), strict=True):
+        _check_kind(cells, [fill], name)
+        marker = step.missing_values
+        if cells.dtype == np.float32 and isinstance(marker, float):  # as NumPy would compare them
+            marker = np.float32(marker)
+        gaps.append(positions(cells, [marker], "") == 0)
         if is_text(cells):
             filled.append(np.where(gaps[-1], np.array(label_of(fill), object), cells))
         elif not np.isnan(value := float(fill)):  # A column that was empty in the fit is dropped.
@@ -96,15 +112,55 @@ def _imputed(step: SimpleImputer, table: Table) -> list[Array]:
 
 def _indicators(step: OneHotEncoder, table: Table) -> list[Array]:
     """Set none for an unknown level, since a graph can't raise an error."""
-    if step.min_frequency or step.max_categories:
-        raise refusal("a OneHotEncoder that groups infrequent levels", "Use TableEncoder.")
     blocks = []
-    for j, (cells, levels) in enumerate(zip(table.columns(), step.categories_, strict=True)):
+    for j, (found, levels) in enumerate(_levels(step, table)):
         dropped = None if step.drop_idx_ is None else step.drop_idx_[j]
-        kept = np.array([i for i in range(len(levels)) if i != dropped])
-        name = str(getattr(step, "feature_names_in_", range(table.width))[j])
-        blocks.append(np.equal.outer(positions(cells, levels, name), kept).astype(step.dtype))
+        if kept := [i for i in range(len(levels)) if i != dropped]:
+            blocks.append(np.equal.outer(found, np.array(kept)).astype(step.dtype))
     return blocks
+
+
+def _ordinals(step: OrdinalEncoder, table: Table) -> list[Array]:
+    blocks, unknown = [], np.nan if step.unknown_value is None else step.unknown_value
+    for found, levels in _levels(step, table):
+        own = np.where(levels != levels, step.encoded_missing_value, range(len(levels)))  # noqa: PLR0124
+        numbers = found.beside(np.append(own, unknown).astype(np.float64))
+        blocks.append(numbers[found.astype(np.int64)][:, np.newaxis])
+    return blocks
+
+
+def _levels(step: Any, table: Table) -> Iterator[tuple[Array, Any]]:
+    """Yield each column's positions among an encoder's levels, and those levels."""
+    if step.min_frequency or step.max_categories:
+        what = f"the grouping of infrequent levels by {type(step).__name__}"
+        raise refusal(what, "Use TableEncoder.")
+    for cells, levels, name in zip(table.columns(), step.categories_, _names(step), strict=True):
+        _check_kind(cells, levels, name)
+        _check_imputed(cells, levels, name, table)
+        yield positions(cells, levels, name), levels
+
+
+def _names(step: Any) -> list[str]:
+    return list(map(str, getattr(step, "feature_names_in_", range(step.n_features_in_))))
+
+
+def _check_kind(cells: Array, levels: Any, name: str) -> None:
+    """Refuse an input of numbers, which no level of text would ever match."""
+    if not is_text(cells) and any(isinstance(level, str) for level in levels):
+        raise ValueError(
+            f"Column {name!r} held text in the fit, but has none in X. Pass rows like those of fit."
+        )
+
+
+def _check_imputed(cells: Array, levels: Any, name: str, table: Table) -> None:
+    """Refuse text whose gaps an imputer has left, since in a graph it would fill them."""
+    markers = [step.missing_values for step in table.steps if isinstance(step, SimpleImputer)]
+    if is_text(cells) and any(map(is_blank, markers)) and (left := [*filter(is_blank, levels)]):
+        raise refusal(
+            f"two kinds of missing text: SimpleImputer fills {markers[-1]!r}, but left {left[0]!r} "
+            f"in column {name!r}",
+            "Make them one before the fit, or give the imputer those as its missing_values.",
+        )
 
 
 def _applied(step: FunctionTransformer, X: Array) -> Array:
@@ -117,31 +173,14 @@ def _applied(step: FunctionTransformer, X: Array) -> Array:
         raise refusal(what, "Apply it to the rows beforehand.") from None
 
 
-def _by_skl2onnx(step: Any, X: Array) -> Array:
+def _by_formula(step: Any, table: Table) -> Array:
+    for kind, formula in FORMULAS.items():
+        if isinstance(step, kind):
+            return formula(step, table.numbers().astype(np.float64))
+    what = f"the step {type(step).__name__}"
     if isinstance(step, Estimator):
-        raise refusal(f"{type(step).__name__} as a step of a pipeline")
-    try:
-        model, width = _converted(step, X), len(step.get_feature_names_out())
-    except Exception as error:  # of whatever type a converter raises
-        if X.dtype != np.float32:  # Some converters have no float64.
-            return _by_skl2onnx(step, X.astype(np.float32))
-        what = f"the step {type(step).__name__}, which skl2onnx doesn't convert"
-        raise refusal(what, "Leave it out, or use gramian.save.") from error
-    graph = X.graph
-    part = compose.add_prefix(model, f"{graph.new_name()}/").graph
-    graph.add("Identity", X.name, output=part.input[0].name)
-    for constant in part.initializer:
-        graph.add("Constant", output=constant.name, value=constant)
-    graph.nodes += part.node
-    dtype = helper.tensor_dtype_to_np_dtype(part.output[0].type.tensor_type.elem_type)
-    return Tensor(graph, part.output[0].name, np.empty((0, width), dtype))
-
-
-def _converted(step: Any, X: Array) -> ModelProto:
-    opsets = {"": X.graph.opset, ML_DOMAIN: ML_OPSET}
-    model = skl2onnx.to_onnx(step, np.ones((1, X.shape[1]), X.dtype), target_opset=opsets)
-    checker.check_model(model, full_check=True)
-    special = {node.op_type for node in model.graph.node if node.domain == ML_DOMAIN}
-    if X.dtype != np.float32 and special - {"ArrayFeatureExtractor"}:
-        raise TypeError(f"onnxruntime has no float64 for some of {special}.")
-    return model
+        raise refusal(what)
+    raise refusal(
+        f"{what} through to_onnx",
+        "Leave it out, or try skl2onnx.to_onnx, which takes our estimators, and check its answers.",
+    )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramian._tables.cells import label_of
+from gramian._tables.cells import is_missing_cell, label_of
 from gramian._tables.columns import Category, Column
 from gramian._tables.encoding import Encoding
 from gramian.interop._onnx.graph import ML_DOMAIN, refusal
@@ -59,10 +59,10 @@ def codes(encoding: Encoding, table: Table) -> Array:
 
 def positions(cells: Array, levels: Sequence[Any], column: str) -> Array:
     """Return each cell's position among `levels`, or their number. None or NaN is a missing one."""
-    names = [None if _is_missing(level) else label_of(level) for level in levels]
+    levels = [None if is_missing_cell(level) else level for level in levels]
     if not is_text(cells):
-        return _positions_of_numbers(as_floats(cells).astype(np.float64), names)
-    keys = [MISSING_TEXT if name is None else name for name in names]
+        return _positions_of_numbers(as_floats(cells).astype(np.float64), levels)
+    keys = [MISSING_TEXT if level is None else label_of(level) for level in levels]
     if len(set(keys)) < len(keys):
         raise refusal(
             f"both empty and missing text, which column {column!r} has as two levels",
@@ -81,18 +81,19 @@ def positions(cells: Array, levels: Sequence[Any], column: str) -> Array:
     return found.astype(np.float64)
 
 
-def _positions_of_numbers(cells: Array, names: list[str | None]) -> Array:
-    values = np.full(len(names) + 1, np.nan)  # The last matches nothing, and fills an empty list.
-    for position, name in enumerate(names):
+def _positions_of_numbers(cells: Array, levels: list[Any]) -> Array:
+    values = np.full(len(levels) + 1, np.nan)  # The last matches nothing, and fills an empty list.
+    for position, level in enumerate(levels):
         with suppress(TypeError, ValueError):
-            values[position] = float(name)  # type: ignore[arg-type]
-    from_end = (np.equal.outer(cells, values) * np.arange(len(names), -1.0, -1)).sum(axis=1)
-    missing = names.index(None) if None in names else len(names)
-    return np.where(np.isnan(cells), missing, len(names) - from_end)
+            values[position] = float(level)
+    from_end = (np.equal.outer(cells, values) * np.arange(len(levels), -1.0, -1)).sum(axis=1)
+    missing = levels.index(None) if None in levels else len(levels)
+    return np.where(np.isnan(cells), missing, len(levels) - from_end)
 
 
-def _is_missing(level: Any) -> bool:
-    return level is None or (isinstance(level, float | np.floating) and bool(np.isnan(level)))
+def is_blank(level: Any) -> bool:
+    """Tell whether a graph gets this level of text as a missing cell."""
+    return is_missing_cell(level) or label_of(level) == MISSING_TEXT
 
 
 def _codes(column: Column, cells: Array) -> Array:

@@ -24,7 +24,8 @@ from gramian.interop._onnx.graph import Graph, declaration
 
 Array: TypeAlias = Any  # a Tensor, or an ndarray that is known at the export
 
-_AXES_AS_INPUT = 13  # the opset from which they are no attribute
+# The opset from which an operator's axes are an input, and no attribute.
+_AXES_AS_INPUT = {"ReduceMax": 18, "ReduceSum": 13, "Unsqueeze": 13}
 
 
 class UntraceableError(Exception):
@@ -72,6 +73,9 @@ class Tensor(NDArrayOperatorsMixin):
     def sum(self, axis: int, *, keepdims: bool = False) -> Tensor:
         like = self.example.sum(axis, keepdims=keepdims)
         return self._along("ReduceSum", axis, like, keepdims=int(keepdims))
+
+    def max(self, axis: int) -> Tensor:
+        return self._along("ReduceMax", axis, self.example.max(axis), keepdims=0)
 
     def argmax(self, axis: int) -> Tensor:
         like = self.example.argmax(axis).astype(np.int64)
@@ -137,7 +141,7 @@ class Tensor(NDArrayOperatorsMixin):
         return self.node("Gather", self._operand(index, np.int64, 0), like=like, axis=axis)
 
     def _along(self, operator: str, axis: int, like: Any, **attributes: Any) -> Tensor:
-        if self.graph.opset < _AXES_AS_INPUT:
+        if self.graph.opset < _AXES_AS_INPUT[operator]:
             return self.node(operator, like=like, axes=[axis], **attributes)
         return self.node(operator, np.array([axis], np.int64), like=like, **attributes)
 
@@ -263,6 +267,7 @@ _COMPOSED: dict[Any, Callable[..., Array]] = {
     np.concatenate: _concatenate,
     np.copysign: lambda size, sign: np.where(sign < 0, -abs(size), abs(size)),
     np.cos: lambda x: np.sin(math.pi / 2 - x),
+    np.expm1: lambda x: np.tanh(x / 2) * (np.exp(x) + 1),
     np.hstack: lambda arrays: _concatenate(arrays, min(arrays[0].ndim - 1, 1)),
     np.interp: _interp,
     np.isnan: lambda x: np.logical_not(x == x),  # noqa: PLR0124
