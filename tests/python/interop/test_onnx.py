@@ -467,12 +467,20 @@ def test_a_column_may_have_the_name_of_an_output():
         (make_pipeline(Isomap(), SVC()), "Isomap"),
         (make_pipeline(KMeans(2, random_state=0), SVC()), "the step KMeans"),
         (svm.SVC(), r"sklearn's SVC.*gramian\.from_sklearn"),
+        (OneVsRestClassifier(SVR()), r"OneVsRestClassifier of SVR\(\)"),
         (Shy(), "Shy, whose methods are its own"),
     ],
 )
 def test_what_has_no_graph_is_refused_by_name(model, message):
     with pytest.raises(ValueError, match=message):
         gramian.to_onnx(model.fit(X, classes(2)), X)
+
+
+@pytest.mark.filterwarnings("ignore:Label 1 is present in all")
+def test_several_labels_a_row_are_refused():
+    model = OneVsRestClassifier(SVC()).fit(X, np.column_stack([classes(2), np.ones(120, int)]))
+    with pytest.raises(ValueError, match="OneVsRestClassifier of several labels"):
+        gramian.to_onnx(model, X)
 
 
 def test_slips_are_explained():

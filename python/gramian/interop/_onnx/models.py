@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
@@ -48,6 +49,8 @@ def predict(model: Any, table: Table, *, is_float32: bool) -> Outputs:
             return one_against_one(model, table.numbers())
         case OneVsRestClassifier(multilabel_=True):
             raise refusal("a OneVsRestClassifier of several labels", "Export its estimators_.")
+        case OneVsRestClassifier() if not is_classifier(model.estimator):
+            raise refusal(f"a OneVsRestClassifier of {model.estimator}", "Give it a classifier.")
         case OneVsRestClassifier():
             each = [predict(part, table, is_float32=is_float32) for part in model.estimators_]
             return one_against_rest(model, each)
