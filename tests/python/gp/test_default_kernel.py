@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gramian import GaussianProcessClassifier, GaussianProcessRegressor
+from gramian.gp._defaults import choice
+from gramian.gp._defaults.terms import Season
 from gramian.kernels import Matern, Periodic
 from tests.python.gp.regression_oracle import one_matern
 
@@ -43,6 +45,27 @@ def test_two_seasons_are_found(random):
     leaves = GaussianProcessRegressor().fit(X, y).kernel_._leaves()
     periods = sorted(leaf.period for leaf in leaves if isinstance(leaf, Periodic))
     assert periods == pytest.approx([7, 30.4], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("n_days", "step", "seed"),
+    [(1460, 0.02, 1), (4000, 0.05, 0)],
+    ids=["two years start better", "the week's side lobes stand higher"],
+)
+def test_daily_rows_show_the_year_beside_the_week(monkeypatch, n_days, step, seed):
+    class FoundError(Exception):
+        pass
+
+    def stop(best, _pilot):
+        raise FoundError(*(season.period for season in Season.all_in(best.kernel)))
+
+    monkeypatch.setattr(choice, "_with_trend", stop)  # the step after the seasons
+    random, days = np.random.default_rng(seed), np.arange(n_days + 365.0)
+    walk, noise = random.normal(0, step, len(days)).cumsum(), random.normal(0, 0.3, len(days))
+    y = walk + np.sin(2 * np.pi * days / 7) + 2 * np.sin(2 * np.pi * days / 365.25) + noise
+    with pytest.raises(FoundError) as found:
+        GaussianProcessRegressor().fit(days[:n_days, np.newaxis], y[:n_days])
+    assert found.value.args == pytest.approx((7, 365), rel=0.01)
 
 
 def test_a_season_is_found_beside_another_column(random):

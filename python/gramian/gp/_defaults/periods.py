@@ -22,6 +22,7 @@ _LEAST_STEPS = 1.9  # in a cycle
 _OVERSAMPLING, _BINS_PER_CYCLE = 16, 8
 _LEAST_BAND, _BAND_RATIO = 12, 1.5  # of the bands over which the background is a median
 _HARMONICS, _HARMONIC_PRICE = 8, 1.5
+_ALIASED = 1e-6  # of their power, by which harmonics that the steps fold together still differ
 _MOST_PIECES, _EVEN_SHARE, _MARGIN_AMONG_COLUMNS = 64, 0.7, 3.0
 
 
@@ -113,11 +114,19 @@ def even_step(steps: Floats) -> float | None:
     return float(steps[np.round(counts) == 1].mean())
 
 
+def without_season(x: Floats, Y: Floats, period: float) -> Floats:
+    """Return `Y` less its best harmonics of this period, whose side lobes would hide others."""
+    angles = np.outer(2 * np.pi * (x % period) / period, np.arange(1, _HARMONICS + 1))
+    waves = np.hstack([np.cos(angles), np.sin(angles)])
+    waves -= waves.mean(axis=0)
+    return np.asarray(Y - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ Y, _ALIASED)[0])
+
+
 def _detrended(phases: Floats, Y: Floats, n_pieces: int) -> Floats:
     """Return each column's residuals from a broken line, at a variance of 1."""
     hats = np.maximum(1 - np.abs(n_pieces * phases[:, np.newaxis] - np.arange(n_pieces + 1)), 0)
     Y = Y - Y.mean(axis=0)
-    residuals = Y - hats @ np.linalg.lstsq(hats.T @ hats, hats.T @ Y)[0]
+    residuals = Y - hats @ np.linalg.lstsq(hats.T @ hats, hats.T @ Y, rcond=None)[0]
     sizes = residuals.std(axis=0)
     return np.asarray(residuals / np.where(sizes > 1e-9 * Y.std(axis=0), sizes, np.inf))
 

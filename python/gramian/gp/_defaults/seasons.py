@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from gramian.gp._defaults.candidates import total
-from gramian.gp._defaults.periods import Spectrum
+from gramian._runtime.types import Floats
+from gramian.gp._defaults.candidates import Candidate, total
+from gramian.gp._defaults.periods import Spectrum, without_season
 from gramian.gp._defaults.pilots import Fit, Pilot, best_of
 from gramian.gp._defaults.terms import Season
+from gramian.gp._likelihoods import Likelihood
 
 _MOST_SEASONS = 3
 _FLAT, _LEAST_CYCLES_KEPT = 30.0, 2.0  # beyond these, a season may be just one more smooth term
@@ -16,30 +16,46 @@ _CLEAR_SHAPE = 10.0  # in log likelihood
 
 def with_seasons(best: Fit, pilot: Pilot) -> Fit:
     """Add the most likely of the periods that the spectra suggest, and then look for others."""
-    is_alone = len(pilot.columns) == 1
-    found = [Spectrum.of(x, pilot.Y, is_alone=is_alone) for x in pilot.X.T]
-    spectra = {column: spectrum for column, spectrum in enumerate(found) if spectrum}
-    taken: dict[int, list[float]] = {column: [] for column in spectra}
     # The Matérn has stood in for the first season, and so starts afresh.
-    terms, levels = [pilot.terms.broad(nu=1.5)], pilot.noise_levels()
-    for _ in range(_MOST_SEASONS):
+    terms, levels, Y = [pilot.terms.broad(nu=1.5)], pilot.noise_levels(), pilot.Y
+    taken: list[Season] = []
+    while len(taken) < _MOST_SEASONS and (spectra := _spectra(Y, pilot)):
         proposed = [
             Season(column, period)
             for column, spectrum in spectra.items()
-            for period in spectrum.periods(without=taken[column])
+            for period in spectrum.periods(without=[s.period for s in taken if s.column == column])
         ]
         if not proposed:
             break
-        trials = [[*terms, pilot.terms.season(season)] for season in proposed]
-        values = [pilot.value(total(trial).kernel, levels) for trial in trials]
-        index = int(np.argmax([value for value, _ in values]))
-        column, period, _ = proposed[index]
-        fit = _or_in_whole_steps(pilot.fit(trials[index], values[index][1]), spectra[column], pilot)
-        if fit.score <= best.score or not _ends_in_a_season(fit, spectra[column], pilot):
+        fit = _with_one_of(proposed, terms, levels, pilot)
+        spectrum = spectra[Season.all_in(fit.kernel)[-1].column]
+        fit = _or_in_whole_steps(fit, spectrum, pilot)
+        if fit.score <= best.score or not _ends_in_a_season(fit, spectrum, pilot):
             break
-        taken[column].append(period)
         best, terms, levels = fit, list(fit.terms), [fit.likelihood]
+        *_, found = taken = Season.all_in(fit.kernel)
+        Y = without_season(pilot.X[:, found.column], Y, found.period)
     return best
+
+
+def _spectra(Y: Floats, pilot: Pilot) -> dict[int, Spectrum]:
+    found = (Spectrum.of(x, Y, is_alone=len(pilot.columns) == 1) for x in pilot.X.T)
+    return {column: spectrum for column, spectrum in enumerate(found) if spectrum}
+
+
+def _with_one_of(
+    proposed: list[Season], terms: list[Candidate], levels: list[Likelihood], pilot: Pilot
+) -> Fit:
+    """Fit the season that starts best, and any half of it, which may just have started worse."""
+    trials = {season: [*terms, pilot.terms.season(season)] for season in proposed}
+    starts = {season: pilot.value(total(trials[season]).kernel, levels) for season in proposed}
+    first = max(proposed, key=lambda season: starts[season][0])
+    halves = [
+        season
+        for season in proposed
+        if season.column == first.column and round(first.period / season.period) == 2
+    ]
+    return best_of(*(pilot.fit(trials[season], starts[season][1]) for season in [first, *halves]))
 
 
 def _or_in_whole_steps(fit: Fit, spectrum: Spectrum, pilot: Pilot) -> Fit:
