@@ -144,8 +144,10 @@ class Summary:
 
 
 def _short_name(term: Kernel) -> str:
+    """Give each factor a line, since several terms may begin with the same one."""
     factors = term._factorise()[1] or [term]
-    return textwrap.shorten(" * ".join(map(str, factors)), _NAME_WIDTH, placeholder=" ...")
+    names = (textwrap.shorten(str(each), _NAME_WIDTH, placeholder=" ...") for each in factors)
+    return "\n          * ".join(names)
 
 
 def _with_column(points: Floats, position: int, values: Floats) -> Floats:

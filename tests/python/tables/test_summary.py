@@ -85,3 +85,12 @@ def test_each_targets_components_are_listed_under_it():
     summary = model.fit(x, np.hstack([np.sin(x), x])).summary()
     assert summary.components_by_target == [{RBF(): 1.0}, {Linear(): 1.0}]
     assert "Components of target 1\n  100.0%  Linear()" in str(summary)
+
+
+def test_terms_that_share_a_long_factor_are_told_apart():
+    x = np.linspace(0, 5, 20)[:, np.newaxis]
+    shared = RBF(3.0, active_dims=[0], fixed=["length_scale"], bounds={"length_scale": (1, 10)})
+    model = GaussianProcessRegressor(shared * (RBF(0.5) + Linear()), 0.1, optimize=False)
+    text = str(model.fit(x, np.sin(x[:, 0])).summary())
+    assert "* RBF(length_scale=0.5)" in text
+    assert "* Linear()" in text
