@@ -147,3 +147,14 @@ def test_too_many_factors_are_not_kept(monkeypatch):
 def test_the_wrong_number_of_values_is_refused(given):
     with pytest.raises(ValueError, match=r"one for each of several targets.* for 4 target"):
         fitted("exact", **given)
+
+
+def test_each_of_a_few_targets_gets_its_own_default_kernel():
+    random, t = np.random.default_rng(0), np.arange(90.0)[:, np.newaxis]
+    signals = np.hstack([np.sin(2 * np.pi * t / 7), np.sin(t / 9) + t / 30])
+    Y = signals + 0.1 * random.normal(size=signals.shape)
+    model = GaussianProcessRegressor().fit(t[:70], Y[:70])
+    assert_allclose(model.predict(t[70:])[:, 0], signals[70:, 0], atol=0.2)
+    for column, y in enumerate(Y[:70].T):
+        alone = GaussianProcessRegressor().fit(t[:70], y)
+        assert_allclose(model.predict(t[70:])[:, column], alone.predict(t[70:]), atol=1e-3)

@@ -21,7 +21,7 @@ from gramian.gp._observations import Observations
 from gramian.gp._observations.pooling import pooled
 from gramian.gp._search import Hyperparameters, Settings
 from gramian.gp._targets import Group, Targets
-from gramian.gp._targets.grouping import alike_targets, fit_groups, relative_sizes, select
+from gramian.gp._targets.grouping import alike_targets, are_few, fit_groups, relative_sizes, select
 from gramian.gp._targets.request import Request
 from gramian.gp._trend import Trend
 from gramian.kernels._theta import prepare_kernel
@@ -48,7 +48,9 @@ class Fitter:
             return Targets.of(self._apart(list(np.arange(n_targets)[:, np.newaxis]), data, trend))
         if n_targets == 1 or not request.optimize:
             return Targets.sharing(self._together(data, trend))
-        if request.is_scale_free and not data.row_noise.any():
+        # A form that is chosen for all the targets misses what only one has, such as its season.
+        chooses_for_each = request.kernel is None and are_few(data)
+        if request.is_scale_free and not (chooses_for_each or data.row_noise.any()):
             return self._in_groups(data, trend)
         each = replace(self, requests=[request] * n_targets)
         return Targets.of(each._apart(alike_targets(data, trend, self.threads), data, trend))

@@ -31,6 +31,7 @@ from gramian.kernels import Kernel, Matern
 from gramian.kernels._ranges import length_range
 
 _SAMPLE_ROWS, _MOST_FITTED_ALONE = 1000, 16
+_MOST_QUICK_VALUES = 20_000  # of y
 _RUNG, _MOST_RUNGS = 3.0, 16  # in each direction
 _SLACK, _CLEAR_GAIN = 1.0, 0.01  # in a target's log likelihood
 
@@ -41,6 +42,11 @@ class _Rung(NamedTuple):
     at: Hyperparameters[Gaussian]
     scales: Floats
     values: Floats
+
+
+def are_few(data: Observations) -> bool:
+    """Tell whether a whole search for each of the targets is affordable."""
+    return data.Y.shape[1] <= _MOST_FITTED_ALONE and data.Y.size <= _MOST_QUICK_VALUES
 
 
 def relative_sizes(data: Observations, trend: Trend) -> Floats:
