@@ -39,6 +39,16 @@ def test_a_trend_and_a_season_are_carried_three_years_ahead(random, unit):
     assert coverage(model, unit * X[-36:], y[-36:]) > 0.85
 
 
+@pytest.mark.parametrize(("n_rows", "n_before"), [(60, 31), (60, 30), (40, 20)])
+def test_one_shift_of_the_level_is_no_season(n_rows, n_before):
+    X = np.arange(n_rows + 24.0)[:, np.newaxis]
+    noise = np.random.default_rng(n_rows + n_before - 1).normal(0, 0.02, len(X))
+    y = (X[:, 0] >= n_before) + noise
+    model = GaussianProcessRegressor().fit(X[:n_rows], y[:n_rows])
+    assert "Periodic" not in str(model.kernel_)
+    assert coverage(model, X[n_rows:], y[n_rows:]) > 0.9
+
+
 def test_two_seasons_are_found(random):
     X = np.arange(300.0)[:, np.newaxis]
     y = np.sin(2 * np.pi * X / [7, 30.4]).sum(axis=1) + 0.2 * random.normal(size=300)

@@ -17,6 +17,8 @@ from scipy.ndimage import maximum_filter1d
 
 from gramian._runtime.types import Floats
 
+CALENDAR_STEPS = (4, 5, 7, 12, 24, 48, 52)  # in a year, a week or a day
+CALENDAR_TOLERANCE = 0.01  # of a period, within which it is a calendar's
 _LEAST_VALUES, _LEAST_CYCLES, _MOST_CYCLES = 12, 1.9, 2**15
 _LEAST_STEPS = 1.9  # in a cycle
 _OVERSAMPLING, _BINS_PER_CYCLE = 16, 8
@@ -101,9 +103,22 @@ class Spectrum:
         whole = self.step * max(round(period / self.step), 1)
         return whole if abs(self.span / whole - self.span / period) < 0.5 else None
 
+    def repeats(self, period: float) -> bool:
+        """Tell whether every phase is seen twice, or all but the ends of a calendar's season.
+
+        With a longer period, a single shift of the level passes for a sawtooth on a slope.
+        """
+        is_expected = self.step is not None and follows_calendar(period, self.step)
+        return self.span >= (_LEAST_CYCLES if is_expected else 2) * period
+
     def is_aliased(self, period: float) -> bool:
         """Tell whether a period is too short for the steps, on which it mimics a longer one."""
         return self.step is not None and period < _LEAST_STEPS * self.step
+
+
+def follows_calendar(period: float, step: float) -> bool:
+    """Tell whether a period has as many steps as a calendar's season."""
+    return bool(np.isclose(period / step, CALENDAR_STEPS, rtol=CALENDAR_TOLERANCE).any())
 
 
 def even_step(steps: Floats) -> float | None:

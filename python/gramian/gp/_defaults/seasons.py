@@ -73,6 +73,8 @@ def _ends_in_a_season(fit: Fit, spectrum: Spectrum, pilot: Pilot) -> bool:
     period, memory = shape._values("period").item(), change._values("length_scale").item()
     if memory <= _LEAST_CYCLES_KEPT * period or spectrum.is_aliased(period):
         return False
+    if not spectrum.repeats(period):
+        return False
     if shape._values("length_scale") < _FLAT:
         return True
     shapeless = total(fit.terms[:-1]).kernel + amplitude * change

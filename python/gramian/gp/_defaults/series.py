@@ -17,7 +17,13 @@ import numpy as np
 
 from gramian._runtime.types import Floats
 from gramian.gp._defaults.candidates import Candidate, total
-from gramian.gp._defaults.periods import Spectrum, even_step
+from gramian.gp._defaults.periods import (
+    CALENDAR_STEPS,
+    CALENDAR_TOLERANCE,
+    Spectrum,
+    even_step,
+    follows_calendar,
+)
 from gramian.gp._defaults.pilots import Fit, Pilot, best_of
 from gramian.gp._defaults.terms import Season
 from gramian.kernels import Kernel, Matern, Ramp
@@ -28,8 +34,6 @@ _MEMORY = 3.0  # in spans. Within one, a Matérn ½ is then a random walk, and a
 _WIDTH = 1.5  # of the priors, as the deviation of a logarithm
 _LEAST_SHARE = 1e-6  # of the signal's variance, for a size that is read from the changes
 _SLOW_CYCLES = 10  # So few may be the accidents of a random walk.
-_CALENDAR_STEPS = (4, 5, 7, 12, 24, 48, 52)  # in a year, a week or a day
-_TOLERANCE = 0.01  # of a period, within which it is a calendar's
 # The scatter's growth is a slope through so many blocks, which so many rows shrink by half.
 _BLOCKS, _HALVING_ROWS = 6, 24
 _LEAST_GROWTH, _MOST_GROWTH = 0.2, 4.0  # of its logarithm, from the first row to the last
@@ -133,9 +137,9 @@ class Series:
 
     def _fundamental_of(self, seasons: Sequence[Season]) -> list[Season]:
         """Return the calendar's shortest season of which all these are harmonics, if it is new."""
-        for steps in _CALENDAR_STEPS:
+        for steps in CALENDAR_STEPS:
             harmonics = np.array([steps * self.step / season.period for season in seasons])
-            if np.allclose(harmonics, np.round(harmonics), rtol=_TOLERANCE):
+            if np.allclose(harmonics, np.round(harmonics), rtol=CALENDAR_TOLERANCE):
                 is_new = np.round(harmonics).min() > 1
                 return [Season(self.column, steps * self.step, is_exact=True)] if is_new else []
         return []
@@ -149,7 +153,7 @@ class Series:
         return list(filter(self._follows_calendar, seasons))
 
     def _follows_calendar(self, season: Season) -> bool:
-        return bool(np.isclose(season.period / self.step, _CALENDAR_STEPS, rtol=_TOLERANCE).any())
+        return follows_calendar(season.period, self.step)
 
     def _steps_in(self, season: Season) -> int:
         return max(round(season.period / self.step), 1)
