@@ -9,8 +9,6 @@ from gramian._cpu import supported as supported_sets
 
 # Weakest first.
 _INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
-# These have not passed the tests on real hardware, so only GRAMIAN_ISA selects them.
-_UNPROVEN = ("avx512",)
 
 
 def load_core() -> ModuleType:
@@ -43,13 +41,7 @@ def _choose(requested: str, built: list[str], supported: list[str]) -> str:
             f"only {supported}. Reinstall gramian with its default build options."
         )
     if not requested:
-        proven = [name for name in available if name not in _UNPROVEN]
-        if proven:
-            return proven[-1]
-        raise ImportError(
-            f"gramian's core is built only for {available}, which is never chosen automatically. "
-            f"Set GRAMIAN_ISA={available[-1]}, or reinstall gramian with its default build options."
-        )
+        return available[-1]
 
     if requested not in _INSTRUCTION_SETS:
         problem = "is not a known instruction set"

@@ -15,14 +15,15 @@ ALL = ["baseline", "avx2", "avx512"]
 @pytest.mark.parametrize(
     ("requested", "built", "supported", "expected"),
     [
-        ("", ALL, ALL, "avx2"),
+        ("", ALL, ALL, "avx512"),
         ("", ALL, ["baseline", "avx2"], "avx2"),
         ("", ALL, ["baseline"], "baseline"),
         ("", ["baseline"], ALL, "baseline"),
         ("", ["avx2"], ALL, "avx2"),
-        ("", ["baseline", "avx512"], ALL, "baseline"),
+        ("", ["avx512"], ALL, "avx512"),
+        ("", ["baseline", "avx512"], ["baseline", "avx2"], "baseline"),
         ("baseline", ALL, ALL, "baseline"),
-        ("avx512", ALL, ALL, "avx512"),
+        ("avx2", ALL, ALL, "avx2"),
     ],
 )
 def test_choice(requested, built, supported, expected):
@@ -38,7 +39,6 @@ def test_choice(requested, built, supported, expected):
         ("", ["avx2"], ["baseline"], "supports only.*Reinstall"),
         ("avx2", ["avx2"], ["baseline"], "supports only.*Reinstall"),
         ("", [], ALL, "Reinstall"),
-        ("", ["avx512"], ALL, "never chosen automatically. Set GRAMIAN_ISA=avx512"),
     ],
 )
 def test_refusal(requested, built, supported, message):
@@ -62,6 +62,11 @@ def test_the_override_loads_the_set_or_explains_why_not(name):
     else:
         assert result.returncode == 1
         assert f"ImportError: GRAMIAN_ISA='{name}' is not" in result.stderr
+
+
+def test_the_strongest_available_set_is_the_default():
+    strongest = gramian.build_info()["available_instruction_sets"][-1]
+    assert import_with("").stdout.strip() == strongest
 
 
 def test_the_cpu_lists_its_sets_weakest_first():
