@@ -11,7 +11,18 @@ from typing import Any
 
 import pytest
 
-from bench.cases import engine, exact_gp, large_gp, raw_tables, reading, rkhs, search, series, svm
+from bench.cases import (
+    corners,
+    engine,
+    exact_gp,
+    large_gp,
+    raw_tables,
+    reading,
+    rkhs,
+    search,
+    series,
+    svm,
+)
 from bench.cases.search import SearchComparison
 from bench.harness.datasets import MissingDataError, Rows
 from bench.harness.libraries import LIBRARIES
@@ -19,10 +30,10 @@ from bench.harness.measure import Store, measure
 from bench.harness.results import Comparison, Comparisons, Result
 from bench.harness.workload import Recipe
 
-SUBJECTS = (svm, series, engine, exact_gp, large_gp, raw_tables, rkhs, reading)
+SUBJECTS = (svm, corners, series, engine, exact_gp, large_gp, raw_tables, rkhs, reading)
 WORKLOADS = {name: each for subject in SUBJECTS for name, each in subject.WORKLOADS.items()}
 # Each of these names selects all of its workloads.
-GROUPS = series.GROUPS | engine.GROUPS | raw_tables.GROUPS
+GROUPS = corners.GROUPS | series.GROUPS | engine.GROUPS | raw_tables.GROUPS
 
 
 def beside_peers(*names: str) -> pytest.MarkDecorator:

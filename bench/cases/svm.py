@@ -13,7 +13,7 @@ import numpy as np
 from bench.harness import scores
 from bench.harness.datasets import Rows
 from bench.harness.markdown import UNKNOWN, comparison_table, fit_time, rounded, times
-from bench.harness.optimality import true_gap
+from bench.harness.optimality import true_gap, true_regression_gap
 from bench.harness.results import Comparison, Comparisons, Result
 from bench.harness.timing import MAX_REPEATS, Timer, fastest, peak_mb, timed
 from bench.harness.workload import Recipe, Workload
@@ -25,6 +25,7 @@ _MODULES = {
     "oneDAL": "sklearnex.svm",
     "upstream": "bench.cases.upstream_libsvm",
 }
+_TRUE_GAPS = {"SVC": true_gap, "SVR": true_regression_gap}
 
 # Three quick fits can all fall in one slow spell of a shared machine.
 QUICK_SECONDS = 2.0
@@ -47,7 +48,7 @@ class FitJob:
             name = "OneClassSVM" if estimator == "SVDD" else estimator
             self.model = getattr(module, name)(cache_size=PEER_CACHE_MB, **params)
         self.predict = self.model.decision_function if estimator == "SVDD" else self.model.predict
-        self.checks_gap = (library, estimator) == ("gramian", "SVC")
+        self.true_gap = _TRUE_GAPS.get(estimator) if library == "gramian" else None
 
     def measure(self, time_first: Timer, threads: int) -> Result:
         """Return the best times, with the memory of the first fit and prediction."""
@@ -59,8 +60,8 @@ class FitJob:
         most = MAX_QUICK_REPEATS if first_fit < QUICK_SECONDS else MAX_REPEATS
         result.fit_seconds = fastest(fit, first_fit, most=most)
         result.n_support = len(self.model.support_)
-        if self.checks_gap:
-            result.kkt_gap = true_gap(self.model, self.X, self.y)
+        if self.true_gap:
+            result.kkt_gap = self.true_gap(self.model, self.X, self.y)
         return result
 
 

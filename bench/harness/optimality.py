@@ -1,4 +1,4 @@
-"""Check a classifier's optimality without trusting what its solver reports."""
+"""Check a model's optimality without trusting what its solver reports."""
 
 from __future__ import annotations
 
@@ -25,8 +25,18 @@ def true_gap(model: Any, X: Any, y: Any) -> float:
         rows = np.flatnonzero((classes == i) | (classes == j))
         in_first = classes[rows] == i
         beta = np.where(in_first, dual_coef[j - 1, rows], dual_coef[i, rows])
-        gaps.append(_gap(np.where(in_first, 1.0, -1.0), beta, upper[rows], decisions[rows, pair]))
+        signs = np.where(in_first, 1.0, -1.0)
+        gaps.append(_gap(signs, beta, upper[rows], signs - decisions[rows, pair]))
     return float(np.max(gaps))
+
+
+def true_regression_gap(model: Any, X: Any, y: Any) -> float:
+    """Return the KKT gap of an ε-SVR, with a variable on each side of the tube for each row."""
+    beta = np.zeros(len(y))
+    beta[model.support_] = model.dual_coef_[0]
+    signs = np.repeat([1.0, -1.0], len(y))
+    parts = np.concatenate([np.maximum(beta, 0), np.minimum(beta, 0)])
+    return _gap(signs, parts, model.C, np.tile(y - model.predict(X), 2) - signs * model.epsilon)
 
 
 def _in_libsvm_layout(model: Any, X: Any) -> tuple[Any, Any]:
@@ -39,10 +49,9 @@ def _in_libsvm_layout(model: Any, X: Any) -> tuple[Any, Any]:
     return sign * dual_coef, sign * decisions
 
 
-def _gap(signs: Any, beta: Any, upper: Any, decisions: Any) -> float:
+def _gap(signs: Any, beta: Any, upper: Any, residuals: Any) -> float:
     low, high = np.where(signs > 0, 0, -upper), np.where(signs > 0, upper, 0)
     balanced = abs(beta.sum()) <= 1e-9 * np.abs(beta).sum()
     if not balanced or np.any((beta < low) | (beta > high)):
         return np.inf
-    residuals = signs - decisions
     return max(residuals[beta < high].max() - residuals[beta > low].min(), 0.0)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import make_blobs
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
-from bench.harness.optimality import true_gap
+from bench.harness.optimality import true_gap, true_regression_gap
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
@@ -23,3 +23,11 @@ def test_an_infeasible_model_has_an_infinite_gap(rows):
     assert true_gap(model.set_params(C=0.5), rows.X, rows.y) == np.inf
     model.set_params(C=1).dual_coef_[0, 0] /= 2
     assert true_gap(model, rows.X, rows.y) == np.inf
+
+
+def test_the_gap_of_a_regression_follows_the_tolerance_of_libsvm():
+    X = np.random.default_rng(0).normal(size=(150, 3))
+    y = np.sin(X).sum(axis=1)
+    loose, tight = (SVR(tol=tol).fit(X, y) for tol in (0.3, 1e-4))
+    assert 0.03 < true_regression_gap(loose, X, y) < 0.3
+    assert true_regression_gap(tight, X, y) < 1.1e-4

@@ -1,0 +1,42 @@
+"""The slow corners that every grid search visits. No peer fits them in a useful time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from bench.cases.svm import fits
+from bench.harness import scores
+from bench.harness.markdown import UNKNOWN, comparison_table
+from bench.harness.results import Comparison, Comparisons, Result
+from bench.harness.workload import Recipe
+
+_covtype = partial(Recipe, "covtype", positive_label=2, scaling="standard")
+
+LARGE_C = {
+    "covtype_c1000": _covtype({"C": 1000}, max_train_rows=30_000),
+    "covtype_c32768": _covtype({"C": 32768, "gamma": 2**-9}, max_train_rows=30_000),
+    "covtype_cubic": _covtype({"kernel": "poly", "coef0": 1, "C": 10}, max_train_rows=30_000),
+    "cod_rna_c32768": Recipe("cod_rna", {"C": 32768, "gamma": 2}, scaling="range"),
+    "sleep_c1000": Recipe("sleep", {"C": 1000}, scaling="standard", max_train_rows=30_000),
+    "california_c1000": Recipe("california", {"C": 1000}, "SVR", scaling="standard"),
+    "protein_c1000": Recipe("protein", {"C": 1000}, "SVR", scaling="standard"),
+}
+
+GROUPS = {"large_c": list(LARGE_C)}
+WORKLOADS = {name: fits(recipe) for name, recipe in LARGE_C.items()}
+
+
+def tables(comparisons: Comparisons) -> Iterator[str]:
+    """Yield one table of all the corners."""
+    headings = ["Peak memory", "Support vectors", "Accuracy or RMSE", "True KKT gap"]
+    yield from comparison_table(comparisons, WORKLOADS, "Slow corner", headings, _cells, "Fit")
+
+
+def _cells(name: str, comparison: Comparison, result: Result) -> list[str]:
+    if WORKLOADS[name].recipe.estimator == "SVR":
+        score = f"{scores.rmse(result.outputs, comparison.test_targets):.4f}"
+    else:
+        score = f"{scores.accuracy(result.outputs, comparison.test_targets):.2f}%"
+    gap = UNKNOWN if result.kkt_gap is None else f"{result.kkt_gap:.6f}"
+    return [f"{result.peak_mb:,.0f} MB", f"{result.n_support:,}", score, gap]
