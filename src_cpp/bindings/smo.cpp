@@ -49,11 +49,18 @@ TimedSettings make_settings(double tol, Index max_iter, double max_time, Index c
           max_time};
 }
 
+// The Python class Precedent.
+struct HeldPrecedents {
+  GramPtr gram;
+  PairPrecedents precedents;
+};
+
 struct Solutions {
   Array<double> coefficients;
   std::vector<Summary> summaries;
   Counters counters;
   double serial_share;
+  std::optional<HeldPrecedents> precedent;
 };
 
 // A property that gives one member of every summary as an array.
@@ -145,28 +152,73 @@ Solutions solve_one(const HeldGram& held, const Array<double>& linear, const Arr
         });
         return pool.serial_share();
       });
-  return {to_array(solution.values), {solution.summary}, solution.counters, serial_share};
+  return {to_array(solution.values), {solution.summary}, solution.counters, serial_share, {}};
+}
+
+void check_classes(const Gram& gram, const Array<Index>& labels, Index classes,
+                   const std::optional<Array<double>>& coefficients) {
+  require(classes >= 2 && labels.size() == gram.rows() &&
+              (!coefficients || has_shape(*coefficients, {classes - 1, gram.rows()})),
+          "There must be two or more classes, and a label and a start for each row.");
+  require(std::ranges::all_of(view(labels),
+                              [&](Index label) { return label >= 0 && label < classes; }) &&
+              (!coefficients ||
+               std::ranges::all_of(view(*coefficients), [](double x) { return std::isfinite(x); })),
+          "A label or a start is out of range.");
+}
+
+HeldPrecedents make_precedents(const HeldGram& held, const Array<Index>& labels, Index classes,
+                               const Array<Index>& folds,
+                               const std::optional<Array<double>>& coefficients,
+                               const TimedSettings& timed, int threads,
+                               const py::object& observer) {
+  const Gram& gram = square(held);
+  check_classes(gram, labels, classes, coefficients);
+  require(folds.size() == gram.rows() &&
+              std::ranges::all_of(view(folds), [&](Index fold) { return fold < gram.rows(); }),
+          "Each row needs a fold, and there are no more folds than rows.");
+  const auto solution = coefficients ? view(*coefficients) : std::span<const double>();
+  return {held.gram, run_observed(threads, observer, [&](ThreadPool& pool, Progress&) {
+            return precedents_by_fold(gram, classes, view(labels), view(folds), solution,
+                                      timed.settings, pool);
+          })};
+}
+
+Array<double> kernel_sums(const HeldPrecedents& held) {
+  return computed(held.precedents.classes - 1, held.gram->rows(), 1,
+                  [&](std::span<double> out, ThreadPool&) {
+                    std::ranges::fill(out, 0.0);
+                    held.precedents.write_kernel_sums(out);
+                  });
+}
+
+bool covers(const PairPrecedents& precedents, const Classification& task) {
+  for (std::size_t i = 0; i < task.labels.size(); ++i) {
+    if (precedents.labels[i] != task.labels[i] &&
+        (precedents.labels[i] >= 0 || task.upper[i] > 0)) {
+      return false;
+    }
+  }
+  return precedents.classes == task.classes;
 }
 
 Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Index classes,
                           const Array<double>& upper, std::optional<double> nu,
-                          const std::optional<Array<double>>& start, const TimedSettings& timed,
-                          int threads, const py::object& observer) {
+                          const std::optional<Array<double>>& start, const HeldPrecedents* known,
+                          const TimedSettings& timed, int threads, const py::object& observer) {
   const Settings settings = timed.starting_now();
   const Gram& gram = square(held);
-  require(classes >= 2 && labels.size() == gram.rows() && upper.size() == gram.rows() &&
-              (!start || has_shape(*start, {classes - 1, gram.rows()})),
-          "There must be two or more classes, and a label, a bound and a start for each row.");
-  const Classification task{classes, view(labels), view(upper),
-                            start ? view(*start) : std::span<const double>(), nu};
-  require(std::ranges::all_of(task.labels,
-                              [&](Index label) { return label >= 0 && label < classes; }) &&
-              std::ranges::all_of(task.upper,
-                                  [&](double bound) {
-                                    return bound >= 0 && (!nu || std::isfinite(*nu * bound));
-                                  }) &&
-              std::ranges::all_of(task.start, [](double value) { return std::isfinite(value); }),
-          "A label, a bound or a start is out of range.");
+  check_classes(gram, labels, classes, start);
+  const Classification task{classes,     view(labels),
+                            view(upper), start ? view(*start) : std::span<const double>(),
+                            nu,          known != nullptr ? &known->precedents : nullptr};
+  const auto is_bound = [&](double bound) {
+    return bound >= 0 && (!nu || std::isfinite(*nu * bound));
+  };
+  require(upper.size() == gram.rows(), "There must be a bound for each row.");
+  require(std::ranges::all_of(task.upper, is_bound), "A bound is out of range.");
+  require(known == nullptr || (known->gram == held.gram && covers(known->precedents, task)),
+          "The precedent must have the same Gram and labels, and cover every row that takes part.");
   Array<double> coefficients({classes - 1, gram.rows()});
   const std::span<double> out = mutable_view(coefficients);
   PairSolutions solved;
@@ -176,7 +228,11 @@ Solutions solve_all_pairs(const HeldGram& held, const Array<Index>& labels, Inde
         solved = solve_pairs(gram, task, settings, out, pool, progress);
         return pool.serial_share();
       });
-  return {coefficients, std::move(solved.summaries), solved.counters, serial_share};
+  Solutions solutions{coefficients, std::move(solved.summaries), solved.counters, serial_share, {}};
+  if (solved.precedents) {
+    solutions.precedent = {held.gram, std::move(*solved.precedents)};
+  }
+  return solutions;
 }
 
 }  // namespace
@@ -199,9 +255,16 @@ void bind_smo(py::module_& module) {
            "cache"_a = "auto", "skipping"_a = "auto", "float32_descent"_a = true,
            "full_certificate"_a = false);
 
+  py::class_<HeldPrecedents>(module, "Precedent", py::module_local())
+      .def(py::init(&make_precedents), "gram"_a, py::kw_only(), "labels"_a, "n_classes"_a,
+           "folds"_a, "coefficients"_a = py::none(), "settings"_a, "threads"_a,
+           "progress"_a = py::none())
+      .def_property_readonly("kernel_sums", &kernel_sums);
+
   py::class_<Solutions>(module, "Solutions", py::module_local())
       .def_readonly("coefficients", &Solutions::coefficients)
       .def_readonly("serial_share", &Solutions::serial_share)
+      .def_readonly("precedent", &Solutions::precedent)
       .def_property_readonly("multipliers", &multipliers)
       .def_property_readonly("gap", column<double>(&Summary::gap))
       .def_property_readonly("gap_error", column<double>(&Summary::gap_error))
@@ -215,8 +278,8 @@ void bind_smo(py::module_& module) {
              "start"_a = py::none(), "point"_a = py::none(), "group"_a = py::none(), "settings"_a,
              "threads"_a, "progress"_a = py::none());
   module.def("solve_pairs", &solve_all_pairs, "gram"_a, py::kw_only(), "labels"_a, "n_classes"_a,
-             "upper"_a, "nu"_a = py::none(), "start"_a = py::none(), "settings"_a, "threads"_a,
-             "progress"_a = py::none());
+             "upper"_a, "nu"_a = py::none(), "start"_a = py::none(), "precedent"_a = py::none(),
+             "settings"_a, "threads"_a, "progress"_a = py::none());
 }
 
 }  // namespace gramian::bindings

@@ -121,6 +121,16 @@ inline constexpr double kMaxShareActive = 0.75;
 // It is also dropped if it outweighs the copy's solution so many times: the way back is too long.
 inline constexpr double kMaxStartWeight = 2;
 
+// A start from a precedent ------------------------------------------------------------------------
+
+// A fold's margin moves less from the whole set's than that does from a coarse copy's.
+inline constexpr double kGuidedActivePerBound = 0.15;
+// Inherited sums are dropped once their rounding passes this share of `tol`, as it widens the
+// gap's.
+inline constexpr double kMaxInheritedError = 1e-3;
+// Enough points to measure float32's typical error in a function's values.
+inline constexpr Index kPointsToTryFloat32 = 64;
+
 // Precision, in multiples of `tol` ----------------------------------------------------------------
 
 // The descent aims below `tol`, so that its own error seldom costs another certificate.

@@ -45,6 +45,21 @@ Certificate::Certificate(Context& context)
       exact_kernel_sums_(iterate_.points()),
       exact_weights_(iterate_.points()) {}
 
+void Certificate::inherit(const KnownSums& known) {
+  errors_ = known.errors;
+  iterate_.kernel_sums = exact_kernel_sums_ = known.values;
+  exact_weights_ = known.weights;
+  inherited_rounding_ = known.rounding;
+  for (Index p = 0; p < iterate_.points(); ++p) {
+    is_exact_[p] = errors_[p] == 0;
+    iterate_.path_lengths[p] = std::abs(iterate_.weights[p] - known.weights[p]);
+  }
+}
+
+KnownSums Certificate::known_sums(const Verdict& verdict) const {
+  return {iterate_.rows, iterate_.weights, iterate_.kernel_sums, errors_, verdict.gap_error / 2};
+}
+
 template <class T>
 Verdict Certificate::certify(DescentResult descent) {
   was_exact_ = std::exchange(is_exact_, std::vector<bool>(iterate_.points()));
@@ -92,7 +107,8 @@ Verdict Certificate::certify(DescentResult descent) {
   ++issued_;
   const double skipped =
       context_.set.spatial_index ? tuning::kCertificateSkipping * context_.settings.tol : 0;
-  return {certain_extremes(), 2 * (iterate_.rounding() + static_cast<double>(issued_) * skipped),
+  const double rounding = iterate_.rounding() + inherited_rounding_;
+  return {certain_extremes(), 2 * (rounding + static_cast<double>(issued_) * skipped),
           descent_error_};
 }
 
@@ -120,9 +136,7 @@ void Certificate::add_float32_errors() {
   const double skipped = iterate_.skipped_error + tuning::kDescentSkipping * context_.settings.tol;
   context_.pool.scan(iterate_.points(), [&](Range piece) {
     for (Index p = piece.begin; p < piece.end; ++p) {
-      const ColumnBounds bounds = iterate_.bounds[p];
-      errors_[p] += 6 * bounds.float32_error * path +
-                    std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change + skipped;
+      errors_[p] += float32_error(iterate_.bounds[p], path, net_change) + skipped;
     }
   });
 }

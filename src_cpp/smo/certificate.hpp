@@ -19,8 +19,15 @@
 
 #include "smo/context.hpp"
 #include "smo/descent.hpp"
+#include "smo/known_sums.hpp"
 
 namespace gramian {
+
+// The first two terms of that bound, given ‖t‖₂ and ‖Δ‖₁.
+inline double float32_error(ColumnBounds bounds, double path_norm, double net_change) {
+  return 6 * bounds.float32_error * path_norm +
+         std::numeric_limits<float>::epsilon() * bounds.magnitude * net_change;
+}
 
 // Brings Kβ at these points up to date, in the descent's precision.
 template <class T>
@@ -35,6 +42,12 @@ struct Verdict {
 class Certificate {
  public:
   explicit Certificate(Context& context);
+
+  // Takes these sums, at the iterate's points, as if a last certificate had left them.
+  void inherit(const KnownSums& known);
+
+  // Those that the last certificate has left.
+  KnownSums known_sums(const Verdict& verdict) const;
 
   // Follows a descent in precision T, and leaves the iterate's Kβ current.
   template <class T>
@@ -55,6 +68,7 @@ class Certificate {
   Context& context_;
   Iterate& iterate_;
   Index issued_ = 0;
+  double inherited_rounding_ = 0;
 
   // One of each per point.
   std::vector<double> errors_;  // bounds on those of Kβ

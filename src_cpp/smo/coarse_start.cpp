@@ -5,6 +5,7 @@
 
 #include "gram/evaluate.hpp"
 #include "runtime/tuning.hpp"
+#include "smo/near_margin.hpp"
 
 namespace gramian {
 namespace {
@@ -26,18 +27,6 @@ Variable joined(const std::vector<Variable>& run) {
     rest -= middle->high - middle->low;
   }
   return {middle->point, middle->group, middle->linear, low, high, 0};
-}
-
-// The gradient's height above the multiplier, which is positive where a variable wants to fall.
-std::vector<double> reduced_gradients(const Programme& programme,
-                                      const std::vector<double>& kernel_sums,
-                                      const PerGroup<double>& multipliers) {
-  std::vector<double> result(kernel_sums.size());
-  for (std::size_t i = 0; i < kernel_sums.size(); ++i) {
-    const Variable& variable = programme.variables[i];
-    result[i] = kernel_sums[i] + variable.linear - multipliers[variable.group];
-  }
-  return result;
 }
 
 // The coarse function at each variable's point.
@@ -79,42 +68,6 @@ std::pair<double, double> active_counts(const Programme& coarse, const Solution&
   const double each_side =
       tuning::kActivePerFree * free + tuning::kActivePerBound * bound + tuning::kMinActive;
   return {each_side, each_side + std::min(each_side, free + bound)};
-}
-
-// So many of the variables at 0, and as many of the others, in order of their reduced gradients.
-std::vector<Index> nearest_the_margin(const std::vector<Variable>& variables,
-                                      const std::vector<double>& reduced, Index count) {
-  std::array<std::vector<Index>, 2> sides;
-  for (Index i = 0; i < std::ssize(variables); ++i) {
-    sides[variables[i].value != 0 ? 1 : 0].push_back(i);
-  }
-  std::vector<Index> chosen;
-  for (std::vector<Index>& side : sides) {
-    const auto end = side.begin() + std::min(count, std::ssize(side));
-    std::ranges::nth_element(side, end, {},
-                             [&](Index i) { return std::pair(std::abs(reduced[i]), i); });
-    chosen.insert(chosen.end(), side.begin(), end);
-  }
-  std::ranges::sort(chosen, {}, [&](Index i) { return std::pair(reduced[i], i); });
-  return chosen;
-}
-
-// Raises the first of the movable variables, or lowers the last, until each group has its sum.
-bool meet_sums(std::vector<Variable>& variables, PerGroup<double> missing, Indices movable) {
-  for (const Variable& variable : variables) {
-    missing[variable.group] -= variable.value;
-  }
-  for (int g = 0; g < kMaxGroups; ++g) {
-    for (std::size_t place = 0; place < movable.size() && missing[g] != 0; ++place) {
-      Variable& variable = variables[movable[missing[g] > 0 ? place : movable.size() - 1 - place]];
-      if (variable.group == g) {
-        const double wanted = variable.value + missing[g];
-        variable.value = std::clamp(wanted, variable.low, variable.high);
-        missing[g] = wanted - variable.value;
-      }
-    }
-  }
-  return missing == PerGroup<double>{};
 }
 
 // Bounds far beyond the copy's values are no place to start: the way back is long, and its rounding

@@ -7,6 +7,7 @@
 #include "smo/certificate.hpp"
 #include "smo/coarse_start.hpp"
 #include "smo/merging.hpp"
+#include "smo/near_margin.hpp"
 
 namespace gramian {
 namespace {
@@ -49,8 +50,11 @@ double multiplier(const Iterate& iterate, int group, const Extremes& ends) {
 
 class Solver {
  public:
-  Solver(Context& context, const std::vector<bool>& starts_shrunk)
-      : context_(context), certificate_(context) {
+  Solver(Context& context, const std::vector<bool>& starts_shrunk, const Seed* seed)
+      : context_(context),
+        certificate_(context),
+        starts_in_float32_(context.settings.float32_descent && is_float32_safe(context)),
+        is_seeded_(seed != nullptr) {
     const Iterate& iterate = context_.iterate;
     std::vector<bool> is_active(iterate.points());
     for (Index i = 0; i < std::ssize(iterate.variables); ++i) {
@@ -60,7 +64,7 @@ class Solver {
       }
     }
     const std::vector<Index> all = indices_of({0, iterate.points()});
-    StalePoints active{{}, all, std::vector<double>(all.size())};
+    StalePoints active{{}, all, is_seeded_ ? inherit(seed->sums) : std::vector<double>(all.size())};
     StalePoints shrunk{{}, all, active.weights_then, true};
     for (const Index point : all) {
       (is_active[point] ? active : shrunk).points.push_back(point);
@@ -73,7 +77,7 @@ class Solver {
 
   Solution run() {
     std::optional<Stop> stop;
-    if (context_.settings.float32_descent && is_float32_safe(context_)) {
+    if (starts_in_float32_) {
       context_.set.gram.prepare_float32(context_.pool);
       stop = refine<float>();
     }
@@ -87,6 +91,18 @@ class Solver {
   }
 
  private:
+  // Starts from these sums, and returns the weights that they reflect.
+  std::vector<double> inherit(const KnownSums& sums) {
+    KnownSums known = sums.restricted_to(context_.iterate.rows);
+    known.round_to(context_.iterate.weights, context_.set);
+    if (!starts_in_float32_) {
+      context_.counters.traffic += known.make_exact(
+          context_.set, context_.skipping(tuning::kCertificateSkipping), context_.pool);
+    }
+    certificate_.inherit(known);
+    return std::move(known.weights);
+  }
+
   // Nothing if precision T can take the solve no further.
   template <class T>
   std::optional<Stop> refine() {
@@ -109,7 +125,10 @@ class Solver {
       const double gap = largest_gap(verdict_.extremes);
       const bool has_converged = stop != Stop::kUnbounded && gap + verdict_.gap_error <= tol;
       if (has_converged || best_.values.empty() || gap < best_.summary.gap) {
-        best_ = {context_.iterate.values(), summarise(), {}};
+        best_ = {context_.iterate.values(),
+                 summarise(),
+                 {},
+                 is_seeded_ ? certificate_.known_sums(verdict_) : KnownSums()};
       }
       if (has_converged) {
         return Stop::kConverged;
@@ -167,6 +186,8 @@ class Solver {
 
   Context& context_;
   Certificate certificate_;
+  bool starts_in_float32_;
+  bool is_seeded_;
   Verdict verdict_;
   Solution best_;  // of the points that were certified
   std::vector<Index> active_variables_;
@@ -174,21 +195,31 @@ class Solver {
   std::optional<StalePoints> shrunk_at_start_;  // until the first certificate
 };
 
-// A coarse copy pays on a large cold start. A limit would risk ending on its unrefined guess.
+// A limit would risk ending on an unrefined guess at which variables are settled.
+bool may_start_shrunk(const Settings& settings) {
+  return settings.shrinking && !settings.max_updates && !settings.deadline;
+}
+
+// A coarse copy pays on a large cold start.
 bool wants_coarse_start(const Programme& programme, const Settings& settings) {
   const auto is_cold = [](const Variable& variable) {
     return variable.value == 0 && std::isfinite(variable.high - variable.low);
   };
-  return std::ssize(programme.variables) >= tuning::kMinSizeForCoarseStart && settings.shrinking &&
-         !settings.max_updates && !settings.deadline &&
-         std::ranges::all_of(programme.variables, is_cold);
+  return std::ssize(programme.variables) >= tuning::kMinSizeForCoarseStart &&
+         may_start_shrunk(settings) && std::ranges::all_of(programme.variables, is_cold);
+}
+
+std::vector<double> guide_at_variables(const Seed& seed, const Programme& programme) {
+  std::vector<Index> points(programme.variables.size());
+  std::ranges::transform(programme.variables, points.begin(), &Variable::point);
+  return gather(seed.guide, seed.sums.places_of(points));
 }
 
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): a coarse copy has an eighth of the variables
 Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
-               ThreadPool& pool, ProgressReport report) {
+               ThreadPool& pool, ProgressReport report, const Seed* seed) {
   const Merger merger(set, programme, pool);
   std::vector<bool> starts_shrunk;
   Solution coarse_solution;
@@ -198,6 +229,8 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
     lenient.tol *= tuning::kRoughAim;
     coarse_solution = solve(set, coarse, lenient, pool);
     starts_shrunk = start_from_coarse(set, programme, coarse, coarse_solution, lenient.tol, pool);
+  } else if (seed != nullptr && !seed->guide.empty() && may_start_shrunk(settings)) {
+    starts_shrunk = start_from_guide(programme, guide_at_variables(*seed, programme));
   }
   make_feasible(programme);
   Monitor monitor(settings, std::ssize(programme.variables), std::move(report));
@@ -208,7 +241,7 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
                   .iterate = Iterate(set, std::move(programme.variables), pool),
                   .monitor = std::move(monitor),
                   .counters = coarse_solution.counters};
-  Solution solution = Solver(context, starts_shrunk).run();
+  Solution solution = Solver(context, starts_shrunk, seed).run();
   solution.values = merger.spread(solution.values);
   solution.summary.updates += coarse_solution.summary.updates;
   return solution;

@@ -13,6 +13,7 @@
 
 #include <vector>
 
+#include "smo/known_sums.hpp"
 #include "smo/monitor.hpp"
 #include "smo/training_set.hpp"
 
@@ -22,11 +23,12 @@ struct Solution {
   std::vector<double> values;
   Summary summary;
   Counters counters;
+  KnownSums sums;  // at the programme's points, if the solve had a seed
 };
 
 // Each variable needs low ≤ high, a finite linear term and start, and a point of the set. Throws
 // std::invalid_argument if the programme is infeasible, and std::range_error on overflow.
 Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
-               ThreadPool& pool, ProgressReport report = {});
+               ThreadPool& pool, ProgressReport report = {}, const Seed* seed = nullptr);
 
 }  // namespace gramian

@@ -12,6 +12,9 @@ TrainingSet::TrainingSet(const Gram& matrix, Switch skipping, ThreadPool& pool)
       diagonal(diagonal_of(gram, pool)),
       originals(gram.originals(pool)),
       ranks(indices_of({0, gram.rows()})) {
+  for (const double entry : diagonal) {
+    largest_diagonal = std::max(largest_diagonal, std::abs(entry));
+  }
   if (gram.rows() >= tuning::kMinPointsToOrder || skipping == Switch::kOn) {
     spatial_index = gram.spatial_index(pool);
   }

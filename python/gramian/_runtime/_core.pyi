@@ -172,11 +172,43 @@ class Settings:
     ) -> None: ...
 
 @final
+class Precedent:
+    """What a solution of `solve_pairs` tells later solves on the same Gram and labels.
+
+    A solve that is given one computes kernel rows only where its start differs from a multiple of
+    that solution, and returns its own. With `coefficients` it is built from those, in parts, so
+    that each fold and class may take another multiple. Without, it knows nothing yet. It covers the
+    rows whose entry of `folds` is not negative, which must include all that take part in a solve.
+    """
+
+    def __init__(
+        self,
+        gram: Gram,
+        *,
+        labels: ArrayLike,
+        n_classes: int,
+        folds: ArrayLike,
+        coefficients: ArrayLike | None = None,
+        settings: Settings,
+        threads: int,
+        progress: _Progress = None,
+    ) -> None: ...
+    @property
+    def kernel_sums(self) -> _Floats:
+        """Σ βᵢ k(xᵢ, x) in each row's own pairs, laid out as coefficients.
+
+        They are for the covered rows that took no part. At others, they may be rough.
+        """
+
+@final
 class Solutions:
     """The results of some solves. Its arrays, but for `coefficients`, hold one per solve."""
 
     @property
     def coefficients(self) -> _Floats: ...
+    @property
+    def precedent(self) -> Precedent | None:
+        """That of these solutions, if they were given one."""
     @property
     def multipliers(self) -> _Floats:
         """Of shape (solves, 2): the level of the gradient Kβ + p on each group's free variables."""
@@ -232,6 +264,7 @@ def solve_pairs(
     upper: ArrayLike,
     nu: float | None = None,
     start: ArrayLike | None = None,
+    precedent: Precedent | None = None,
     settings: Settings,
     threads: int,
     progress: _Progress = None,

@@ -39,7 +39,7 @@ from gramian.svm._warm_start import can_start, follow_bounds, match_support
 
 _BYTES_PER_COEFFICIENT = 24  # the solver's matrix, and two copies of its support columns
 _BYTES_PER_START = 48  # the start, and the temporaries that lay it out
-_BYTES_PER_HELD_OUT_VALUE = 128  # a fold's coefficients, and the terms of the sigmoids' fit
+_BYTES_PER_HELD_OUT_VALUE = 256  # the kernel sums of ten parts, and a fold's own
 _BYTES_PER_PAIR = 160
 _BYTES_PER_COUPLING = 40  # an entry of a sample's linear system, and of its temporaries
 
@@ -310,15 +310,13 @@ class Classifier(ClassifierMixin, SupportVectorMachine):
         self._support_upper, self._pair_scales = self._upper(problem.weights[support]), fit.scales
         self.probA_, self.probB_ = np.empty(0), np.empty(0)
         if self.probability:
-            self._fit_probabilities(problem, pairs, solver)
+            self._fit_probabilities(problem, fit, solver)
         return fit
 
-    def _fit_probabilities(
-        self, problem: PairProblem, pairs: PairDecisions, solver: Solver
-    ) -> None:
+    def _fit_probabilities(self, problem: PairProblem, fit: PairFit, solver: Solver) -> None:
         random = check_random_state(self.random_state)
         self.probA_, self.probB_, stops = cross_validate_sigmoids(
-            problem, pairs, self._solve_pairs, solver, random
+            problem, fit, self._upper, self._solve_pairs, solver, random
         )
         if _core.Stop.MAX_TIME in stops:
             self.fit_status_ = 1

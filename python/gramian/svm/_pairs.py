@@ -6,8 +6,8 @@ Coefficients are in libsvm's layout, which `gramian._operators.one_against_one` 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gramian._checks.errors import InputError, InPython
 from gramian._checks.rules import NON_NEGATIVE
 from gramian._operators.expansion import Expansion
-from gramian._operators.one_against_one import PairDecisions
+from gramian._operators.one_against_one import PairDecisions, pair_numbers
 from gramian._runtime import _core
 from gramian._runtime.types import Floats, Indices
 from gramian.svm._solver import Solver
@@ -31,6 +31,7 @@ class PairProblem:
     sample_weight: Floats
     class_weight: Floats
     start: Floats | None = None
+    precedent: _core.Precedent | None = None
 
     @property
     def n_classes(self) -> int:
@@ -43,10 +44,32 @@ class PairProblem:
 
     def solve(self, solver: Solver, upper: Floats, nu: float | None = None) -> _core.Solutions:
         """Solve every pair, with this bound on each row's α."""
-        classes = {"labels": self.labels, "n_classes": self.n_classes}
         return solver.run(
-            _core.solve_pairs, self.training.gram, **classes, upper=upper, nu=nu, start=self.start
+            _core.solve_pairs,
+            self.training.gram,
+            labels=self.labels,
+            n_classes=self.n_classes,
+            upper=upper,
+            nu=nu,
+            start=self.start,
+            precedent=self.precedent,
         )
+
+    def with_precedent(
+        self, solver: Solver, folds: Indices, solution: Floats | None = None
+    ) -> Self:
+        """Return the problem with a `_core.Precedent` for the rows whose fold is not negative."""
+        precedent = _core.Precedent(
+            self.training.gram,
+            labels=self.labels,
+            n_classes=self.n_classes,
+            folds=folds,
+            coefficients=solution,
+            settings=solver.settings(self.training.gram),
+            threads=solver.threads,
+            progress=solver.watcher,
+        )
+        return replace(self, precedent=precedent)
 
 
 @dataclass(frozen=True)
@@ -62,6 +85,18 @@ class PairFit:
     # The pairs in which no margin could be told from 0.
     without_margin: tuple[int, ...] = ()
     unit: float = 1.0  # in which the solver measured the weights
+
+    def held_out_values(self, problem: PairProblem, rows: Indices) -> Floats:
+        """Return the decision values of `rows` against each other class, laid out as coefficients.
+
+        The rows must have had no weight in the solve, and been covered by its precedent.
+        """
+        precedent = cast(_core.Precedent, self.solutions.precedent)
+        sums = precedent.kernel_sums[:, rows]
+        pairs = pair_numbers(problem.labels[rows], problem.n_classes)
+        if self.scales is not None:
+            sums *= self.unit / self.scales[pairs]
+        return sums + self.intercept[pairs]
 
     def on_support(self, problem: PairProblem) -> tuple[Indices, PairDecisions]:
         """Return the support vectors' rows, grouped by class, and the functions on them alone."""

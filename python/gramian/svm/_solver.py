@@ -62,13 +62,7 @@ class Solver:
         """Give a programme to `_core.solve` or `_core.solve_pairs`."""
         if self.watcher:
             self.watcher(0.0, math.inf)
-        settings = _core.Settings(
-            tol=self.tol,
-            max_iter=min(self.max_iter, _LARGEST_COUNT),
-            max_time=self.seconds_left(),
-            cache_bytes=self.cache_bytes(gram.shape[0]),
-            shrinking=self.shrinking,
-        )
+        settings = self.settings(gram)
         with gap_bar(self.bar or "", self.tol, verbose=bool(self.bar)) as show:
             progress = show or self.watcher
             solutions = method(
@@ -77,6 +71,16 @@ class Solver:
             if show and has_converged(solutions):
                 show(1.0, solutions.gap.max())
         return solutions
+
+    def settings(self, gram: _core.Gram) -> _core.Settings:
+        """Return the core's settings for a solve that starts now."""
+        return _core.Settings(
+            tol=self.tol,
+            max_iter=min(self.max_iter, _LARGEST_COUNT),
+            max_time=self.seconds_left(),
+            cache_bytes=self.cache_bytes(gram.shape[0]),
+            shrinking=self.shrinking,
+        )
 
     def seconds_left(self) -> float:
         """Return what remains of `max_time`."""

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
 from sklearn import datasets, svm
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss
@@ -174,12 +175,46 @@ def test_every_kind_of_input_gives_the_same_probabilities(kind):
         assert_allclose(model.predict_proba(rows), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "model",
+    [SVC(C=0.01), SVC(C=30, class_weight={0: 2}), SVC(kernel="linear"), NuSVC(nu=0.6)],
+    ids=str,
+)
+def test_the_sigmoids_are_those_of_separate_fits_without_each_fold(model, n_classes):
+    X, y = blobs(600, n_classes=n_classes, spread=2)
+    weights = np.random.default_rng(0).uniform(0.1, 0.4, len(y))
+    model = clone(model).set_params(gamma=0.2, tol=1e-6, decision_function_shape="ovo")
+    folds = _held_out._deal_folds(y, np.random.RandomState(0))
+    values = np.empty((len(y), n_classes * (n_classes - 1) // 2))
+    for kept in folds != np.arange(5)[:, np.newaxis]:
+        factors = 0.8 * np.bincount(y, weights) / np.bincount(y[kept], weights[kept])
+        model.fit(X[kept], y[kept], (weights * factors[y])[kept])
+        values[~kept] = model.decision_function(X[~kept]).reshape((~kept).sum(), -1)
+    values *= -1 if n_classes == 2 else 1
+    first, second = np.triu_indices(n_classes, 1)
+    rows, pairs = np.nonzero((y[:, np.newaxis] == first) | (y[:, np.newaxis] == second))
+    is_first = y[rows] == first[pairs]
+    expected = fit_sigmoids(values[rows, pairs], is_first, weights[rows], pairs, len(first))
+    model.set_params(probability=True, random_state=0).fit(X, y, weights)
+    assert_allclose([model.probA_, model.probB_], expected, rtol=1e-4, atol=1e-4)
+
+
+def test_values_within_the_tolerance_show_no_trace_of_the_whole_solution():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(600, 10)), random.random(600) < 0.3
+    model = SVC(C=1e-4, probability=True, random_state=0)
+    cold = clone(model).set_params(max_iter=10**8)
+    assert_array_equal(model.fit(X, y).predict_proba(X), cold.fit(X, y).predict_proba(X))
+
+
 def test_chunks_change_nothing(monkeypatch):
     X, y = blobs(n_classes=4)
+    y[:3] = 4, 5, 6  # classes of one row, which the whole model judges
     model = SVC(probability=True, random_state=0)
     expected = model.fit(X, y).predict_proba(X)
     monkeypatch.setattr("gramian._runtime.memory.CHUNK_BYTES", 1)
-    monkeypatch.setattr(_held_out, "_VALUES_AT_ONCE", 70)
+    monkeypatch.setattr(_held_out, "_VALUES_AT_ONCE", 50)
     assert_allclose(model.fit(X, y).predict_proba(X), expected)
 
 

@@ -1,5 +1,7 @@
 """What SVCCV reuses, and how it shares threads, memory and workers."""
 
+import pickle
+
 import joblib
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from gramian import SVC, SVCCV
 from gramian._runtime import _core
 from gramian.kernels import Laplacian
+from gramian.svm import _classifier
+from gramian.svm._machine import SupportVectorMachine
 from gramian.svm._search import tasks
 from gramian.svm._search.paths import useful_matrix_bytes
 from tests.oracles import blobs, kernel_matrix
@@ -36,6 +40,48 @@ def test_each_path_is_warm_and_ends_when_C_stops_mattering(monkeypatch):
     assert_array_equal(scores(search, X, y)[[0, 2, 3]], 1)
     steps = [(model.C, problem.start is not None) for model, problem, _ in solves]
     assert steps == [(0.01, False), (100, True)] * 2
+
+
+def mean_margin(model, X, y):
+    return np.mean((2 * y - 1) * model.decision_function(X))
+
+
+def mean_probability(model, X, y):
+    return model.predict_proba(X)[np.arange(len(y)), y].mean()
+
+
+@pytest.mark.parametrize(
+    ("scoring", "expected"),
+    [
+        (None, 0),
+        ("roc_auc", 0),
+        ("average_precision", 0),
+        (mean_margin, 0),
+        (["f1", "roc_auc"], 0),
+        (mean_probability, 18),
+        (["neg_log_loss", "neg_brier_score"], 18),
+    ],
+)
+def test_probabilities_are_fitted_once_and_only_if_a_score_asks(monkeypatch, scoring, expected):
+    calibrations = record(monkeypatch, _classifier, "cross_validate_sigmoids")
+    SVCCV(SVC(probability=True), scoring=scoring, refit=False, **GRID).fit(*blobs())
+    assert len(calibrations) == expected
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
+def test_the_decisions_that_a_scorer_gets_are_those_of_a_plain_svc(monkeypatch, kernel):
+    def error(model, X, _y):
+        decisions = model.decision_function(X)
+        assert not predictions
+        plain = pickle.loads(pickle.dumps(model))
+        error = np.abs(plain.decision_function(X.copy()) - decisions).max()
+        predictions.clear()
+        return error
+
+    predictions = record(monkeypatch, SupportVectorMachine, "_kernel_sums")
+    X, y = blobs()
+    search = SVCCV(SVC(kernel=kernel, n_threads=1), scoring=error, refit=False, **GRID)
+    assert scores(search, np.vstack([X, X[:50]]) + 3, np.hstack([y, y[:50]])).max() < 1e-10
 
 
 @pytest.mark.parametrize(

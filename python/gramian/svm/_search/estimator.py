@@ -182,8 +182,6 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
             self, "fit", list(scorers), sample_weight=sample_weight, groups=groups, **params
         )
         scorers_of_folds = fold_scorers(scorers, metadata)
-        if self.scoring in (None, "accuracy"):
-            svc.set_params(probability=False)  # only the refitted model needs them
 
         if has_transformers(best):
             (X,) = indexable(X)

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags  # both are in scikit-learn's public API
 
 from gramian._operators.callables import take
-from gramian._runtime.types import Floats
+from gramian._runtime.types import Floats, Indices
 from gramian.svm._search.metadata import Metadata, of_rows
 
 
@@ -27,6 +27,7 @@ class Fold:
     X_test: Any
     y_test: NDArray[Any]
     score_params: Mapping[str, Mapping[str, Any]]  # for each scorer, by its name
+    held_out: Indices | None = None  # the test rows, if `X` has them and they have no weight
 
 
 def final_step(estimator: Any) -> Any:
@@ -69,7 +70,8 @@ def make_fold(
     X_test = take(X, test)
     if not has_transformers(estimator):
         fold_weights = weights * np.bincount(train, minlength=len(y))
-        return Fold(X, y, fold_weights, X_test, y[test], score_params)
+        held_out = None if fold_weights[test].any() else test
+        return Fold(X, y, fold_weights, X_test, y[test], score_params, held_out)
 
     X = take(X, train)
     if get_tags(estimator).input_tags.pairwise:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.base import clone
 
 from gramian._checks.points import count_samples
 from gramian._operators.callables import take
 from gramian._runtime import _core
 from gramian.kernels import Kernel
 from gramian.svm._pairs import PairFit, PairProblem
+from gramian.svm._search.candidate import Candidate
 from gramian.svm._search.folds import Fold
 from gramian.svm._solver import MEGABYTE, has_converged
 from gramian.svm._svc import SVC
@@ -97,7 +96,7 @@ class _Walk:
     """The kernel matrix that a task's solves share: packed at first, and stored once that pays."""
 
     def __init__(self, svc: SVC, fold: Fold, resources: Resources, solves: int) -> None:
-        self._svc: SVC = clone(svc).set_params(
+        self._svc: Candidate = Candidate.like(svc).set_params(
             n_threads=resources.threads, cache_size=max(resources.cache_bytes, 1) / MEGABYTE
         )
         self._training = self._svc._training_set(
@@ -111,23 +110,33 @@ class _Walk:
         """Yield the model of each C. One that no larger C can change is yielded again."""
         labels = self._svc._check_labels(fold.y, fold.sample_weight)
         problem = PairProblem(self._training, labels, fold.sample_weight, self._svc.class_weight_)
+        # The solver's sums are for a row's own pairs, and only two classes have no others.
+        held_out = fold.held_out if problem.n_classes == 2 else None
+        covered = np.where(problem.weights > 0, 0, -1)
+        if held_out is not None:
+            covered[held_out] = 0
         fit, upper, is_final = None, problem.weights, False
         for C in rising_Cs:
             self._solves_left -= 1
             if not is_final:
                 model = self._svc._copy_with(C=C)
+                solver = replace(model._solver(), watcher=self._resources.watcher)
                 last_upper, upper = upper, model._upper(problem.weights)
-                start = None if fit is None else follow_bounds(fit.coefficients, last_upper, upper)
-                problem = dataclasses.replace(problem, training=self._training, start=start)
-                solver = dataclasses.replace(model._solver(), watcher=self._resources.watcher)
+                if fit is not None:
+                    start = follow_bounds(fit.coefficients, last_upper, upper)
+                    problem = replace(problem, start=start, precedent=fit.solutions.precedent)
+                if fit is None or problem.training is not self._training:
+                    problem = replace(problem, training=self._training)
+                    problem = problem.with_precedent(solver, covered)
                 fit = model._fit_pairs(problem, solver)
-                # With no α at its bound, the bound plays no part. Platt's folds may differ.
+                if held_out is not None:
+                    model.remember(fold.X_test, -fit.held_out_values(problem, held_out)[0])
                 is_free = (np.abs(fit.coefficients) < upper) | (upper == 0)
-                is_final = (
-                    has_converged(fit.solutions) and bool(is_free.all()) and not model.probability
-                )
+                is_hard_margin = has_converged(fit.solutions) and bool(is_free.all())
                 self._store_matrix_if_it_pays(fit)
             yield model
+            # With no α at its bound, the bound plays no part. Platt's folds may differ.
+            is_final = is_hard_margin and not model.has_probabilities
 
     def _store_matrix_if_it_pays(self, fit: PairFit) -> None:
         """Suppose that each remaining solve needs as many kernel values as the last one."""
@@ -138,7 +147,7 @@ class _Walk:
         resources = self._resources
         if saving > price and 8 * entries <= resources.matrix_bytes:
             matrix = _core.matrix(self._training.gram, threads=resources.threads)
-            self._training = dataclasses.replace(self._training, gram=_core.stored_gram(matrix))
+            self._training = replace(self._training, gram=_core.stored_gram(matrix))
             self._entry_cost = _READ_COST
             if resources.matrix_shares_cache:
                 self._svc.cache_size = max(resources.cache_bytes - 8 * entries, 1) / MEGABYTE
