@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-from bench.cases.svm import fits
+from bench.cases.svm import SVC, fits
 from bench.harness import scores
-from bench.harness.markdown import UNKNOWN, comparison_table
+from bench.harness.markdown import UNKNOWN, comparison_table, times
 from bench.harness.results import Comparison, Comparisons, Result
 from bench.harness.workload import Recipe
 
 _covtype = partial(Recipe, "covtype", positive_label=2, scaling="standard")
+_PLATT = {"probability": True, "random_state": 0}
 
 LARGE_C = {
     "covtype_c1000": _covtype({"C": 1000}, max_train_rows=30_000),
@@ -23,14 +25,23 @@ LARGE_C = {
     "protein_c1000": Recipe("protein", {"C": 1000}, "SVR", scaling="standard"),
 }
 
-GROUPS = {"large_c": list(LARGE_C)}
-WORKLOADS = {name: fits(recipe) for name, recipe in LARGE_C.items()}
+_PLAIN = ("cod_rna", "ijcnn1", "letter")
+PROBABILITIES = {
+    f"{name}_probability": replace(SVC[name], params=SVC[name].params | _PLATT) for name in _PLAIN
+}
+
+GROUPS = {"large_c": list(LARGE_C), "probabilities": [*_PLAIN, *PROBABILITIES]}
+WORKLOADS = {name: fits(recipe) for name, recipe in (LARGE_C | PROBABILITIES).items()}
 
 
 def tables(comparisons: Comparisons) -> Iterator[str]:
-    """Yield one table of all the corners."""
+    """Yield one table of all the corners, and what probabilities cost beside the plain fit."""
     headings = ["Peak memory", "Support vectors", "Accuracy or RMSE", "True KKT gap"]
     yield from comparison_table(comparisons, WORKLOADS, "Slow corner", headings, _cells, "Fit")
+    for pair in zip(_PLAIN, PROBABILITIES, strict=True):
+        if all(name in comparisons and "gramian" in comparisons[name].results for name in pair):
+            plain, slow = (comparisons[name].results["gramian"].fit_seconds for name in pair)
+            yield f"With probabilities, {pair[0]} takes {times(slow / plain)} the plain fit's time."
 
 
 def _cells(name: str, comparison: Comparison, result: Result) -> list[str]:

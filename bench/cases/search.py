@@ -18,10 +18,15 @@ MULTIPLES_OF_SCALE = [1 / 16, 1 / 4, 1, 4, 16]
 # Each search runs as it does by default, and on one of joblib's processes for each core.
 N_JOBS = (None, -1)
 
-# The searches set C and γ themselves.
+# The grid of libsvm's practical guide, which reaches the slow corners.
+GUIDE = {"Cs": [2.0**k for k in range(-5, 16, 2)], "gammas": [2.0**k for k in range(-15, 4, 2)]}
+
+# Without a grid, a search takes the default one of SVCCV.
 RECIPES = {
     "ijcnn1_search": Recipe("ijcnn1", {}, max_train_rows=10_000),
     "fashion_search": Recipe("fashion", {}, max_train_rows=4_000),
+    "search_cod_rna": Recipe("cod_rna", GUIDE, scaling="range", max_train_rows=10_000),
+    "search_a9a": Recipe("a9a", GUIDE, max_train_rows=5_000),
 }
 
 
@@ -37,14 +42,18 @@ class SearchComparison:
     points_apart: float
 
 
-def build(name: str, X: Any, n_jobs: int | None) -> Any:
-    """Return an unfitted "SVCCV" or "GridSearchCV" over the default grid of SVCCV."""
+def build(name: str, workload: str, X: Any, n_jobs: int | None) -> Any:
+    """Return an unfitted "SVCCV" or "GridSearchCV" over the workload's grid."""
     import gramian  # noqa: PLC0415 (the peers can be measured without it)
 
-    gammas = [multiple / (X.shape[1] * X.var()) for multiple in MULTIPLES_OF_SCALE]
+    grid = RECIPES[workload].params or {
+        "Cs": CS,
+        "gammas": [multiple / (X.shape[1] * X.var()) for multiple in MULTIPLES_OF_SCALE],
+    }
     if name == "SVCCV":
-        return gramian.SVCCV(Cs=CS, gammas=gammas, cv=FOLDS, n_jobs=n_jobs)
-    return GridSearchCV(gramian.SVC(), {"C": CS, "gamma": gammas}, cv=FOLDS, n_jobs=n_jobs)
+        return gramian.SVCCV(**grid, cv=FOLDS, n_jobs=n_jobs)
+    values = {"C": grid["Cs"], "gamma": grid["gammas"]}
+    return GridSearchCV(gramian.SVC(), values, cv=FOLDS, n_jobs=n_jobs)
 
 
 def points_apart(one: Any, other: Any) -> float:

@@ -11,7 +11,9 @@ from bench.harness.timing import timed
 @pytest.mark.parametrize("workload", search.RECIPES)
 def test_search(benchmark, runner, workload, n_jobs):
     train = runner.search_rows(workload)
-    ours, theirs = (search.build(name, train.X, n_jobs) for name in ("SVCCV", "GridSearchCV"))
+    ours, theirs = (
+        search.build(name, workload, train.X, n_jobs) for name in ("SVCCV", "GridSearchCV")
+    )
     for each in (ours, theirs):  # neither should pay for starting the workers
         each.fit(train.X[:200], train.y[:200])
 

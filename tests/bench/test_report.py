@@ -57,3 +57,9 @@ def test_searches_have_a_table_of_their_own():
     text = report({}, [SearchComparison("ijcnn1_search", (10_000, 22), None, 4, 10, 0.01)])
     row = "| ijcnn1_search | 10,000 × 22 | None | 4.00 s | 10.0 s | 2.50× | 0.01 points |"
     assert " ".join(text.splitlines()[2].split()) == row
+
+
+def test_probabilities_are_set_beside_the_plain_fit():
+    slow = finished(5, n_support=3)
+    lines = lines_of(cod_rna={"gramian": finished(2)}, cod_rna_probability={"gramian": slow})
+    assert "With probabilities, cod_rna takes 2.50× the plain fit's time." in lines
