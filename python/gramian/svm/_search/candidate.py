@@ -19,6 +19,7 @@ class Candidate(SVC):
     the test rows, it doesn't compute them again.
     """
 
+    is_hard_margin = False  # whether no α is at its bound
     _X_test: Any = None
 
     @classmethod

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
@@ -26,6 +27,7 @@ from gramian._estimator import Estimator, parameter
 from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record, describe_labels
+from gramian.svm._search.advice import score_a_constant, warn_of_a_poor_choice
 from gramian.svm._search.folds import (
     Fold,
     final_step,
@@ -35,6 +37,7 @@ from gramian.svm._search.folds import (
 )
 from gramian.svm._search.grid import candidates, check_grid, default_gammas
 from gramian.svm._search.metadata import Metadata, router
+from gramian.svm._search.paths import Outcome
 from gramian.svm._search.results import (
     describe_results,
     fold_scorers,
@@ -68,7 +71,8 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
 
     It gives the results of ``GridSearchCV``, to the solver's tolerance. For each γ and fold, C
     rises and each solve starts from the last. Where kernel values are costly and their matrix fits
-    in memory, it is computed once for each γ.
+    in memory, it is computed once for each γ. It warns if the best candidate is no better than a
+    constant, or lies on an edge of the grid beyond which there may be a better one.
 
     Parameters
     ----------
@@ -124,9 +128,10 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
     >>> from sklearn.preprocessing import StandardScaler
     >>> from gramian import SVC, SVCCV
     >>> pipeline = make_pipeline(StandardScaler(), SVC())
-    >>> search = SVCCV(pipeline, Cs=[0.01, 1], gammas=[0.1, 10]).fit(*load_wine(return_X_y=True))
+    >>> search = SVCCV(pipeline, Cs=[0.01, 1, 100], gammas=[0.001, 0.1, 10])
+    >>> search = search.fit(*load_wine(return_X_y=True))
     >>> search.best_params_, round(search.best_score_, 2)
-    ({'svc__C': 1, 'svc__gamma': 0.1}, 0.98)
+    ({'svc__C': 100, 'svc__gamma': 0.1}, 0.99)
     """
 
     estimator: Any = parameter(None, positional=True)
@@ -221,6 +226,7 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
                 )
                 result.best_estimator_ = best
                 result.refit_time_ = transform_time + time.perf_counter() - began
+        self._review(outcomes, folds)
         return self
 
     @available_if(_offers("predict"))  # type: ignore[untyped-decorator]
@@ -392,6 +398,19 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
             self.best_score_ = float(results[f"mean_test_{metric}"][index])
         self.best_index_ = int(index)
         self.best_params_: dict[str, Any] = results["params"][index]
+
+    def _review(self, outcomes: list[list[Outcome]], folds: list[Fold]) -> None:
+        """Warn of a poor choice, unless no one metric made it."""
+        if "best_score_" not in vars(self):
+            return
+        metric = str(self.refit) if self.multimetric_ else "score"
+        scorer = self.scorer_[metric] if self.multimetric_ else self.scorer_
+        constant_scores = score_a_constant(
+            get_scorer("accuracy") if self.scoring is None else scorer, metric, folds, self.classes_
+        )
+        warn_of_a_poor_choice(
+            self.cv_results_["params"], outcomes, self.best_index_, metric, constant_scores
+        )
 
     def _get_state(self) -> Fields:
         scorers = self.scorer_ if self.multimetric_ else {"score": self.scorer_}

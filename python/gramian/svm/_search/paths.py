@@ -38,6 +38,7 @@ class Outcome:
     scores: dict[str, float]
     fit_time: float
     score_time: float
+    is_hard_margin: bool
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def walk_paths(
             fitted = time.perf_counter()
             if model is not last_model:
                 scores = {name: scorer(model, fold) for name, scorer in scorers.items()}
-            outcomes[index] = Outcome(scores, fitted - began, time.perf_counter() - fitted)
+            times = fitted - began, time.perf_counter() - fitted
+            outcomes[index] = Outcome(scores, *times, model.is_hard_margin)
             resources.count_fit()
             last_model, began = model, time.perf_counter()
         paths.append([outcomes[index] for index in range(len(Cs))])
@@ -106,7 +108,7 @@ class _Walk:
         self._solves_left = solves
         self._entry_cost = _entry_cost(svc, self._training.gram)
 
-    def models(self, fold: Fold, rising_Cs: Sequence[float]) -> Iterator[SVC]:
+    def models(self, fold: Fold, rising_Cs: Sequence[float]) -> Iterator[Candidate]:
         """Yield the model of each C. One that no larger C can change is yielded again."""
         labels = self._svc._check_labels(fold.y, fold.sample_weight)
         problem = PairProblem(self._training, labels, fold.sample_weight, self._svc.class_weight_)
@@ -132,11 +134,11 @@ class _Walk:
                 if held_out is not None:
                     model.remember(fold.X_test, -fit.held_out_values(problem, held_out)[0])
                 is_free = (np.abs(fit.coefficients) < upper) | (upper == 0)
-                is_hard_margin = has_converged(fit.solutions) and bool(is_free.all())
+                model.is_hard_margin = has_converged(fit.solutions) and bool(is_free.all())
                 self._store_matrix_if_it_pays(fit)
             yield model
             # With no α at its bound, the bound plays no part. Platt's folds may differ.
-            is_final = is_hard_margin and not model.has_probabilities
+            is_final = model.is_hard_margin and not model.has_probabilities
 
     def _store_matrix_if_it_pays(self, fit: PairFit) -> None:
         """Suppose that each remaining solve needs as many kernel values as the last one."""
