@@ -37,12 +37,14 @@ Switch switch_named(const std::string& name) {
 
 TimedSettings make_settings(double tol, Index max_iter, double max_time, Index cache_bytes,
                             bool shrinking, const std::string& cache, const std::string& skipping,
-                            bool float32_descent, bool full_certificate) {
+                            const std::string& pivoting, bool float32_descent,
+                            bool full_certificate) {
   require(tol > 0 && cache_bytes >= 0, "tol must be positive, and cache_bytes not negative.");
   return {{.tol = tol,
            .max_updates = max_iter >= 0 ? std::optional(max_iter) : std::nullopt,
            .deadline = std::nullopt,
            .savings = {switch_named(cache), switch_named(skipping), cache_bytes},
+           .pivoting = switch_named(pivoting),
            .shrinking = shrinking,
            .float32_descent = float32_descent,
            .full_certificate = full_certificate},
@@ -89,8 +91,9 @@ py::dict counters(const Solutions& solutions) {
   return py::dict("computed_entries"_a = c.traffic.computed,
                   "skipped_entries"_a = c.traffic.skipped, "cached_entries"_a = c.traffic.cached,
                   "rounds"_a = c.rounds, "float32_rounds"_a = c.float32_rounds,
-                  "momentum_steps"_a = c.momentum_steps, "shrinks"_a = c.shrinks,
-                  "certificates"_a = c.certificates, "certified_points"_a = c.certified_points);
+                  "pivoting_rounds"_a = c.pivoting_rounds, "momentum_steps"_a = c.momentum_steps,
+                  "shrinks"_a = c.shrinks, "certificates"_a = c.certificates,
+                  "certified_points"_a = c.certified_points);
 }
 
 const Gram& square(const HeldGram& held) {
@@ -252,8 +255,8 @@ void bind_smo(py::module_& module) {
   py::class_<TimedSettings>(module, "Settings", py::module_local())
       .def(py::init(&make_settings), py::kw_only(), "tol"_a = 1e-3, "max_iter"_a = -1,
            "max_time"_a = kInfinity, "cache_bytes"_a = Savings().cache_bytes, "shrinking"_a = true,
-           "cache"_a = "auto", "skipping"_a = "auto", "float32_descent"_a = true,
-           "full_certificate"_a = false);
+           "cache"_a = "auto", "skipping"_a = "auto", "pivoting"_a = "auto",
+           "float32_descent"_a = true, "full_certificate"_a = false);
 
   py::class_<HeldPrecedents>(module, "Precedent", py::module_local())
       .def(py::init(&make_precedents), "gram"_a, py::kw_only(), "labels"_a, "n_classes"_a,

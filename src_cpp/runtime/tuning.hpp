@@ -29,6 +29,8 @@ inline constexpr double kCachedEntryCost = 12;
 inline constexpr double kLookupCost = 20;
 // Storing an entry in memory that is touched for the first time. A cheaper entry is not cached.
 inline constexpr double kMinCostToCache = 100;
+// Scanning a variable for a pair update, which waits for memory and for the scan before.
+inline constexpr double kScannedVariableCost = 64;
 
 // Costs in other units ----------------------------------------------------------------------------
 
@@ -82,6 +84,39 @@ inline constexpr Index kMaxUpdatesOfWholeSet = 50000;
 inline constexpr Index kFirstRunPerPlace = 3;
 inline constexpr Index kFirstRunExtra = 100;
 
+// Pivoting ----------------------------------------------------------------------------------------
+
+// The price of a basis of f variables is f times these: so many f² multiply-adds in the tableau,
+// so many scans, and so many rows of K. With less, some tuned fits turn just before they would end.
+inline constexpr double kBasisCost = 3;
+inline constexpr double kScansPerBasicVariable = 20;
+inline constexpr double kRowsPerBasicVariable = 10;
+// Nor does it pay before each point that has moved has had so many updates: a pivot costs as much.
+inline constexpr double kUpdatesPerMover = 30;
+// The share of both if the coarse copy came to pivoting, since the programme then will too.
+inline constexpr double kPriceIfLikely = 0.05;
+// A halving of the gap leaves this share of the work that has been saved up towards that price.
+inline constexpr double kWorkKeptAfterHalving = 0.5;
+// A round of pair updates that the price would cut short still gets this many.
+inline constexpr Index kMinUpdatesPerPlace = 3;
+// More candidates a round mean fewer updates of Kβ, but a larger tableau, and more of them wasted.
+inline constexpr Index kBasicPerCandidate = 5;
+inline constexpr Index kMinCandidates = 192;
+// A candidate is dear to bring in, so its set is solved further than by pair updates.
+inline constexpr double kPivotingGapReduction = 0.05;
+// A round has failed if its set's true gap is still this share of what it was.
+inline constexpr double kFailedGapShare = 0.3;
+// The next round's Newton step mends most failures, so it takes several in a row to give way.
+inline constexpr int kFailuresToGiveWay = 3;
+// Basic gradients within this share of the target are not worth a Newton step's pass over memory.
+inline constexpr double kNegligibleResidual = 0.05;
+// A curvature below this share of K's diagonal is mostly rounding, and would spoil the tableau.
+inline constexpr double kLeastPivot = 1e-13;
+// More pivots at a time pass over the tableau less often, but each column has to read them all.
+inline constexpr Index kPendingPivots = 48;
+// At this size the tableau takes 268 MB, and a round some seconds.
+inline constexpr Index kMaxTableau = 8192;
+
 // Momentum ----------------------------------------------------------------------------------------
 
 // Rounds repeat their step only if the free variables would fill several working sets.
@@ -104,6 +139,12 @@ inline constexpr double kWorkKeptAfterLook = 0.75;
 // and the work done is so many times the price of checking them.
 inline constexpr double kGapFallToRestore = 100;
 inline constexpr double kWorkPerRestore = 4;
+// A shortlist holds several rounds' worth of candidates, if the active set is some times larger.
+inline constexpr Index kShortlistPerCandidate = 20;
+inline constexpr Index kActivePerShortlisted = 2;
+// After so many rounds, or at this share of its gap, the violators outside it are the worse ones.
+inline constexpr Index kRoundsOnShortlist = 12;
+inline constexpr double kShortlistGapReduction = 0.25;
 
 // The coarse start --------------------------------------------------------------------------------
 
@@ -116,6 +157,9 @@ inline constexpr Index kCoarsening = 8;
 inline constexpr double kActivePerFree = 1.5;
 inline constexpr double kActivePerBound = 0.25;
 inline constexpr double kMinActive = 256;
+// The share of the first two if the copy came to pivoting, which pays dearly for each variable that
+// has to travel to its bound, and more dearly the more are free.
+inline constexpr double kShareActiveIfPivoted = 0.2;
 // The guess is dropped if it leaves more than this share active, since it would save too little.
 inline constexpr double kMaxShareActive = 0.75;
 // It is also dropped if it outweighs the copy's solution so many times: the way back is too long.

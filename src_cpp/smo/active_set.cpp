@@ -19,6 +19,12 @@ ActiveSet::ActiveSet(Iterate& iterate, Indices variables)
   }
 }
 
+std::optional<Index> ActiveSet::member_of(Index name) const {
+  const auto found = std::ranges::lower_bound(members_, name, {}, &Member::variable);
+  const bool is_active = found != members_.end() && found->variable == name;
+  return is_active ? std::optional(found - members_.begin()) : std::nullopt;
+}
+
 void ActiveSet::set_value(Index member, double value) {
   iterate_.set_value(members_[member].variable, value);
   update_terms(members_[member]);

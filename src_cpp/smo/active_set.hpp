@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "smo/iterate.hpp"
@@ -39,6 +40,10 @@ class ActiveSet {
   const Variable& variable(Index member) const {
     return iterate_.variables[members_[member].variable];
   }
+  // A member's place among the iterate's variables, which shrinking doesn't change, and back.
+  Index name(Index member) const { return members_[member].variable; }
+  std::optional<Index> member_of(Index name) const;
+
   Index column(Index member) const { return members_[member].column; }
   double kernel_sum(Index member) const { return kernel_sums_[column(member)]; }
   double rising_gradient(Index member) const {

@@ -65,8 +65,10 @@ std::pair<double, double> active_counts(const Programme& coarse, const Solution&
     variable.value = solution.values[i];
     (variable.is_free() ? free : bound) += variable.value != 0 ? tuning::kCoarsening : 0.0;
   }
+  const double share = solution.counters.pivoting_rounds > 0 ? tuning::kShareActiveIfPivoted : 1;
   const double each_side =
-      tuning::kActivePerFree * free + tuning::kActivePerBound * bound + tuning::kMinActive;
+      share * (tuning::kActivePerFree * free + tuning::kActivePerBound * bound) +
+      tuning::kMinActive;
   return {each_side, each_side + std::min(each_side, free + bound)};
 }
 

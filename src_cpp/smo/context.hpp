@@ -3,6 +3,7 @@
 #include "gram/evaluate.hpp"
 #include "smo/iterate.hpp"
 #include "smo/monitor.hpp"
+#include "smo/pivoting_rounds.hpp"
 
 namespace gramian {
 
@@ -15,6 +16,8 @@ struct Context {
   Iterate iterate;
   Monitor monitor;
   Counters counters;
+  PivotingRounds pivoting{set, settings, std::ssize(iterate.variables),
+                          counters.pivoting_rounds > 0, pool};
 
   // Skipping that costs at most this share of `tol`.
   Skipping skipping(double share) const { return {set.spatial_index.get(), share * settings.tol}; }

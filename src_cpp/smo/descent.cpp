@@ -41,6 +41,7 @@ class Descent {
       : context_(context),
         iterate_(context.iterate),
         gram_(context.set.gram),
+        pivoting_(context.pivoting),
         target_(target),
         active_(iterate_, variables),
         kernel_sum_updates_(context, active_),
@@ -50,21 +51,24 @@ class Descent {
     DescentResult result;
     while (!result.stop) {
       context_.pool.checkpoint();
-      working_set_ = select_working_set(
-          active_, working_set_.members,
-          working_set_size(active_.size(), iterate_.free_variables(), gram_.costs().per_entry),
-          context_.pool);
+      const bool pivots =
+          !follows_momentum_step_ && pivoting_.are_due(iterate_.free_variables(), row_cost());
+      select(pivots);
       const double gap = largest_gap(working_set_.extremes);
-      context_.monitor.record_gap(gap);
-      result.reached_target = gap <= target_gap();
+      if (!schedule_.has_shortlist() && context_.monitor.record_gap(gap)) {
+        pivoting_.record_halving();
+      }
+      result.reached_target = gap <= target_gap() && !schedule_.has_shortlist();
       if (is_unbounded()) {
         result.stop = Stop::kUnbounded;
-      } else if (result.reached_target || schedule_.is_restore_due(gap, stale_columns())) {
+      } else if (gap <= target_gap() || schedule_.is_restore_due(gap, stale_columns())) {
         break;
       } else if (const auto limit = context_.monitor.limit_reached();
                  limit && !follows_momentum_step_) {
         result.stop = limit;
-      } else if (!try_shrinking() && !improve_working_set(gap)) {
+      } else if (try_shrinking() || (pivots && try_shortlist(gap))) {
+        continue;
+      } else if (!(pivots ? pivot(gap) : update_pairs(gap))) {
         result.stop = Stop::kPrecision;
       }
     }
@@ -80,17 +84,65 @@ class Descent {
 
   Index stale_columns() { return columns_at_start_ - std::ssize(active_.kernel_sums()); }
 
-  // False if no variable could move.
-  bool improve_working_set(double gap) {
+  double row_cost() {
+    return kernel_sum_updates_.cost_per_entry() * static_cast<double>(active_.kernel_sums().size());
+  }
+
+  void select(bool pivots) {
+    const Index size = pivots ? pivoting_.candidates()
+                              : working_set_size(active_.size(), iterate_.free_variables(),
+                                                 gram_.costs().per_entry);
+    const Indices previous = pivots ? Indices() : Indices(working_set_.members);
+    working_set_ = select_working_set(active_, previous, size, context_.pool);
+  }
+
+  // Each with its gradient for its linear term, and its row of the Gram matrix for its point.
+  std::vector<Variable> subproblem_of(Indices members) const {
     std::vector<Variable> variables;
-    std::vector<Index> rows;
-    std::vector<Index> members = working_set_.members;
-    std::ranges::sort(members);  // into spatial order, so that the block has tiles to skip
     for (const Index member : members) {
       variables.push_back(active_.variable(member));
       variables.back().linear += active_.kernel_sum(member);
-      rows.push_back(iterate_.rows[variables.back().point]);
+      variables.back().point = iterate_.rows[variables.back().point];
     }
+    return variables;
+  }
+
+  // False if it fails in float32, whose errors in Kβ are then the likely cause.
+  bool pivot(double gap) {
+    const std::vector<Index> members = pivoting_.working_set(active_, working_set_.members);
+    std::vector<Variable> variables = subproblem_of(members);
+    std::vector<Index> names(members.size());
+    std::ranges::transform(members, names.begin(), [this](Index m) { return active_.name(m); });
+    const double target =
+        std::max(gap * tuning::kPivotingGapReduction, tuning::kSubproblemAim * target_gap());
+    const Index steps = pivoting_.improve(variables, names, target, context_.monitor);
+    record_round(steps, std::ssize(members));
+    ++context_.counters.pivoting_rounds;
+    momentum_.reset();
+    record_work(gap, kernel_sum_updates_.add(adopt(members, variables).first));
+
+    const bool has_failed =
+        gap_among(members) > std::max(gap * tuning::kFailedGapShare, target_gap()) &&
+        !context_.monitor.limit_reached();
+    pivoting_.record_outcome(has_failed);
+    return !has_failed || std::is_same_v<T, double>;
+  }
+
+  double gap_among(Indices members) const {
+    PerGroup<Extremes> extremes;
+    for (const Variable& variable : subproblem_of(members)) {
+      extremes[variable.group].include(variable, variable.linear);
+    }
+    return largest_gap(extremes);
+  }
+
+  // False if no variable could move.
+  bool update_pairs(double gap) {
+    std::vector<Index> members = working_set_.members;
+    std::ranges::sort(members);  // into spatial order, so that the block has tiles to skip
+    std::vector<Variable> variables = subproblem_of(members);
+    std::vector<Index> rows(variables.size());
+    std::ranges::transform(variables, rows.begin(), &Variable::point);
     const Index size = std::ssize(rows);
     if (std::ssize(block_.rows()) < size) {
       block_ = Tile<T>(size, size);
@@ -103,21 +155,28 @@ class Descent {
     const double reduction = is_whole ? tuning::kWholeGapReduction : tuning::kGapReduction;
     const double target = std::max(gap * reduction, tuning::kSubproblemAim * target_gap());
     const Index limit =
-        std::min(is_whole ? tuning::kMaxUpdatesOfWholeSet : tuning::kMaxUpdatesPerPlace * size,
-                 context_.monitor.updates_left());
-    context_.monitor.record_round(
-        solve_subproblem<T>(variables, block, target, limit, context_.pool), size);
-    ++context_.counters.rounds;
-    context_.counters.float32_rounds += std::is_same_v<T, float> ? 1 : 0;
-    return adopt(members, variables, gap);
-  }
+        std::min({is_whole ? tuning::kMaxUpdatesOfWholeSet : tuning::kMaxUpdatesPerPlace * size,
+                  pivoting_.updates_until_due(size), context_.monitor.updates_left()});
+    const Index updates = solve_subproblem<T>(variables, block, target, limit, context_.pool);
+    record_round(updates, size);
 
-  bool adopt(Indices members, const std::vector<Variable>& solved, double gap) {
-    if (!Momentum::pays(iterate_, std::ssize(members))) {
+    if (!Momentum::pays(iterate_, size)) {
       momentum_.reset();
     } else if (!momentum_) {
       momentum_.emplace(active_, iterate_);
     }
+    const auto [moves, places] = adopt(members, variables);
+    const double work = static_cast<double>(size * size) * gram_.costs().per_entry +
+                        kernel_sum_updates_.add(moves, places, block);
+    record_work(gap, work);
+    pivoting_.record_round(updates, size, moves, work);
+    follows_momentum_step_ = try_momentum_step(size);
+    return !moves.empty();
+  }
+
+  // Returns the moves that Kβ has yet to follow, and the place of each among the members.
+  std::pair<std::vector<Move>, std::vector<Index>> adopt(Indices members,
+                                                         const std::vector<Variable>& solved) {
     std::vector<Move> moves;
     std::vector<Index> places;
     for (Index i = 0; i < std::ssize(solved); ++i) {
@@ -131,13 +190,18 @@ class Descent {
         }
       }
     }
-    const double work =
-        static_cast<double>(solved.size() * solved.size()) * gram_.costs().per_entry +
-        kernel_sum_updates_.add(moves, places, block_.rows().first(solved.size()));
+    return {moves, places};
+  }
+
+  void record_round(Index updates, Index working_set_size) {
+    context_.monitor.record_round(updates, working_set_size);
+    ++context_.counters.rounds;
+    context_.counters.float32_rounds += std::is_same_v<T, float> ? 1 : 0;
+  }
+
+  void record_work(double gap, double work) {
     schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.kernel_sums()),
                            kernel_sum_updates_.cost_per_entry());
-    follows_momentum_step_ = try_momentum_step(std::ssize(members));
-    return !moves.empty();
   }
 
   // A momentum step needs a whole round after it to settle, which no limit may cut short.
@@ -165,17 +229,38 @@ class Descent {
                                tuning::kMaxShareKept * static_cast<double>(active_.size());
     schedule_.record_look(is_worthwhile);
     if (is_worthwhile) {
-      kernel_sum_updates_.narrow(active_.shrink_to(kept));
-      working_set_.members = places_among(working_set_.members, kept);
-      momentum_.reset();
-      ++context_.counters.shrinks;
+      shrink_to(kept);
     }
     return is_worthwhile;
   }
 
-  // In a cone the only finite bound is 0, so the variables that were shrunk add nothing.
+  // Not if rows are cached, since the cache ends with the descent.
+  bool try_shortlist(double gap) {
+    if (!context_.settings.shrinking || schedule_.has_shortlist() ||
+        kernel_sum_updates_.cost_per_entry() >= tuning::kMinCostToCache ||
+        !pivoting_.wants_shortlist(active_.size(), row_cost())) {
+      return false;
+    }
+    const WorkingSet worst =
+        select_working_set(active_, {}, pivoting_.shortlist_size(), context_.pool);
+    std::vector<Index> kept = pivoting_.working_set(active_, worst.members);
+    std::ranges::sort(kept);
+    shrink_to(kept);
+    schedule_.record_shortlist(gap);
+    return true;
+  }
+
+  void shrink_to(Indices kept) {
+    kernel_sum_updates_.narrow(active_.shrink_to(kept));
+    working_set_.members = places_among(working_set_.members, kept);
+    momentum_.reset();
+    ++context_.counters.shrinks;
+  }
+
+  // In a cone the only finite bound is 0, so the variables that were shrunk add nothing. Those off
+  // a shortlist may.
   bool is_unbounded() const {
-    if (!context_.min_margin) {
+    if (!context_.min_margin || schedule_.has_shortlist()) {
       return false;
     }
     double quadratic = 0;
@@ -191,6 +276,7 @@ class Descent {
   Context& context_;
   Iterate& iterate_;
   const Gram& gram_;
+  PivotingRounds& pivoting_;
   Target target_;
   ActiveSet active_;
   KernelSumUpdates<T> kernel_sum_updates_;

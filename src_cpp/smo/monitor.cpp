@@ -23,8 +23,9 @@ void Monitor::record_round(Index updates, Index working_set_size) {
              static_cast<double>(updates) * (size + tuning::kPairUpdateOverhead);
 }
 
-void Monitor::record_gap(double gap) {
-  if (gap < halved_gap_) {
+bool Monitor::record_gap(double gap) {
+  const bool has_halved = gap < halved_gap_;
+  if (has_halved) {
     halved_gap_ = gap / 2;
     effort_ = 0;
   }
@@ -33,6 +34,7 @@ void Monitor::record_gap(double gap) {
   if (report_ && least_gap_ > settings_.tol) {
     report_(std::log(first_gap_ / least_gap_) / std::log(first_gap_ / settings_.tol), gap);
   }
+  return has_halved;
 }
 
 void Monitor::record_restore() {
@@ -42,11 +44,15 @@ void Monitor::record_restore() {
   }
 }
 
+bool Monitor::is_out_of_time() const {
+  return settings_.deadline && std::chrono::steady_clock::now() >= *settings_.deadline;
+}
+
 std::optional<Stop> Monitor::limit_reached() const {
   if (updates_left() <= 0) {
     return Stop::kMaxIter;
   }
-  if (settings_.deadline && std::chrono::steady_clock::now() >= *settings_.deadline) {
+  if (is_out_of_time()) {
     return Stop::kMaxTime;
   }
   if (!settings_.max_updates && !settings_.deadline && effort_ > patience_) {

@@ -8,8 +8,8 @@
 #include <functional>
 #include <optional>
 
-#include "smo/settings.hpp"
-#include "smo/summary.hpp"
+#include "qp/settings.hpp"
+#include "qp/summary.hpp"
 
 namespace gramian {
 
@@ -24,11 +24,14 @@ class Monitor {
   Index updates_left() const;
 
   void record_round(Index updates, Index working_set_size);
-  void record_gap(double gap);
+
+  // Returns whether the gap has halved.
+  bool record_gap(double gap);
 
   // Restored points reopen the gap, and closing it again is progress. A few times, at least.
   void record_restore();
 
+  bool is_out_of_time() const;
   std::optional<Stop> limit_reached() const;
 
  private:

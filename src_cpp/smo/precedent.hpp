@@ -12,8 +12,8 @@
 #include <memory>
 #include <vector>
 
+#include "qp/settings.hpp"
 #include "smo/known_sums.hpp"
-#include "smo/settings.hpp"
 
 namespace gramian {
 

@@ -4,9 +4,14 @@
 // to make up. It saves the later ones, and costs one more for each variable that is free, since
 // those will move again. So, as in the ski-rental problem, the schedule waits until the work done
 // would pay for that. Work is counted in multiply-adds.
+//
+// A round of pivoting moves the whole basis for the sake of a few violators. So while violators are
+// plentiful, the set is shrunk to a shortlist of them for some rounds, as in the simplex method's
+// partial pricing, and the other points follow the basis once for all those rounds.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/index.hpp"
 #include "runtime/tuning.hpp"
@@ -22,10 +27,14 @@ class ShrinkSchedule {
     work_ += work;
     work_per_column_ += work / static_cast<double>(columns);
     entry_cost_ = entry_cost;
+    rounds_on_shortlist_ += has_shortlist() ? 1 : 0;
   }
 
   // A momentum step may throw the gap open for a few rounds, which doesn't age the guesses.
   void record_momentum_step() { has_momentum_ = true; }
+
+  void record_shortlist(double gap) { shortlisted_gap_ = gap; }
+  bool has_shortlist() const { return shortlisted_gap_.has_value(); }
 
   bool is_shrink_due() const { return work_per_column_ >= price_per_column(); }
 
@@ -36,6 +45,10 @@ class ShrinkSchedule {
 
   // The guesses date from a much wider gap, and checking them is cheap beside the work since.
   bool is_restore_due(double gap, Index stale_columns) const {
+    if (shortlisted_gap_) {
+      return rounds_on_shortlist_ >= tuning::kRoundsOnShortlist ||
+             gap <= tuning::kShortlistGapReduction * *shortlisted_gap_;
+    }
     return stale_columns > 0 && tuning::kGapFallToRestore * gap < widest_gap_ &&
            work_ >
                tuning::kWorkPerRestore * price_per_column() * static_cast<double>(stale_columns);
@@ -48,6 +61,8 @@ class ShrinkSchedule {
 
   Index free_variables_ = 0;
   bool has_momentum_ = false;
+  std::optional<double> shortlisted_gap_;
+  Index rounds_on_shortlist_ = 0;
   double widest_gap_ = 0;
   double work_ = 0;
   double work_per_column_ = 0;  // since the last shrink

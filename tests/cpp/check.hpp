@@ -27,6 +27,7 @@ void cache_keeps_to_its_cap_and_evicts_the_oldest();
 void cache_narrows_its_rows();
 void cutoff_lists_exactly_the_panels_that_a_row_comes_near();
 void tanimoto_keeps_to_its_float32_bound();
+void tableau_matches_plain_sweeps();
 void solver_finds_known_minima();
 void solver_is_certified_on_a_narrow_kernel();
 void solver_is_certified_after_momentum_steps();

@@ -155,7 +155,7 @@ class Stop(enum.IntEnum):
 
 @final
 class Settings:
-    """The solver's settings. The last four exist so that tests can force each path."""
+    """The solver's settings. The last five exist so that tests can force each path."""
 
     def __init__(
         self,
@@ -167,6 +167,7 @@ class Settings:
         shrinking: bool = True,
         cache: Literal["auto", "on", "off"] = "auto",
         skipping: Literal["auto", "on", "off"] = "auto",
+        pivoting: Literal["auto", "on", "off"] = "auto",
         float32_descent: bool = True,
         full_certificate: bool = False,
     ) -> None: ...

@@ -14,7 +14,13 @@ DISTANCE_FAMILIES = ("rbf", "laplacian", "matern12", "matern32", "matern52", "ra
 FAMILIES = ("linear", "polynomial", "sigmoid", "tanimoto", *DISTANCE_FAMILIES)
 GAMMA, COEF0, DEGREE, ALPHA = 0.5, 0.25, 3, 8.0
 
-PLAIN = {"cache": "off", "skipping": "off", "shrinking": False, "float32_descent": False}
+PLAIN = {
+    "cache": "off",
+    "skipping": "off",
+    "pivoting": "off",
+    "shrinking": False,
+    "float32_descent": False,
+}
 
 
 def points_of(X):
@@ -134,6 +140,22 @@ def nu_regression(target, C=1.0, nu=0.5):
     low, high = np.where(group, -C, 0.0), np.where(group, 0.0, C)
     point = np.tile(np.arange(n), 2)
     return Programme(-target[point], low, high, (total, -total), point, group)
+
+
+def planted(size, n_groups, *, seed):
+    """Return a strictly convex programme that is built around its solution and multipliers."""
+    random = np.random.default_rng(seed)
+    factor = random.normal(size=(size, 10))
+    K = factor @ factor.T / 10 + np.eye(size)
+    beta = random.normal(size=size)
+    group = random.permutation(np.arange(size) % n_groups)
+    multipliers = random.normal(size=n_groups)
+    push = random.choice([-1, 0, 1], size) * random.uniform(0.1, 1, size)
+    room = np.where(random.random((2, size)) < 0.3, np.inf, random.uniform(0.1, 1, (2, size)))
+    low, high = beta - np.where(push > 0, 0, room[0]), beta + np.where(push < 0, 0, room[1])
+    linear = multipliers[group] + push - K @ beta
+    programme = Programme(linear, low, high, np.bincount(group, beta), group=group)
+    return programme, K, beta, multipliers
 
 
 def waves(n_rows, n_features=2, *, seed=0):

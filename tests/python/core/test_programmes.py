@@ -6,7 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
 from gramian._runtime import _core
-from tests.python.core.programmes import Programme, classification, gram_of, matrix_of, waves
+from tests.python.core.programmes import (
+    Programme,
+    classification,
+    gram_of,
+    matrix_of,
+    planted,
+    waves,
+)
 
 INF = np.inf
 
@@ -25,22 +32,6 @@ def test_the_nearest_point_of_a_line(least_x2, expected, multiplier):
     assert_allclose(solved.coefficients, expected, rtol=1e-15)
     assert_allclose(solved.multipliers[0, 0], multiplier, rtol=1e-15)
     assert_allclose(solved.objective, np.dot(expected, expected) / 2, rtol=1e-15)
-
-
-def planted(size, n_groups, *, seed):
-    """Return a strictly convex programme that is built around its solution and multipliers."""
-    random = np.random.default_rng(seed)
-    factor = random.normal(size=(size, 10))
-    K = factor @ factor.T / 10 + np.eye(size)
-    beta = random.normal(size=size)
-    group = random.permutation(np.arange(size) % n_groups)
-    multipliers = random.normal(size=n_groups)
-    push = random.choice([-1, 0, 1], size) * random.uniform(0.1, 1, size)
-    room = np.where(random.random((2, size)) < 0.3, INF, random.uniform(0.1, 1, (2, size)))
-    low, high = beta - np.where(push > 0, 0, room[0]), beta + np.where(push < 0, 0, room[1])
-    linear = multipliers[group] + push - K @ beta
-    programme = Programme(linear, low, high, np.bincount(group, beta), group=group)
-    return programme, K, beta, multipliers
 
 
 @pytest.mark.parametrize("size", [30, 700])

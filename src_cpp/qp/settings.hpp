@@ -19,6 +19,7 @@ struct Settings {
 
   // These change the time that a solve takes, but not what it certifies.
   Savings savings;
+  Switch pivoting = Switch::kAuto;
   bool shrinking = true;
   bool float32_descent = true;
   bool full_certificate = false;

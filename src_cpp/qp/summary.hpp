@@ -35,6 +35,7 @@ struct Counters {
   Traffic traffic;
   Index rounds = 0;
   Index float32_rounds = 0;
+  Index pivoting_rounds = 0;
   Index momentum_steps = 0;
   Index shrinks = 0;
   Index certificates = 0;
@@ -44,6 +45,7 @@ struct Counters {
     traffic += other.traffic;
     rounds += other.rounds;
     float32_rounds += other.float32_rounds;
+    pivoting_rounds += other.pivoting_rounds;
     momentum_steps += other.momentum_steps;
     shrinks += other.shrinks;
     certificates += other.certificates;
