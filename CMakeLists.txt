@@ -57,7 +57,7 @@ find_package(Threads REQUIRED)
 
 # Parsing headers is half of the build's time, so each folder is compiled as one unit.
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
-foreach(folder runtime linalg kernels points spatial gram cache qp smo gp io)
+foreach(folder runtime linalg kernels points spatial gram cache qp primal smo gp io)
   file(GLOB sources CONFIGURE_DEPENDS src_cpp/${folder}/*.cpp)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
   list(APPEND engine_sources ${sources})

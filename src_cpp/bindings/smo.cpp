@@ -38,7 +38,8 @@ Switch switch_named(const std::string& name) {
 TimedSettings make_settings(double tol, Index max_iter, double max_time, Index cache_bytes,
                             bool shrinking, const std::string& cache, const std::string& skipping,
                             const std::string& pivoting, bool float32_descent,
-                            bool full_certificate) {
+                            bool full_certificate, const std::string& newton,
+                            const std::string& coordinate_descent) {
   require(tol > 0 && cache_bytes >= 0, "tol must be positive, and cache_bytes not negative.");
   return {{.tol = tol,
            .max_updates = max_iter >= 0 ? std::optional(max_iter) : std::nullopt,
@@ -47,7 +48,9 @@ TimedSettings make_settings(double tol, Index max_iter, double max_time, Index c
            .pivoting = switch_named(pivoting),
            .shrinking = shrinking,
            .float32_descent = float32_descent,
-           .full_certificate = full_certificate},
+           .full_certificate = full_certificate,
+           .newton = switch_named(newton),
+           .coordinate_descent = switch_named(coordinate_descent)},
           max_time};
 }
 
@@ -93,7 +96,8 @@ py::dict counters(const Solutions& solutions) {
                   "rounds"_a = c.rounds, "float32_rounds"_a = c.float32_rounds,
                   "pivoting_rounds"_a = c.pivoting_rounds, "momentum_steps"_a = c.momentum_steps,
                   "shrinks"_a = c.shrinks, "certificates"_a = c.certificates,
-                  "certified_points"_a = c.certified_points);
+                  "certified_points"_a = c.certified_points, "newton_steps"_a = c.newton_steps,
+                  "sweeps"_a = c.sweeps);
 }
 
 const Gram& square(const HeldGram& held) {
@@ -256,7 +260,8 @@ void bind_smo(py::module_& module) {
       .def(py::init(&make_settings), py::kw_only(), "tol"_a = 1e-3, "max_iter"_a = -1,
            "max_time"_a = kInfinity, "cache_bytes"_a = Savings().cache_bytes, "shrinking"_a = true,
            "cache"_a = "auto", "skipping"_a = "auto", "pivoting"_a = "auto",
-           "float32_descent"_a = true, "full_certificate"_a = false);
+           "float32_descent"_a = true, "full_certificate"_a = false, "newton"_a = "auto",
+           "coordinate_descent"_a = "auto");
 
   py::class_<HeldPrecedents>(module, "Precedent", py::module_local())
       .def(py::init(&make_precedents), "gram"_a, py::kw_only(), "labels"_a, "n_classes"_a,

@@ -110,6 +110,9 @@ class Gram {
   // Only the linear kernel has one. It must not outlive the Gram.
   virtual std::optional<PrimalForm> primal() const { return std::nullopt; }
 
+  // The same for the polynomial kernel, of points with themselves.
+  virtual std::optional<PolynomialForm> polynomial() const { return std::nullopt; }
+
   // For a Gram of points with themselves: the first point that each is known to be a copy of.
   virtual std::vector<Index> originals(ThreadPool& /*pool*/) const {
     return indices_of({0, rows_});

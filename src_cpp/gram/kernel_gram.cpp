@@ -125,6 +125,13 @@ std::optional<PrimalForm> KernelGram::primal_against(const Features<double>& col
   return PrimalForm{&features_, &columns, profile_.amplitude, costs().per_entry};
 }
 
+std::optional<PolynomialForm> KernelGram::polynomial() const {
+  if (profile_.family != Family::kPolynomial) {
+    return std::nullopt;
+  }
+  return PolynomialForm{&features_, profile_};
+}
+
 std::vector<Index> KernelGram::originals(ThreadPool& pool) const {
   return first_copies(features_, rows(), pool);
 }

@@ -26,6 +26,7 @@ class KernelGram final : public Gram, public std::enable_shared_from_this<Kernel
   ColumnBounds bounds(Index column) const override;
   void prepare_float32(ThreadPool& pool) const override;
   std::optional<PrimalForm> primal() const override { return primal_against(features_); }
+  std::optional<PolynomialForm> polynomial() const override;
   std::vector<Index> originals(ThreadPool& pool) const override;
   std::unique_ptr<SpatialIndex> spatial_index(ThreadPool& pool) const override;
 

@@ -40,6 +40,8 @@ struct Counters {
   Index shrinks = 0;
   Index certificates = 0;
   Index certified_points = 0;
+  Index newton_steps = 0;
+  Index sweeps = 0;  // of coordinate descent
 
   Counters& operator+=(const Counters& other) {
     traffic += other.traffic;
@@ -50,6 +52,8 @@ struct Counters {
     shrinks += other.shrinks;
     certificates += other.certificates;
     certified_points += other.certified_points;
+    newton_steps += other.newton_steps;
+    sweeps += other.sweeps;
     return *this;
   }
 };

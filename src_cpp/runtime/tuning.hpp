@@ -27,6 +27,10 @@ inline constexpr double kMergedNonzeroCost = 100;
 inline constexpr double kCachedEntryCost = 12;
 // Gathering an entry from a stored matrix.
 inline constexpr double kLookupCost = 20;
+// A feature of a point that is read from memory for one float64 product.
+inline constexpr double kStreamingCost = 16;
+// A float64 multiply-add at a place that an index gives.
+inline constexpr double kScatteredCost = 40;
 // Storing an entry in memory that is touched for the first time. A cheaper entry is not cached.
 inline constexpr double kMinCostToCache = 100;
 // Scanning a variable for a pair update, which waits for memory and for the scan before.
@@ -174,6 +178,87 @@ inline constexpr double kGuidedActivePerBound = 0.15;
 inline constexpr double kMaxInheritedError = 1e-3;
 // Enough points to measure float32's typical error in a function's values.
 inline constexpr Index kPointsToTryFloat32 = 64;
+
+// The choice of a route ---------------------------------------------------------------------------
+
+// Beyond this, the Hessian and its factor would outweigh a whole working set's block, at 50 MB.
+inline constexpr Index kMaxNewtonFeatures = 2048;
+// A typical proximal-point solve takes so many Newton steps. Since most are on few variables, they
+// add up to so many whole Hessians, and so many passes over all rows.
+inline constexpr double kNewtonSteps = 100;
+inline constexpr double kHessians = 3;
+inline constexpr double kPasses = 30;
+// In multiply-adds: a pass's own work on a variable, the copying of an entry of the Hessian on its
+// way through the factor, and a Newton step's set-up.
+inline constexpr double kMoverCost = 400;
+inline constexpr double kFactorEntryCost = 150;
+inline constexpr double kNewtonStepOverhead = 5e5;
+// A polynomial kernel's solution is then checked twice in float64, with about a quarter of the rows
+// as support vectors. That costs this share of its float32 matrix.
+inline constexpr double kCertificateShare = 1;
+// The trial of pair updates may cost this share of the cheaper method. More slows the hard
+// problems, and less those that pair updates had nearly finished. So each tenfold fall of the gap
+// earns it as much again, up to so many times.
+inline constexpr double kTrialShare = 0.4;
+inline constexpr double kTrialExtension = 2;
+// The trial is skipped if it couldn't spend this much on each of the start's support vectors.
+inline constexpr double kWorkPerSupportVector = 3e5;
+// A typical coordinate descent adds up to so many whole sweeps.
+inline constexpr double kSweeps = 100;
+
+// The proximal-point method -----------------------------------------------------------------------
+
+// It aims at this share of `tol`, which leaves room for rounding, so that no pair update is needed.
+inline constexpr double kPrimalAim = 0.6;
+// The first σ, times the mean of K's diagonal, is at most this. From a larger one, separable
+// classes take several times as many Newton steps.
+inline constexpr double kMaxFirstSigma = 1000;
+// σ grows by this factor, or by more after a step of so few Newton steps. Faster growth leaves too
+// few variables free to guide the next step, which then finds them one at a time.
+inline constexpr double kSigmaGrowth = 5;
+inline constexpr double kEasySigmaGrowth = 10;
+inline constexpr Index kEasyNewtonSteps = 4;
+// A step takes the variables whose slack is within their last movement, times the contraction of
+// the gap or this if it is more.
+inline constexpr double kLeastContraction = 1e-3;
+// It takes at least so many, and so many for each feature: fewer would save little beside the
+// factor.
+inline constexpr Index kMinMovers = 500;
+inline constexpr Index kMoversPerFeature = 20;
+// A step on so many times more is rough. It ends once Newton's decrement is this share of the
+// proximal term, which saves about half of the passes. Errors of the term's own size would add up.
+inline constexpr Index kRoughOverFewest = 2;
+inline constexpr double kRoughDecrement = 0.05;
+// A line search ends at this share of its first derivative, or after so many trials.
+inline constexpr double kLineAccuracy = 0.05;
+inline constexpr int kMaxLineTrials = 60;
+// Below this share of its largest, Newton's decrement is rounding, even if variables change sides.
+inline constexpr double kNegligibleDecrement = 1e-18;
+// It gives up after so many proximal steps or Newton steps, several times what hard problems need.
+inline constexpr int kMaxProximalSteps = 50;
+inline constexpr Index kMaxNewtonSteps = 1000;
+inline constexpr Index kMaxStepsPerFeature = 2;
+// The Hessian's terms are packed so many at a time, which stay in the level-2 cache. A task takes
+// enough of them to repay a matrix of its own, and those matrices take at most 32 MB.
+inline constexpr Index kTermsAtOnce = 96;
+inline constexpr Index kMinTermsPerTask = 384;
+inline constexpr Index kMaxHessianTasks = 64;
+inline constexpr Index kMaxPartialEntries = Index{1} << 22U;
+
+// Coordinate descent ------------------------------------------------------------------------------
+
+// It sees the gap only as it passes, so it aims at this share of `tol`.
+inline constexpr double kCoordinateAim = 0.8;
+// ρ, as a share of the mean of K's diagonal. More couples the variables, and less lets the sums
+// drift.
+inline constexpr double kPenaltyShare = 0.03;
+// A variable at a bound is left out if its slack is this share of the gap.
+inline constexpr double kSettledShare = 0.1;
+// In whole sweeps' worth of visits: when the variables that were left out are restored, and by when
+// the gap must have halved. A sweep's set-up counts as so many visits.
+inline constexpr Index kSweepsPerRestore = 5;
+inline constexpr Index kSweepsToHalve = 50;
+inline constexpr Index kSweepOverhead = 10;
 
 // Precision, in multiples of `tol` ----------------------------------------------------------------
 

@@ -156,7 +156,7 @@ class Descent {
     const double target = std::max(gap * reduction, tuning::kSubproblemAim * target_gap());
     const Index limit =
         std::min({is_whole ? tuning::kMaxUpdatesOfWholeSet : tuning::kMaxUpdatesPerPlace * size,
-                  pivoting_.updates_until_due(size), context_.monitor.updates_left()});
+                  pivoting_.updates_until_due(size), context_.monitor.affordable_updates(size)});
     const Index updates = solve_subproblem<T>(variables, block, target, limit, context_.pool);
     record_round(updates, size);
 
@@ -200,6 +200,9 @@ class Descent {
   }
 
   void record_work(double gap, double work) {
+    const double reading =
+        tuning::kStreamingCost * gram_.operations(static_cast<double>(active_.size()));
+    context_.monitor.record_work(work + reading);
     schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.kernel_sums()),
                            kernel_sum_updates_.cost_per_entry());
   }

@@ -5,6 +5,14 @@
 #include "runtime/tuning.hpp"
 
 namespace gramian {
+namespace {
+
+double work_per_update(Index working_set_size) {
+  return tuning::kPairUpdateCost *
+         static_cast<double>(working_set_size + tuning::kPairUpdateOverhead);
+}
+
+}  // namespace
 
 Monitor::Monitor(const Settings& settings, Index variables, ProgressReport report)
     : settings_(settings),
@@ -16,9 +24,15 @@ Index Monitor::updates_left() const {
   return settings_.max_updates.value_or(std::numeric_limits<Index>::max()) - updates_;
 }
 
+Index Monitor::affordable_updates(Index working_set_size) const {
+  const double room = (allowed_work() - work_) / work_per_update(working_set_size);
+  return room < static_cast<double>(updates_left()) ? static_cast<Index>(room) + 1 : updates_left();
+}
+
 void Monitor::record_round(Index updates, Index working_set_size) {
   const auto size = static_cast<double>(working_set_size);
   updates_ += updates;
+  work_ += static_cast<double>(updates) * work_per_update(working_set_size);
   effort_ += tuning::kEffortPerRound + 2 * size * size +
              static_cast<double>(updates) * (size + tuning::kPairUpdateOverhead);
 }
@@ -35,6 +49,11 @@ bool Monitor::record_gap(double gap) {
     report_(std::log(first_gap_ / least_gap_) / std::log(first_gap_ / settings_.tol), gap);
   }
   return has_halved;
+}
+
+double Monitor::allowed_work() const {
+  const double fall = least_gap_ < first_gap_ ? first_gap_ / least_gap_ : 1;
+  return settings_.max_work * (1 + std::min(std::log10(fall), tuning::kTrialExtension));
 }
 
 void Monitor::record_restore() {
@@ -55,7 +74,8 @@ std::optional<Stop> Monitor::limit_reached() const {
   if (is_out_of_time()) {
     return Stop::kMaxTime;
   }
-  if (!settings_.max_updates && !settings_.deadline && effort_ > patience_) {
+  const bool has_limit = settings_.max_updates || settings_.deadline;
+  if (work_ > allowed_work() || (!has_limit && effort_ > patience_)) {
     return Stop::kStalled;
   }
   return std::nullopt;

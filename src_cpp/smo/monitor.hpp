@@ -23,10 +23,16 @@ class Monitor {
   Index updates() const { return updates_; }
   Index updates_left() const;
 
+  // Those of them that `max_work` leaves room for, in a working set of this size.
+  Index affordable_updates(Index working_set_size) const;
+
   void record_round(Index updates, Index working_set_size);
 
   // Returns whether the gap has halved.
   bool record_gap(double gap);
+
+  // Multiply-adds, other than those of pair updates.
+  void record_work(double work) { work_ += work; }
 
   // Restored points reopen the gap, and closing it again is progress. A few times, at least.
   void record_restore();
@@ -35,10 +41,13 @@ class Monitor {
   std::optional<Stop> limit_reached() const;
 
  private:
+  double allowed_work() const;
+
   const Settings& settings_;
   ProgressReport report_;
   double patience_;
   double effort_ = 0;
+  double work_ = 0;
   Index updates_ = 0;
   Index restores_ = 0;
   double first_gap_ = 0;

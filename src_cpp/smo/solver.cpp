@@ -8,6 +8,7 @@
 #include "smo/coarse_start.hpp"
 #include "smo/merging.hpp"
 #include "smo/near_margin.hpp"
+#include "smo/route.hpp"
 
 namespace gramian {
 namespace {
@@ -215,19 +216,23 @@ std::vector<double> guide_at_variables(const Seed& seed, const Programme& progra
   return gather(seed.guide, seed.sums.places_of(points));
 }
 
-}  // namespace
-
-// NOLINTNEXTLINE(misc-no-recursion): a coarse copy has an eighth of the variables
-Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
-               ThreadPool& pool, ProgressReport report, const Seed* seed) {
-  const Merger merger(set, programme, pool);
+Solution solve_by_pairs(const TrainingSet& set, Programme programme, const Settings& settings,
+                        ThreadPool& pool, ProgressReport report, const Seed* seed) {
   std::vector<bool> starts_shrunk;
   Solution coarse_solution;
   if (wants_coarse_start(programme, settings)) {
     const Programme coarse = coarse_copy(programme);
     Settings lenient = settings;
     lenient.tol *= tuning::kRoughAim;
+    lenient.max_work /= tuning::kCoarsening;
+    lenient.newton = lenient.coordinate_descent = Switch::kOff;
     coarse_solution = solve(set, coarse, lenient, pool);
+    if (std::isfinite(settings.max_work) && coarse_solution.summary.stop == Stop::kStalled) {
+      // The copy has failed the trial for it, and it stays at its start.
+      coarse_solution.values.assign(programme.variables.size(), 0.0);
+      coarse_solution.summary.gap = kInfinity;
+      return coarse_solution;
+    }
     starts_shrunk = start_from_coarse(set, programme, coarse, coarse_solution, lenient.tol, pool);
   } else if (seed != nullptr && !seed->guide.empty() && may_start_shrunk(settings)) {
     starts_shrunk = start_from_guide(programme, guide_at_variables(*seed, programme));
@@ -242,8 +247,21 @@ Solution solve(const TrainingSet& set, Programme programme, const Settings& sett
                   .monitor = std::move(monitor),
                   .counters = coarse_solution.counters};
   Solution solution = Solver(context, starts_shrunk, seed).run();
-  solution.values = merger.spread(solution.values);
   solution.summary.updates += coarse_solution.summary.updates;
+  return solution;
+}
+
+}  // namespace
+
+Solution solve(const TrainingSet& set, Programme programme, const Settings& settings,
+               ThreadPool& pool, ProgressReport report, const Seed* seed) {
+  const Merger merger(set, programme, pool);
+  const auto by_pairs = [&](Programme merged, const Settings& own, ProgressReport own_report) {
+    return solve_by_pairs(set, std::move(merged), own, pool, std::move(own_report), seed);
+  };
+  Solution solution =
+      take_route(set, std::move(programme), settings, by_pairs, pool, std::move(report));
+  solution.values = merger.spread(solution.values);
   return solution;
 }
 

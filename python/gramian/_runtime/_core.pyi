@@ -155,7 +155,7 @@ class Stop(enum.IntEnum):
 
 @final
 class Settings:
-    """The solver's settings. The last five exist so that tests can force each path."""
+    """The solver's settings. Those after `shrinking` exist so that tests can force each path."""
 
     def __init__(
         self,
@@ -170,6 +170,8 @@ class Settings:
         pivoting: Literal["auto", "on", "off"] = "auto",
         float32_descent: bool = True,
         full_certificate: bool = False,
+        newton: Literal["auto", "on", "off"] = "auto",
+        coordinate_descent: Literal["auto", "on", "off"] = "auto",
     ) -> None: ...
 
 @final

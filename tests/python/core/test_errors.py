@@ -53,7 +53,7 @@ def test_an_exception_from_the_observer_cancels_pairs_on_every_thread(threads, e
         reports.append((share, threading.get_ident()))
         raise error
 
-    # Unscaled noise under a linear kernel would keep the solver busy until max_time.
+    # Unscaled noise under a linear kernel would keep pair updates busy until max_time.
     noise = np.random.default_rng(0).normal(scale=1e3, size=(900, 10))
     with pytest.raises(error):
         _core.solve_pairs(
@@ -61,7 +61,7 @@ def test_an_exception_from_the_observer_cancels_pairs_on_every_thread(threads, e
             labels=np.arange(900) % 3,
             n_classes=3,
             upper=np.full(900, 1e3),
-            settings=_core.Settings(max_time=20),
+            settings=_core.Settings(max_time=20, newton="off"),
             threads=threads,
             progress=observer,
         )

@@ -16,6 +16,7 @@ FOLDERS = [
     "gram",
     "cache",
     "qp",
+    "primal",
     "smo",
     "gp",
     "io",

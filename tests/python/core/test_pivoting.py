@@ -65,7 +65,7 @@ def test_a_planted_solution_is_found(size, n_groups, start_scale):
 def test_every_formulation_is_solved(name, family, C):
     X, y = noisy_classes(600)
     programme = formulation(name, X, y, C)
-    solved = programme.solve(gram_of(X, family, 0.5), pivoting="on")
+    solved = programme.solve(gram_of(X, family, 0.5), pivoting="on", newton="off")
     # At a low rank, one group's basis may leave the other's without a pivot.
     assert only_pivoted(solved) or (family, len(programme.sums)) == ("linear", 2)
     assert solved.stop[0] == _core.Stop.CONVERGED
