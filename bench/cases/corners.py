@@ -1,4 +1,4 @@
-"""The slow corners that every grid search visits. No peer fits them in a useful time."""
+"""The slow corners that every grid search visits, and linear kernels beside liblinear."""
 
 from __future__ import annotations
 
@@ -30,8 +30,26 @@ PROBABILITIES = {
     f"{name}_probability": replace(SVC[name], params=SVC[name].params | _PLATT) for name in _PLAIN
 }
 
-GROUPS = {"large_c": list(LARGE_C), "probabilities": [*_PLAIN, *PROBABILITIES]}
-WORKLOADS = {name: fits(recipe) for name, recipe in (LARGE_C | PROBABILITIES).items()}
+LINEAR = {
+    "linear_covtype": _covtype({"kernel": "linear", "C": 1}),
+    "linear_large_c": _covtype({"kernel": "linear", "C": 100}, max_train_rows=100_000),
+}
+LINEAR_SPARSE = {
+    f"linear_{name}_c{C:g}": Recipe(dataset, {"kernel": "linear", "C": C})
+    for name, dataset in [("reuters", "reuters_csr"), ("sector", "sector_csr"), ("w8a", "w8a")]
+    for C in (0.1, 10, 1000)
+}
+
+GROUPS = {
+    "large_c": list(LARGE_C),
+    "linear": list(LINEAR),
+    "linear_sparse": list(LINEAR_SPARSE),
+    "probabilities": [*_PLAIN, *PROBABILITIES],
+}
+WORKLOADS = {
+    **{name: fits(recipe) for name, recipe in (LARGE_C | PROBABILITIES).items()},
+    **{name: fits(recipe, "liblinear") for name, recipe in (LINEAR | LINEAR_SPARSE).items()},
+}
 
 
 def tables(comparisons: Comparisons) -> Iterator[str]:
@@ -50,4 +68,5 @@ def _cells(name: str, comparison: Comparison, result: Result) -> list[str]:
     else:
         score = f"{scores.accuracy(result.outputs, comparison.test_targets):.2f}%"
     gap = UNKNOWN if result.kkt_gap is None else f"{result.kkt_gap:.6f}"
-    return [f"{result.peak_mb:,.0f} MB", f"{result.n_support:,}", score, gap]
+    support = f"{result.n_support:,}" if result.n_support else UNKNOWN
+    return [f"{result.peak_mb:,.0f} MB", support, score, gap]

@@ -22,6 +22,7 @@ PEER_CACHE_MB = 2000
 _MODULES = {
     "gramian": "gramian",
     "libsvm": "sklearn.svm",
+    "liblinear": "sklearn.svm",
     "oneDAL": "sklearnex.svm",
     "upstream": "bench.cases.upstream_libsvm",
 }
@@ -44,6 +45,8 @@ class FitJob:
         module = importlib.import_module(_MODULES[library])
         if library == "gramian":
             self.model = getattr(module, estimator)(**params)
+        elif library == "liblinear":
+            self.model = module.LinearSVC(C=params["C"], loss="hinge", random_state=0)
         else:
             name = "OneClassSVM" if estimator == "SVDD" else estimator
             self.model = getattr(module, name)(cache_size=PEER_CACHE_MB, **params)
@@ -59,7 +62,7 @@ class FitJob:
         result.predict_seconds = fastest(predict, first_predict)
         most = MAX_QUICK_REPEATS if first_fit < QUICK_SECONDS else MAX_REPEATS
         result.fit_seconds = fastest(fit, first_fit, most=most)
-        result.n_support = len(self.model.support_)
+        result.n_support = len(getattr(self.model, "support_", ()))  # liblinear keeps none
         if self.true_gap:
             result.kkt_gap = self.true_gap(self.model, self.X, self.y)
         return result

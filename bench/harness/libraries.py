@@ -35,6 +35,7 @@ class Library:
 LIBRARIES = {
     "gramian": Library("gramian"),
     "libsvm": Library("scikit-learn", threaded=False),
+    "liblinear": Library("scikit-learn", threaded=False),
     "oneDAL": Library("scikit-learn-intelex"),
     "upstream": Library("libsvm-official"),
     "NumPy": Library("numpy"),
