@@ -79,6 +79,8 @@ inline constexpr Index kRunsPerPlace = 2;
 // With none outside, only rounding is a reason to stop early.
 inline constexpr double kGapReduction = 0.1;
 inline constexpr double kWholeGapReduction = 1e-4;
+// Where most free variables are outside, as with momentum, they undo more, and so less is worth it.
+inline constexpr double kGapReductionAmongMany = 0.3;
 // Nor need it go further than just below the descent's own target.
 inline constexpr double kSubproblemAim = 0.9;
 // Limits on a round's pair updates, so that a hard set doesn't hold up the others, or Ctrl-C.
@@ -166,6 +168,8 @@ inline constexpr double kMinActive = 256;
 inline constexpr double kShareActiveIfPivoted = 0.2;
 // The guess is dropped if it leaves more than this share active, since it would save too little.
 inline constexpr double kMaxShareActive = 0.75;
+// And if pair updates left this share of the copy free: settling them twice costs more than it saves.
+inline constexpr double kMaxShareFree = 0.2;
 // It is also dropped if it outweighs the copy's solution so many times: the way back is too long.
 inline constexpr double kMaxStartWeight = 2;
 
@@ -315,5 +319,7 @@ inline constexpr double kTypicalWeight = 1e4;
 inline constexpr Index kSmallClass = 128;
 inline constexpr Index kMinClassesToStore = 4;
 inline constexpr double kMinCostToStore = 5 * kLookupCost;
+// Large pairs of classes run side by side if each thread gets this many times the largest's size.
+inline constexpr Index kPairsPerThread = 2;
 
 }  // namespace gramian::tuning

@@ -56,8 +56,8 @@ std::vector<double> coarse_kernel_sums(const TrainingSet& set, const Programme& 
   return kernel_sums;
 }
 
-// How many variables may stay active on each side of the margin, and about how many then will.
-std::pair<double, double> active_counts(const Programme& coarse, const Solution& solution) {
+// How many variables may stay active on each side of the margin, or nothing if too many would.
+std::optional<Index> active_on_each_side(const Programme& coarse, const Solution& solution, double variables) {
   double free = 0;
   double bound = 0;
   for (std::size_t i = 0; i < coarse.variables.size(); ++i) {
@@ -65,11 +65,14 @@ std::pair<double, double> active_counts(const Programme& coarse, const Solution&
     variable.value = solution.values[i];
     (variable.is_free() ? free : bound) += variable.value != 0 ? tuning::kCoarsening : 0.0;
   }
-  const double share = solution.counters.pivoting_rounds > 0 ? tuning::kShareActiveIfPivoted : 1;
+  const bool has_pivoted = solution.counters.pivoting_rounds > 0;
+  const double share = has_pivoted ? tuning::kShareActiveIfPivoted : 1;
   const double each_side =
       share * (tuning::kActivePerFree * free + tuning::kActivePerBound * bound) +
       tuning::kMinActive;
-  return {each_side, each_side + std::min(each_side, free + bound)};
+  const double active = each_side + std::min(each_side, free + bound);
+  const bool saves_little = active > tuning::kMaxShareActive * variables || (!has_pivoted && free > tuning::kMaxShareFree * variables);
+  return saves_little ? std::nullopt : std::optional(static_cast<Index>(each_side));
 }
 
 // Bounds far beyond the copy's values are no place to start: the way back is long, and its rounding
@@ -109,9 +112,8 @@ Programme coarse_copy(const Programme& programme) {
 std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme,
                                     const Programme& coarse, const Solution& solution, double tol,
                                     ThreadPool& pool) {
-  const auto [each_side, active_count] = active_counts(coarse, solution);
-  if (solution.summary.stop != Stop::kConverged ||
-      active_count > tuning::kMaxShareActive * static_cast<double>(programme.variables.size())) {
+  const std::optional<Index> each_side = active_on_each_side(coarse, solution, static_cast<double>(programme.variables.size()));
+  if (solution.summary.stop != Stop::kConverged || !each_side) {
     return {};
   }
   const std::vector<double> reduced =
@@ -125,7 +127,7 @@ std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme
     start[i].value = reduced[i] > 0 ? start[i].low : start[i].high;
   }
   const std::vector<Index> active =
-      nearest_the_margin(start, reduced, static_cast<Index>(each_side));
+      nearest_the_margin(start, reduced, *each_side);
   std::vector<bool> starts_shrunk(start.size(), true);
   for (const Index i : active) {
     start[i].value = std::clamp(0.0, start[i].low, start[i].high);

@@ -56,24 +56,43 @@ class Members {
   std::vector<std::vector<Index>> points_;
 };
 
-// Small problems run side by side, and large ones in turn on all threads. Side by side, each can
-// cache its whole matrix within its share of the cap, so the schedule doesn't change the result.
-void run_pairs(const Gram& gram, Index classes, const Members& members, const Settings& settings,
-               ThreadPool& pool, const std::function<void(ClassPair)>& task) {
+// Whether the threads can each take whole pairs, however large, and end at about the same time.
+bool are_many_and_light(const TrainingSet& set, Indices sizes, const Settings& settings,
+                        int threads) {
+  const bool may_cache = set.spatial_index || settings.savings.cache == Switch::kOn ||
+                         set.gram.costs().per_entry >= tuning::kMinCostToCache;
+  const Index largest = std::ranges::max(sizes);
+  const Index places = std::min(largest, tuning::kMaxTableau);
+  return !may_cache && 4 * places * places <= settings.savings.cache_bytes / threads &&
+         tuning::kPairsPerThread * threads * largest <= std::reduce(sizes.begin(), sizes.end());
+}
+
+// Pairs run side by side, the largest first, or else in turn on all threads. Side by side, each
+// either caches nothing or can cache its whole matrix within its share of the cap, so the schedule
+// doesn't change the result.
+void run_pairs(const TrainingSet& set, Index classes, const Members& members,
+               const Settings& settings, ThreadPool& pool,
+               const std::function<void(ClassPair)>& task) {
+  std::vector<Index> sizes;
+  for_each_pair(classes, [&](ClassPair pair) { sizes.push_back(members.count(pair)); });
+  const bool all_may = are_many_and_light(set, sizes, settings, pool.threads());
   const double share = static_cast<double>(settings.savings.cache_bytes) / pool.threads();
-  std::vector<ClassPair> small;
+  std::vector<ClassPair> abreast;
   double entries = 0;
   for_each_pair(classes, [&](ClassPair pair) {
     const Index size = members.count(pair);
     const auto matrix = static_cast<double>(size * round_up(size, kPanel));
-    if (matrix * sizeof(double) <= share) {
-      small.push_back(pair);
+    if (all_may || matrix * sizeof(double) <= share) {
+      abreast.push_back(pair);
       entries += matrix;
     } else {
       task(pair);
     }
   });
-  pool.for_each(std::ssize(small), gram.operations(entries), [&](Index i) { task(small[i]); });
+  std::ranges::stable_sort(abreast, std::greater(),
+                           [&](ClassPair pair) { return members.count(pair); });
+  pool.for_each(std::ssize(abreast), set.gram.operations(entries),
+                [&](Index i) { task(abreast[i]); });
 }
 
 // On the Gram, or on a stored copy of it, which the result keeps alive.
@@ -107,7 +126,7 @@ class PairSolver {
   }
 
   PairSolutions run(const Settings& settings) {
-    run_pairs(set_.gram, task_.classes, members_, settings, pool_,
+    run_pairs(set_, task_.classes, members_, settings, pool_,
               [&](ClassPair pair) { solve_pair(pair, settings); });
     return std::move(solutions_);
   }
@@ -234,7 +253,7 @@ PairPrecedents precedents_by_fold(const Gram& gram, Index classes, Indices label
   std::ranges::transform(labels, folds, result.labels.begin(),
                          [](Index label, Index fold) { return fold < 0 ? -1 : label; });
   const Members members(classes, labels, [&](Index point) { return folds[point] >= 0; });
-  run_pairs(result.set->gram, classes, members, settings, pool, [&](ClassPair pair) {
+  run_pairs(*result.set, classes, members, settings, pool, [&](ClassPair pair) {
     Precedent& precedent = result.pairs[pair.number] = {*result.set, members.of(pair)};
     if (!coefficients.empty()) {
       std::vector<Index> parts;

@@ -67,6 +67,21 @@ def test_many_classes(nu, cache_bytes):
     assert (counters["cached_entries"] > 0) == (nu is None)
 
 
+def test_many_classes_that_cache_nothing():
+    """With 3 MB, they run side by side on two threads, and in turn on seven."""
+    X, y = blobs(1000, 20, 4, spread=2.0)
+    check_solves(
+        lambda threads: _core.solve_pairs(
+            gram_of(X, "rbf", 0.1, threads=threads),
+            labels=y,
+            n_classes=4,
+            upper=np.ones(len(y)),
+            settings=_core.Settings(cache_bytes=3_000_000),
+            threads=threads,
+        )
+    )
+
+
 def test_evaluation():
     X, _ = blobs(900, 20)
     weights = np.random.default_rng(0).normal(size=(2, 900))

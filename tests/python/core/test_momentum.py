@@ -64,7 +64,7 @@ def test_a_limit_between_momentum_steps_leaves_a_feasible_point(programme, noise
 def test_a_limit_never_ends_the_descent_on_a_momentum_step(noise):
     X, target, _ = noise
     programme, gram = classification(target > 0, C=100.0), gram_of(X, "rbf", 0.8)
-    solutions = [programme.solve(gram, max_iter=limit) for limit in range(8000, 13000, 250)]
+    solutions = [programme.solve(gram, max_iter=limit) for limit in range(4000, 7000, 150)]
     assert solutions[-1].counters["momentum_steps"] > solutions[0].counters["momentum_steps"]
     # The gap stays under 10 without momentum, and one such step throws it open to as much as 80.
     assert max(solved.gap[0] for solved in solutions) < 15
