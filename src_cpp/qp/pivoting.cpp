@@ -74,13 +74,20 @@ class EdgeFollower {
     }
   }
 
-  // Gives each group a basic variable, and its multiplier. False if it has none to pivot on.
-  bool complete_basis() {
+  // Gives each group a basic variable, and its multiplier, and sweeps any of the first `count`
+  // variables that are not yet basic. False if a group has none to pivot on.
+  bool complete_basis(Index count) {
     for (Index i = places_.begin; i < places_.end; ++i) {
       const int group = variable(i).group;
       if (basic_counts_[group] == 0 && std::abs(tableau_.diagonal(i)) > least_curvatures_[i]) {
         pivot(i);
         pivot(group);
+      }
+    }
+    for (Index i = places_.begin; i < places_.begin + count; ++i) {
+      if (!tableau_.is_basic(i) && tableau_.diagonal(i) > least_curvatures_[i] &&
+          basic_counts_[variable(i).group] > 0) {
+        pivot(i);
       }
     }
     return std::ranges::all_of(variables_,
@@ -265,6 +272,11 @@ class EdgeFollower {
 Pivoting::Pivoting(const Gram& gram, std::span<const double> diagonal, Index capacity,
                    ThreadPool& pool)
     : gram_(gram), diagonal_(diagonal), pool_(pool), tableau_(kFirstVariable + capacity + 1, pool) {
+  forget_tableau();
+}
+
+void Pivoting::forget_tableau() {
+  tableau_.clear();
   const Tile<double> border(kMaxGroups, kMaxGroups);
   for (double* column : border.rows()) {
     std::fill_n(column, kMaxGroups, 0.0);
@@ -274,10 +286,14 @@ Pivoting::Pivoting(const Gram& gram, std::span<const double> diagonal, Index cap
 
 Index Pivoting::improve(std::span<Variable> variables, Indices names, double target,
                         const std::function<bool(Index steps)>& must_stop) {
-  append_variables(tableau_, gram_, variables, std::ssize(basis_), pool_);
+  while (tableau_.size() < kFirstVariable + std::ssize(variables)) {
+    const Range fresh = Range{0, std::ssize(variables)}.piece(tableau_.size() - kFirstVariable,
+                                                              tuning::kColumnsAtOnce);
+    append_variables(tableau_, gram_, variables.first(fresh.end), fresh.begin, pool_);
+  }
   EdgeFollower follower(tableau_, variables, least_curvatures(diagonal_, variables));
   Index steps = 0;
-  if (follower.complete_basis()) {
+  if (follower.complete_basis(std::ssize(basis_))) {
     follower.take_newton_step(target);
     while (!must_stop(++steps)) {
       const std::optional<Index> violator = follower.choose(target);

@@ -11,6 +11,9 @@
 //
 // The basis is kept from one working set to the next. Its errors, and those of the caller's
 // gradients, leave the basic gradients unequal, so each set begins with a Newton step on them.
+//
+// A variable joins the tableau through the basis's explicit inverse, which loses twice the digits
+// that sweeping K itself does. Where those are needed, the tableau can be made afresh for each set.
 #pragma once
 
 #include <functional>
@@ -38,6 +41,9 @@ class Pivoting {
   // is its row of the Gram matrix, and its `linear` is its current gradient.
   Index improve(std::span<Variable> variables, Indices names, double target,
                 const std::function<bool(Index steps)>& must_stop);
+
+  // Makes the next set sweep the same basis anew, at f³/2 multiply-adds for f basic variables.
+  void forget_tableau();
 
  private:
   const Gram& gram_;

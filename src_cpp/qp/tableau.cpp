@@ -215,6 +215,12 @@ void Tableau::copy_strip(Index s, Range places, Range columns, double* out) cons
   }
 }
 
+void Tableau::clear() {
+  diagonal_.clear();
+  is_basic_.clear();
+  scales_.clear();
+}
+
 std::vector<Index> Tableau::keep_basic(Index first) {
   apply_pending();
   const Index count = first + std::count(is_basic_.begin() + first, is_basic_.end(), 1);

@@ -40,6 +40,8 @@ class Tableau {
   // Drops the places of N from `first` on, and returns where each place that remains used to be.
   std::vector<Index> keep_basic(Index first);
 
+  void clear();
+
  private:
   // Strip s holds kStrip rows, column after column, as far as the diagonal.
   static Index strip_start(Index s) { return kStrip * kStrip * s * (s + 1) / 2; }

@@ -112,14 +112,18 @@ inline constexpr Index kMinCandidates = 192;
 inline constexpr double kPivotingGapReduction = 0.05;
 // A round has failed if its set's true gap is still this share of what it was.
 inline constexpr double kFailedGapShare = 0.3;
-// The next round's Newton step mends most failures, so it takes several in a row to give way.
-inline constexpr int kFailuresToGiveWay = 3;
+// The next round's Newton step mends most failures, so it takes several in a row before the
+// tableau is made afresh for each round, and more before pivoting gives way.
+inline constexpr int kFailuresToSweepAfresh = 2;
+inline constexpr int kFailuresToGiveWay = 5;
 // Basic gradients within this share of the target are not worth a Newton step's pass over memory.
 inline constexpr double kNegligibleResidual = 0.05;
 // A curvature below this share of K's diagonal is mostly rounding, and would spoil the tableau.
 inline constexpr double kLeastPivot = 1e-13;
 // More pivots at a time pass over the tableau less often, but each column has to read them all.
 inline constexpr Index kPendingPivots = 48;
+// Columns join the tableau so many at a time, which keeps their own memory small beside it.
+inline constexpr Index kColumnsAtOnce = 1024;
 // At this size the tableau takes 268 MB, and a round some seconds.
 inline constexpr Index kMaxTableau = 8192;
 
@@ -168,7 +172,8 @@ inline constexpr double kMinActive = 256;
 inline constexpr double kShareActiveIfPivoted = 0.2;
 // The guess is dropped if it leaves more than this share active, since it would save too little.
 inline constexpr double kMaxShareActive = 0.75;
-// And if pair updates left this share of the copy free: settling them twice costs more than it saves.
+// And if pair updates left this share of the copy free: settling them twice costs more than it
+// saves.
 inline constexpr double kMaxShareFree = 0.2;
 // It is also dropped if it outweighs the copy's solution so many times: the way back is too long.
 inline constexpr double kMaxStartWeight = 2;

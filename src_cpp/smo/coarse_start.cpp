@@ -57,7 +57,8 @@ std::vector<double> coarse_kernel_sums(const TrainingSet& set, const Programme& 
 }
 
 // How many variables may stay active on each side of the margin, or nothing if too many would.
-std::optional<Index> active_on_each_side(const Programme& coarse, const Solution& solution, double variables) {
+std::optional<Index> active_on_each_side(const Programme& coarse, const Solution& solution,
+                                         double variables) {
   double free = 0;
   double bound = 0;
   for (std::size_t i = 0; i < coarse.variables.size(); ++i) {
@@ -71,7 +72,8 @@ std::optional<Index> active_on_each_side(const Programme& coarse, const Solution
       share * (tuning::kActivePerFree * free + tuning::kActivePerBound * bound) +
       tuning::kMinActive;
   const double active = each_side + std::min(each_side, free + bound);
-  const bool saves_little = active > tuning::kMaxShareActive * variables || (!has_pivoted && free > tuning::kMaxShareFree * variables);
+  const bool saves_little = active > tuning::kMaxShareActive * variables ||
+                            (!has_pivoted && free > tuning::kMaxShareFree * variables);
   return saves_little ? std::nullopt : std::optional(static_cast<Index>(each_side));
 }
 
@@ -112,7 +114,8 @@ Programme coarse_copy(const Programme& programme) {
 std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme,
                                     const Programme& coarse, const Solution& solution, double tol,
                                     ThreadPool& pool) {
-  const std::optional<Index> each_side = active_on_each_side(coarse, solution, static_cast<double>(programme.variables.size()));
+  const std::optional<Index> each_side =
+      active_on_each_side(coarse, solution, static_cast<double>(programme.variables.size()));
   if (solution.summary.stop != Stop::kConverged || !each_side) {
     return {};
   }
@@ -126,8 +129,7 @@ std::vector<bool> start_from_coarse(const TrainingSet& set, Programme& programme
   for (std::size_t i = 0; i < start.size(); ++i) {
     start[i].value = reduced[i] > 0 ? start[i].low : start[i].high;
   }
-  const std::vector<Index> active =
-      nearest_the_margin(start, reduced, *each_side);
+  const std::vector<Index> active = nearest_the_margin(start, reduced, *each_side);
   std::vector<bool> starts_shrunk(start.size(), true);
   for (const Index i : active) {
     start[i].value = std::clamp(0.0, start[i].low, start[i].high);

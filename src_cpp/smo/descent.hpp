@@ -1,9 +1,9 @@
 // The descent: rounds of the working-set method, with the Gram matrix in precision T.
 //
-// A round selects a working set, solves its sub-problem until the gap there has fallen some times, and
-// updates Kβ at the active points from the rows whose weight changed. Between rounds the
-// active set shrinks, and among many free variables there are momentum steps. Sub-problems are
-// solved by pair updates, or by pivoting once those have proved slow.
+// A round selects a working set, solves its sub-problem until the gap there has fallen some times,
+// and updates Kβ at the active points from the rows whose weight changed. Between rounds the active
+// set shrinks, and among many free variables there are momentum steps. Sub-problems are solved by
+// pair updates, or by pivoting once those have proved slow.
 #pragma once
 
 #include <optional>

@@ -46,6 +46,7 @@ void PivotingRounds::record_halving() { work_ *= tuning::kWorkKeptAfterHalving; 
 
 void PivotingRounds::record_outcome(bool has_failed) {
   failures_ = has_failed ? failures_ + 1 : 0;
+  sweeps_afresh_ = sweeps_afresh_ || failures_ == tuning::kFailuresToSweepAfresh;
   if (failures_ == tuning::kFailuresToGiveWay) {
     give_way();
   }
@@ -123,6 +124,8 @@ Index PivotingRounds::improve(std::span<Variable> variables, Indices names, doub
                               const Monitor& monitor) {
   if (!method_) {
     method_.emplace(set_.gram, set_.diagonal, std::min(capacity_, variables_), pool_);
+  } else if (sweeps_afresh_) {
+    method_->forget_tableau();
   }
   const Index most =
       std::min(monitor.updates_left(), tuning::kMaxUpdatesPerPlace * std::ssize(variables));

@@ -7,8 +7,8 @@
 // share of that cost, so a brisk descent never turns.
 //
 // It then stays with pivoting, whose basis outlasts certificates. If rounds keep failing, as
-// rounding can make them, it gives way to pair updates, for longer each time. Work is counted in
-// multiply-adds.
+// rounding can make them, it makes its tableau afresh for each, and if that fails too it gives way
+// to pair updates, for longer each time. Work is counted in multiply-adds.
 #pragma once
 
 #include <optional>
@@ -76,6 +76,7 @@ class PivotingRounds {
   double price_ = kInfinity;
   double penalty_ = 0;  // for having given way
   int failures_ = 0;    // in a row
+  bool sweeps_afresh_ = false;
 };
 
 }  // namespace gramian

@@ -82,6 +82,15 @@ def test_every_kernel_is_solved_on_points_that_repeat(family):
     programme.check_optimal(solved, K)
 
 
+def test_a_nearly_singular_face_is_solved_by_pivots_alone():
+    X, y = noisy_classes(500)
+    programme = classification(y, C=1e9)
+    solved = programme.solve(gram_of(X, "rbf", 0.1), tol=0.01, pivoting="on")
+    assert only_pivoted(solved)
+    assert solved.stop[0] == _core.Stop.CONVERGED
+    assert programme.check_report(solved, matrix_of(X, "rbf", 0.1), atol=1e-4) <= 0.01
+
+
 def test_pair_updates_take_over_where_no_pivot_is_possible():
     X, y = waves(300)
     K = -np.abs(X[:, :1] - X[:, 0])  # with zeros on its diagonal
