@@ -57,15 +57,32 @@ Index Tableau::pending_offset(Index place, Index number) {
   return (place / kStrip * (tuning::kPendingPivots + 1) + number) * kStrip + place % kStrip;
 }
 
+// Passes each row with its entry's offset: along the place's own strip, and then down the others.
+template <class Visit>
+void Tableau::for_each_in_column(Index place, Visit visit) const {
+  const Index next_strip = (place / kStrip + 1) * kStrip;
+  const Index first = offset(place, 0);
+  for (Index i = 0; i < place; ++i) {
+    visit(i, first + i * kStrip);
+  }
+  for (Index i = place; i < std::min(next_strip, size()); ++i) {
+    visit(i, offset(i, place));
+  }
+  for (Index top = next_strip; top < size(); top += kStrip) {
+    const Index run = offset(top, place);
+    for (Index lane = 0; lane < std::min(kStrip, size() - top); ++lane) {
+      visit(top + lane, run + lane);
+    }
+  }
+}
+
 void Tableau::read_column(Index place, std::span<double> column) const {
   const Index pending = std::ssize(scales_);
   std::array<double, tuning::kPendingPivots> weights;
   for (Index k = 0; k < pending; ++k) {
     weights[k] = scales_[k] * pending_[pending_offset(place, k)];
   }
-  for (Index i = 0; i < size(); ++i) {
-    column[i] = entries_[offset(i, place)];
-  }
+  for_each_in_column(place, [&](Index i, Index at) { column[i] = entries_[at]; });
   const std::array<const double*, 1> row{weights.data()};
   for (Index top = 0; top < size(); top += kStrip) {
     add_strip_product(row, &pending_[pending_offset(top, 0)], pending,
@@ -78,9 +95,7 @@ void Tableau::pivot(Index place, std::span<const double> column) {
   const double scale = -1 / column[place];
   const double factor = is_basic(place) ? scale : -scale;
   const Index number = std::ssize(scales_);
-  for (Index i = 0; i < size(); ++i) {
-    entries_[offset(i, place)] = factor * column[i];
-  }
+  for_each_in_column(place, [&](Index i, Index at) { entries_[at] = factor * column[i]; });
   for (Index i = 0; i < size(); ++i) {
     diagonal_[i] += scale * column[i] * column[i];
   }
@@ -157,8 +172,8 @@ void Tableau::append(std::span<double* const> columns) {
       }
     });
   };
-  std::fill(&entries_[0] + strip_start(ceil_div(old.end, kStrip)),
-            &entries_[0] + strip_start(ceil_div(fresh.end, kStrip)), 0.0);
+  std::fill(entries_.data() + strip_start(ceil_div(old.end, kStrip)),
+            entries_.data() + strip_start(ceil_div(fresh.end, kStrip)), 0.0);
   for (const Range places : {old, fresh}) {
     add_products(factors.rows(), depth, places, columns);
     store_entries(places);

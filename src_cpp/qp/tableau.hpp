@@ -48,6 +48,8 @@ class Tableau {
   static Index offset(Index i, Index j);
   static Index pending_offset(Index place, Index number);
 
+  template <class Visit>
+  void for_each_in_column(Index place, Visit visit) const;
   void apply_pending();
   void add_products(std::span<const double* const> factors, Index depth, Range places,
                     std::span<double* const> sums) const;

@@ -152,9 +152,9 @@ class Descent {
     fill_square(gram_, rows, skipping.spatial_index, skipping.negligible(), block, context_.pool);
 
     const bool is_whole = size == active_.size();
-    const double reduction = is_whole                         ? tuning::kWholeGapReduction
-                             : Momentum::pays(iterate_, size) ? tuning::kGapReductionAmongMany
-                                                              : tuning::kGapReduction;
+    const double of_a_part =
+        Momentum::pays(iterate_, size) ? tuning::kGapReductionAmongMany : tuning::kGapReduction;
+    const double reduction = is_whole ? tuning::kWholeGapReduction : of_a_part;
     const double target = std::max(gap * reduction, tuning::kSubproblemAim * target_gap());
     const Index limit =
         std::min({is_whole ? tuning::kMaxUpdatesOfWholeSet : tuning::kMaxUpdatesPerPlace * size,

@@ -18,6 +18,14 @@ Index tableau_capacity(const Settings& settings) {
   return std::clamp(static_cast<Index>(places), tuning::kMaxWholeSet, tuning::kMaxTableau);
 }
 
+// The share of the price that is asked.
+double discount(Switch pivoting, bool is_likely) {
+  if (pivoting == Switch::kOn) {
+    return 0;
+  }
+  return is_likely ? tuning::kPriceIfLikely : 1;
+}
+
 }  // namespace
 
 PivotingRounds::PivotingRounds(const TrainingSet& set, const Settings& settings, Index variables,
@@ -27,9 +35,7 @@ PivotingRounds::PivotingRounds(const TrainingSet& set, const Settings& settings,
       switch_(settings.pivoting),
       variables_(variables),
       capacity_(tableau_capacity(settings)),
-      discount_(switch_ == Switch::kOn ? 0
-                : is_likely            ? tuning::kPriceIfLikely
-                                       : 1),
+      discount_(discount(switch_, is_likely)),
       has_moved_(variables) {}
 
 void PivotingRounds::record_round(Index updates, Index working_set_size,
