@@ -55,6 +55,7 @@ class Solver:
     bar: str | None = None  # the title of a progress bar
     # Without a bar, this hears of the progress, and may end a solve by raising an exception.
     watcher: Callable[[float, float], object] | None = None
+    is_cache_budgeted: bool = False  # whether `cache_size` is already known to fit in memory
 
     def run(
         self, method: Callable[..., _core.Solutions], gram: _core.Gram, **programme: Any
@@ -95,7 +96,7 @@ class Solver:
         else:
             wanted = int(min(float(self.cache_size) * MEGABYTE, _LARGEST_COUNT))
             share_of_budget = 3 / 4
-        if n_rows <= _FEW_ROWS:
+        if n_rows <= _FEW_ROWS or self.is_cache_budgeted:
             return wanted
         return min(wanted, int(share_of_budget * memory_budget()))
 

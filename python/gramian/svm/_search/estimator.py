@@ -186,7 +186,7 @@ class SVCCV(ClassifierMixin, MetaEstimatorMixin, Estimator):  # type: ignore[mis
         metadata = Metadata.share_out(
             self, "fit", list(scorers), sample_weight=sample_weight, groups=groups, **params
         )
-        scorers_of_folds = fold_scorers(scorers, metadata)
+        scorers_of_folds = fold_scorers(self.scoring, scorers, metadata)
 
         if has_transformers(best):
             (X,) = indexable(X)

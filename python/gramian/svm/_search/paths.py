@@ -122,7 +122,7 @@ class _Walk:
             self._solves_left -= 1
             if not is_final:
                 model = self._svc._copy_with(C=C)
-                solver = replace(model._solver(), watcher=self._resources.watcher)
+                solver = replace(model._solver(), watcher=self._resources.watcher, is_cache_budgeted=True)
                 last_upper, upper = upper, model._upper(problem.weights)
                 if fit is not None:
                     start = follow_bounds(fit.coefficients, last_upper, upper)

@@ -40,8 +40,10 @@ def named_scorers(svc: SVC, scoring: Any) -> dict[str, Any]:
     return {name: check_scoring(svc, metric) for name, metric in scoring.items()}
 
 
-def fold_scorers(scorers: Mapping[str, Any], metadata: Metadata) -> dict[str, Scorer]:
+def fold_scorers(scoring: Any, scorers: Mapping[str, Any], metadata: Metadata) -> dict[str, Scorer]:
     """Bind each scorer to the test part of a fold, and to its weights if there are any."""
+    if scoring in (None, "accuracy"):
+        return {"score": partial(_score, _accuracy, "score")}
     for name, scorer in scorers.items():
         if "sample_weight" in metadata.scorers[name] and not _takes_weights(scorer):
             raise ValueError(
@@ -49,6 +51,11 @@ def fold_scorers(scorers: Mapping[str, Any], metadata: Metadata) -> dict[str, Sc
                 "their weights. Give it that argument, or fit without weights."
             )
     return {name: partial(_score, scorer, name) for name, scorer in scorers.items()}
+
+
+def _accuracy(model: SVC, X: Any, y: NDArray[Any], sample_weight: Floats | None = None) -> float:
+    """Score checked labels. scikit-learn's own checks would take as long as a quick solve."""
+    return float(np.average(model.predict(X) == y, weights=sample_weight))
 
 
 def _takes_weights(scorer: Callable[..., Any]) -> bool:
