@@ -33,6 +33,13 @@ class Pivoting {
 
   // The names of the basic variables.
   const std::vector<Index>& basis() const { return basis_; }
+  const Tableau& tableau() const { return tableau_; }
+
+  // Takes up an earlier tableau of the same K, whose basic variables now have these names.
+  void resume(const Tableau::Contents& tableau, std::vector<Index> basis) {
+    tableau_.assign(tableau);
+    basis_ = std::move(basis);
+  }
 
   // Improves the variables' values until their gap is at most `target`, or it must stop, or
   // rounding bars the way. Returns the number of steps, of which the Newton step is the first.

@@ -47,6 +47,17 @@ Tableau::Tableau(Index capacity, ThreadPool& pool)
       entries_(strip_start(ceil_div(capacity, kStrip))),
       pending_(pending_offset(round_up(capacity, kStrip), 0)) {}
 
+Tableau::Contents Tableau::contents() const {
+  const double* end = entries_.data() + strip_start(ceil_div(size(), kStrip));
+  return {{entries_.data(), end}, diagonal_, is_basic_};
+}
+
+void Tableau::assign(const Contents& contents) {
+  std::ranges::copy(contents.entries, entries_.data());
+  diagonal_ = contents.diagonal;
+  is_basic_ = contents.is_basic;
+}
+
 Index Tableau::offset(Index i, Index j) {
   const Index row = std::max(i, j);
   return strip_start(row / kStrip) + std::min(i, j) * kStrip + row % kStrip;

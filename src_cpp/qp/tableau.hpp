@@ -20,8 +20,18 @@ namespace gramian {
 
 class Tableau {
  public:
+  // What a tableau holds when no change is pending, as after `keep_basic`.
+  struct Contents {
+    std::vector<double> entries;
+    std::vector<double> diagonal;
+    std::vector<std::uint8_t> is_basic;
+  };
+
   // Empty, with room for so many places.
   Tableau(Index capacity, ThreadPool& pool);
+
+  Contents contents() const;
+  void assign(const Contents& contents);  // which must fit
 
   Index size() const { return std::ssize(diagonal_); }
   bool is_basic(Index place) const { return is_basic_[place] != 0; }

@@ -185,6 +185,11 @@ inline constexpr double kGuidedActivePerBound = 0.15;
 // Inherited sums are dropped once their rounding passes this share of `tol`, as it widens the
 // gap's.
 inline constexpr double kMaxInheritedError = 1e-3;
+// The next C takes a few times the pair updates, and those after it inherit its basis. So it pivots
+// at once if this solve came to such a share of what it takes to turn.
+inline constexpr double kShareToPivotNext = 0.2;
+// The tableaux that are kept for the next solve may take one part in so many of the cache's cap.
+inline constexpr Index kCachePerKeptBases = 4;
 // Enough points to measure float32's typical error in a function's values.
 inline constexpr Index kPointsToTryFloat32 = 64;
 

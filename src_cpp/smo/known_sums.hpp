@@ -45,10 +45,4 @@ struct KnownSums {
   double rounding = 0;  // the further error of every value, from float64 and its skipped tiles
 };
 
-// What is known beforehand about a programme whose points are all among those of `sums`.
-struct Seed {
-  KnownSums sums;
-  std::vector<double> guide;  // Kβ at those points for a solution that will change little, if any
-};
-
 }  // namespace gramian

@@ -197,9 +197,16 @@ class PairSolver {
     Solution solution = solve_from(&seed, pair, settings);
     const std::vector<Index> left_out =
         pool_.indices_where(std::ssize(rows), [&](Index i) { return task_.upper[rows[i]] == 0; });
-    next = precedent.after(std::move(seed.sums), solution.sums,
+    // The pairs' bases are all held at once, so they share an allowance beside the cache.
+    const Index allowance = settings.savings.cache_bytes / tuning::kCachePerKeptBases /
+                            std::ssize(solutions_.summaries);
+    if (solution.basis &&
+        std::ssize(solution.basis->tableau.entries) * Index{sizeof(double)} > allowance) {
+      solution.basis = nullptr;
+    }
+    next = precedent.after(std::move(seed.sums), solution,
                            gather(coefficients_, positions_in(pair, task_.labels, rows)), left_out,
-                           solution.counters.traffic, pool_);
+                           pool_);
     return solution;
   }
 

@@ -1,6 +1,8 @@
 #include "smo/pivoting_rounds.hpp"
 
 #include <cmath>
+#include <map>
+#include <tuple>
 
 #include "runtime/tuning.hpp"
 
@@ -38,6 +40,39 @@ PivotingRounds::PivotingRounds(const TrainingSet& set, const Settings& settings,
       discount_(discount(switch_, is_likely)),
       has_moved_(variables) {}
 
+void PivotingRounds::resume(const Basis& basis, const Iterate& iterate) {
+  std::map<std::tuple<Index, int, double>, Index> places;
+  for (Index place = 0; const Variable& variable : basis.variables) {
+    places[{variable.point, variable.group, variable.linear}] = place++;
+  }
+  std::vector<Index> names(basis.variables.size(), -1);
+  for (Index name = 0; const Variable& variable : iterate.variables) {
+    const auto found = places.find({iterate.rows[variable.point], variable.group, variable.linear});
+    if (found != places.end()) {
+      names[found->second] = name;
+    }
+    ++name;
+  }
+  if (switch_ != Switch::kOff && std::ssize(names) <= capacity_ &&
+      std::ranges::count(names, -1) == 0) {
+    method_.emplace(set_.gram, set_.diagonal, std::min(capacity_, variables_), pool_);
+    if (!names.empty()) {
+      method_->resume(basis.tableau, std::move(names));
+    }
+  }
+}
+
+std::shared_ptr<const Basis> PivotingRounds::basis(const Iterate& iterate) const {
+  if (!method_) {
+    return has_nearly_turned() ? std::make_shared<Basis>() : nullptr;
+  }
+  std::vector<Variable> variables = gather(iterate.variables, method_->basis());
+  for (Variable& variable : variables) {
+    variable.point = iterate.rows[variable.point];
+  }
+  return std::make_shared<Basis>(Basis{std::move(variables), method_->tableau().contents()});
+}
+
 void PivotingRounds::record_round(Index updates, Index working_set_size,
                                   const std::vector<Move>& moves, double work) {
   for (const Move& move : moves) {
@@ -45,7 +80,9 @@ void PivotingRounds::record_round(Index updates, Index working_set_size,
     has_moved_[move.point] = true;
   }
   updates_ += updates;
-  work_ += work + static_cast<double>(updates) * update_cost(working_set_size);
+  work += static_cast<double>(updates) * update_cost(working_set_size);
+  work_ += work;
+  total_work_ += work;
 }
 
 void PivotingRounds::record_halving() { work_ *= tuning::kWorkKeptAfterHalving; }
@@ -85,6 +122,12 @@ bool PivotingRounds::are_due(Index free_variables, double row_cost) {
 double PivotingRounds::updates_lacking() const {
   return discount_ * tuning::kUpdatesPerMover * static_cast<double>(movers_) -
          static_cast<double>(updates_);
+}
+
+bool PivotingRounds::has_nearly_turned() const {
+  return penalty_ == 0 && total_work_ >= tuning::kShareToPivotNext * price_ &&
+         static_cast<double>(updates_) >
+             tuning::kShareToPivotNext * tuning::kUpdatesPerMover * static_cast<double>(movers_);
 }
 
 Index PivotingRounds::updates_until_due(Index working_set_size) const {

@@ -11,6 +11,7 @@
 // to pair updates, for longer each time. Work is counted in multiply-adds.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -20,11 +21,23 @@
 
 namespace gramian {
 
+// The basis with which a solve ended. No bound enters its tableau, so it serves the next C too.
+struct Basis {
+  std::vector<Variable> variables;  // each with its row of the Gram matrix for its point
+  Tableau::Contents tableau;
+};
+
 class PivotingRounds {
  public:
   // Pivoting is likely to pay if a coarse copy of the programme came to it.
   PivotingRounds(const TrainingSet& set, const Settings& settings, Index variables, bool is_likely,
                  ThreadPool& pool);
+
+  // Pivots from the first round on, if the iterate has all of this basis's variables.
+  void resume(const Basis& basis, const Iterate& iterate);
+
+  // Empty if it has yet to pivot but the next solve should, and null if that shouldn't.
+  std::shared_ptr<const Basis> basis(const Iterate& iterate) const;
 
   // A round of pair updates, with its work on the Gram matrix.
   void record_round(Index updates, Index working_set_size, const std::vector<Move>& moves,
@@ -57,6 +70,7 @@ class PivotingRounds {
  private:
   Index basis_size() const { return method_ ? std::ssize(method_->basis()) : 0; }
   double updates_lacking() const;
+  bool has_nearly_turned() const;
   void give_way();
 
   const TrainingSet& set_;
@@ -71,7 +85,8 @@ class PivotingRounds {
   Index updates_ = 0;
   std::vector<bool> has_moved_;  // for each point
   Index movers_ = 0;
-  double work_ = 0;
+  double work_ = 0;  // less what has been written off
+  double total_work_ = 0;
 
   double price_ = kInfinity;
   double penalty_ = 0;  // for having given way

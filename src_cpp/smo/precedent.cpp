@@ -141,13 +141,13 @@ Seed Precedent::seed_for(std::span<const double> start, double tol) const {
   const bool is_useful =
       sums.rounding <= tuning::kMaxInheritedError * tol && !layout_->set.gram.primal();
   return {is_useful ? std::move(sums) : KnownSums::zero_on(layout_->points),
-          is_guide_ && !parts_.empty() ? total_values() : std::vector<double>()};
+          is_guide_ && !parts_.empty() ? total_values() : std::vector<double>(), basis_};
 }
 
-Precedent Precedent::after(KnownSums seed, const KnownSums& solved,
-                           std::span<const double> solution, Indices left_out, Traffic& traffic,
-                           ThreadPool& pool) const {
+Precedent Precedent::after(KnownSums seed, Solution& solution, std::span<const double> coefficients,
+                           Indices left_out, ThreadPool& pool) const {
   const TrainingSet& set = layout_->set;
+  const KnownSums& solved = solution.sums;
   std::vector<bool> is_left_out(seed.points.size());
   for (const Index place : gather(layout_->places, left_out)) {
     is_left_out[place] = true;
@@ -173,12 +173,12 @@ Precedent Precedent::after(KnownSums seed, const KnownSums& solved,
       (may_be_rough && seed.errors[p] > 0 ? rough : exact).push_back(p);
     }
   }
-  traffic += seed.add<double>(change, exact, set, {}, pool);
-  traffic += seed.add<float>(change, rough, set, {}, pool);
+  solution.counters.traffic += seed.add<double>(change, exact, set, {}, pool);
+  solution.counters.traffic += seed.add<float>(change, rough, set, {}, pool);
 
   Part whole{{}, std::move(seed.values), std::move(seed.errors), 0};
-  for (Index i = 0; i < std::ssize(solution); ++i) {
-    whole.coefficients.add(i, solution[i]);
+  for (Index i = 0; i < std::ssize(coefficients); ++i) {
+    whole.coefficients.add(i, coefficients[i]);
   }
   // Sharing a point's weight out among its copies has rounded it.
   whole.rounding = std::max(seed.rounding, solved.rounding);
@@ -187,6 +187,7 @@ Precedent Precedent::after(KnownSums seed, const KnownSums& solved,
     ++p;
   }
   Precedent result = without_parts();
+  result.basis_ = solution.basis;
   if (whole.coefficients.size() > 0) {
     result.parts_.push_back(std::move(whole));
   }

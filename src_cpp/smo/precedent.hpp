@@ -12,8 +12,7 @@
 #include <memory>
 #include <vector>
 
-#include "qp/settings.hpp"
-#include "smo/known_sums.hpp"
+#include "smo/solver.hpp"
 
 namespace gramian {
 
@@ -34,9 +33,9 @@ class Precedent {
 
   Seed seed_for(std::span<const double> start, double tol) const;
 
-  // That of the solution that grew from the seed, which was `solved` for some of the points.
-  Precedent after(KnownSums seed, const KnownSums& solved, std::span<const double> solution,
-                  Indices left_out, Traffic& traffic, ThreadPool& pool) const;
+  // That of the `coefficients` that a solve found from the seed. Its work goes to the counters.
+  Precedent after(KnownSums seed, Solution& solution, std::span<const double> coefficients,
+                  Indices left_out, ThreadPool& pool) const;
 
  private:
   struct Layout {
@@ -59,6 +58,7 @@ class Precedent {
 
   std::shared_ptr<const Layout> layout_;
   std::vector<Part> parts_;
+  std::shared_ptr<const Basis> basis_;
   bool is_guide_ = false;
 };
 

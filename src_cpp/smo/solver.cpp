@@ -71,6 +71,9 @@ class Solver {
       (is_active[point] ? active : shrunk).points.push_back(point);
     }
     stale_.push_back(std::move(active));
+    if (is_seeded_ && seed->basis) {
+      context_.pivoting.resume(*seed->basis, iterate);
+    }
     if (!starts_shrunk.empty()) {
       shrunk_at_start_ = std::move(shrunk);
     }
@@ -88,6 +91,7 @@ class Solver {
     best_.summary.stop = stop.value_or(Stop::kPrecision);
     best_.summary.updates = context_.monitor.updates();
     best_.counters = context_.counters;
+    best_.basis = is_seeded_ ? context_.pivoting.basis(context_.iterate) : nullptr;
     return std::move(best_);
   }
 
@@ -129,7 +133,8 @@ class Solver {
         best_ = {context_.iterate.values(),
                  summarise(),
                  {},
-                 is_seeded_ ? certificate_.known_sums(verdict_) : KnownSums()};
+                 is_seeded_ ? certificate_.known_sums(verdict_) : KnownSums(),
+                 nullptr};
       }
       if (has_converged) {
         return Stop::kConverged;

@@ -15,15 +15,26 @@
 
 #include "smo/known_sums.hpp"
 #include "smo/monitor.hpp"
+#include "smo/pivoting_rounds.hpp"
 #include "smo/training_set.hpp"
 
 namespace gramian {
+
+// What is known beforehand about a programme whose points are all among those of `sums`.
+struct Seed {
+  KnownSums sums;
+  std::vector<double> guide;  // Kβ at those points for a solution that will change little, if any
+  std::shared_ptr<const Basis> basis;  // if a solve on the same points came to pivoting
+};
 
 struct Solution {
   std::vector<double> values;
   Summary summary;
   Counters counters;
-  KnownSums sums;  // at the programme's points, if the solve had a seed
+
+  // For the next solve, if this one had a seed.
+  KnownSums sums;
+  std::shared_ptr<const Basis> basis;
 };
 
 // Each variable needs low ≤ high, a finite linear term and start, and a point of the set. Throws

@@ -24,7 +24,7 @@ _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 # Far more than a few roundings, and far less than the solver resolves.
 _HAIR = 1e-13
 # A bound that grows by more than this says little about who will reach it.
-_FARTHEST_MOVE = 20
+FARTHEST_MOVE = 20
 _ROUNDING = 1e-9
 
 
@@ -56,7 +56,7 @@ def follow_bounds(
     Most rows that violate the margin go on doing so when C changes. This start takes fewer kernel
     values than keeping all coefficients, and fewer iterations than scaling them all.
     """
-    is_near = new_upper / _FARTHEST_MOVE <= old_upper
+    is_near = new_upper / FARTHEST_MOVE <= old_upper
     follows = is_near & (np.abs(coefficients) >= old_upper * (1 - _ROUNDING))
     return np.where(follows, np.copysign(new_upper, coefficients), coefficients)
 

@@ -7,7 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gramian._runtime import _core
 from tests.python.core.programmes import classification, gram_of, matrix_of, waves
 
-PATHS = [{}, {"float32_descent": False}, {"skipping": "on"}, {"full_certificate": True}]
+PATHS = [
+    {},
+    {"float32_descent": False},
+    {"skipping": "on"},
+    {"full_certificate": True},
+    {"pivoting": "on"},
+]
 
 
 class Problem:
@@ -70,6 +76,28 @@ def test_every_solve_of_a_path_is_certified(family, scale, settings):
         problem.check(solved, upper, 1e-12 * (1 + upper.max()))
 
 
+def test_a_path_takes_up_pivoting_sooner_than_its_solves_would_and_keeps_its_basis():
+    problem = Problem(scale=30.0)
+    problem.y ^= np.random.default_rng(0).random(len(problem.y)) < 0.1
+    problem.shared["labels"] = 1 - problem.y
+    path = list(walk(problem, [1, 4, 16, 64, 256, 1024, 1025]))
+    for upper, solved in path:
+        problem.check(solved, upper, 1e-12 * (1 + upper.max()))
+    first, *_, last = (solved for _, solved in path if solved.counters["pivoting_rounds"])
+    assert first.counters["pivoting_rounds"] == first.counters["rounds"]
+    # Bringing a variable into the basis would have taken a step.
+    is_free = (last.coefficients != 0) & (np.abs(last.coefficients) < 1025)
+    assert last.iterations[0] < is_free.sum() / 10
+
+
+def test_a_basis_whose_rows_have_gone_is_dropped():
+    problem = Problem(pivoting="on")
+    ((_, solved),) = walk(problem, [1000])
+    upper = 1000.0 * (problem.folds != 1)
+    fold = problem.solve(upper, start=solved.coefficients, precedent=solved.precedent)
+    problem.check(fold, upper, 1e-2)
+
+
 def test_a_solution_that_only_scales_needs_few_kernel_values():
     first, second = (each.counters for _, each in walk(Problem(), [1e-4, 3e-4]))
     assert second["computed_entries"] < first["computed_entries"] / 5
@@ -109,7 +137,7 @@ def test_threads_do_not_change_the_bits():
         problem = Problem(2500, threads=threads)
         whole, kept = problem.solve(1.0).coefficients, problem.folds > 0
         fold = problem.solve(1.0 * kept, start=whole * kept, precedent=problem.precedent(whole))
-        *_, (_, last) = walk(problem, [0.1, 1])
+        *_, (_, last) = walk(problem, [1, 30, 1000, 3000])
         return fold.precedent.kernel_sums, last.precedent.kernel_sums
 
     assert_array_equal(held_out_sums(1), held_out_sums(3))

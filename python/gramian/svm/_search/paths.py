@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,14 +12,16 @@ import numpy as np
 
 from gramian._checks.points import count_samples
 from gramian._operators.callables import take
+from gramian._operators.one_against_one import pair_numbers
 from gramian._runtime import _core
+from gramian._runtime.types import Floats
 from gramian.kernels import Kernel
 from gramian.svm._pairs import PairFit, PairProblem
 from gramian.svm._search.candidate import Candidate
 from gramian.svm._search.folds import Fold
 from gramian.svm._solver import MEGABYTE, has_converged
 from gramian.svm._svc import SVC
-from gramian.svm._warm_start import follow_bounds
+from gramian.svm._warm_start import FARTHEST_MOVE, follow_bounds
 
 Scorer: TypeAlias = Callable[[SVC, Fold], float]
 
@@ -94,6 +97,26 @@ def walk_paths(
     return paths
 
 
+def _next_start(
+    fit: PairFit, problem: PairProblem, last_upper: Floats, upper: Floats, growth: float
+) -> Floats:
+    """Return the start for a C that is `growth` times that of `fit`.
+
+    The free coefficients stay as they are, unless they outweigh βᵀKβ in their pair. A hard margin
+    has the two equal, so an excess shows that only C holds them back, and that they will grow too.
+    """
+    start = follow_bounds(fit.coefficients, last_upper, upper)
+    if not growth <= FARTHEST_MOVE:  # which may be ∞/∞
+        return start
+    pairs, norms = pair_numbers(problem.labels, problem.n_classes), fit.solutions.squared_norm
+    is_free = (start == fit.coefficients) & (start != 0)
+    counts = np.bincount(pairs[is_free], minlength=len(norms))
+    # By the geometric mean, since a few copies of a row in both classes can be huge, and cancel.
+    logs = np.bincount(pairs[is_free], np.log(np.abs(start[is_free])), len(norms))
+    will_grow = counts * np.exp(logs / np.maximum(counts, 1)) >= math.sqrt(growth) * norms
+    return np.where(is_free & will_grow[pairs], growth * start, start)
+
+
 class _Walk:
     """The kernel matrix that a task's solves share: packed at first, and stored once that pays."""
 
@@ -117,20 +140,22 @@ class _Walk:
         covered = np.where(problem.weights > 0, 0, -1)
         if held_out is not None:
             covered[held_out] = 0
-        fit, upper, is_final = None, problem.weights, False
+        fit, last_C, upper, is_final = None, 1.0, problem.weights, False
         for C in rising_Cs:
             self._solves_left -= 1
             if not is_final:
                 model = self._svc._copy_with(C=C)
-                solver = replace(model._solver(), watcher=self._resources.watcher, is_cache_budgeted=True)
+                solver = replace(
+                    model._solver(), watcher=self._resources.watcher, is_cache_budgeted=True
+                )
                 last_upper, upper = upper, model._upper(problem.weights)
                 if fit is not None:
-                    start = follow_bounds(fit.coefficients, last_upper, upper)
+                    start = _next_start(fit, problem, last_upper, upper, float(C) / last_C)
                     problem = replace(problem, start=start, precedent=fit.solutions.precedent)
                 if fit is None or problem.training is not self._training:
                     problem = replace(problem, training=self._training)
                     problem = problem.with_precedent(solver, covered)
-                fit = model._fit_pairs(problem, solver)
+                fit, last_C = model._fit_pairs(problem, solver), float(C)
                 if held_out is not None:
                     model.remember(fold.X_test, -fit.held_out_values(problem, held_out)[0])
                 is_free = (np.abs(fit.coefficients) < upper) | (upper == 0)
