@@ -12,6 +12,7 @@ namespace {
 
 class CoordinateDescent {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every solve must take the same order
   CoordinateDescent(const PrimalForm& form, std::span<const double> diagonal, Programme& programme,
                     ThreadPool& pool)
       : form_(form),
@@ -143,7 +144,7 @@ class CoordinateDescent {
   double settled_slack_ = kInfinity;
   std::vector<double> normal_;
   std::vector<Index> active_;
-  std::minstd_rand random_;  // NOLINT(cert-msc32-c, cert-msc51-cpp): the same order every time
+  std::minstd_rand random_;
   double mean_diagonal_ = 0;
   double penalty_ = 0;  // ρ
 };

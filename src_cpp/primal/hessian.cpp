@@ -103,9 +103,11 @@ void Hessian::add_sparse(std::span<const Term> terms, double* sum) const {
 std::vector<double> Hessian::solve(std::span<const double> b, double empty_curvature) const {
   std::vector<double> diagonal(size_);
   for (Index k = 0; k < size_; ++k) {
-    const Index group = k - form_.dimension();
-    const double extra = group < 0 ? 1 / form_.amplitude : terms_[group] > 0 ? 0 : empty_curvature;
-    diagonal[k] = std::abs(sum_[k * stride_ + k]) + extra;
+    diagonal[k] =
+        std::abs(sum_[k * stride_ + k]) + (k < form_.dimension() ? 1 / form_.amplitude : 0);
+  }
+  for (int g = 0; g < kMaxGroups; ++g) {
+    diagonal[form_.dimension() + g] += terms_[g] > 0 ? 0 : empty_curvature;
   }
   double raised = 8 * std::numeric_limits<double>::epsilon();
   const BandSource matrix = [&](Band& band, Range rows, Index first) {

@@ -215,11 +215,12 @@ class ProximalPoint {
     const double typical =
         std::accumulate(movements_.begin(), movements_.end(), 0.0) / static_cast<double>(count_);
     std::vector<Index> members;
-    for (double reach = contraction_; std::ssize(members) < fewest_movers() && reach < 1e6;
-         reach *= 4) {
+    double reach = contraction_;
+    while (std::ssize(members) < fewest_movers() && reach < 1e6) {
       members = pool_.indices_where(count_, [&](Index i) {
         return slack(variables_[i], reduced_[i]) <= reach * (movements_[i] + typical);
       });
+      reach *= 4;
     }
     return members;
   }

@@ -163,7 +163,7 @@ class SemismoothNewton {
       }
       (derivative < 0 ? below : above) = length;
       length -= derivative / (curvature + least_curvature);
-      if (!(below < length && length < above)) {
+      if (const bool is_inside = below < length && length < above; !is_inside) {
         length = std::isfinite(above) ? std::midpoint(below, above) : 2 * below;
       }
     }

@@ -213,12 +213,23 @@ inline constexpr double kCertificateShare = 1;
 // The trial of pair updates may cost this share of the cheaper method. More slows the hard
 // problems, and less those that pair updates had nearly finished. So each tenfold fall of the gap
 // earns it as much again, up to so many times.
-inline constexpr double kTrialShare = 0.4;
+inline constexpr double kTrialShare = 0.6;
 inline constexpr double kTrialExtension = 2;
+// It may cost this much more, a few milliseconds, within which no other method would gain much.
+inline constexpr double kLeastTrial = 1e8;
+// In multiply-adds, what an update costs it for each variable of the working set: early in a round,
+// and later, with the conjugate gradients between. Then the same for a pivot and a tableau's entry.
+inline constexpr double kEarlyUpdateCost = 12;
+inline constexpr double kLateUpdateCost = 60;
+inline constexpr double kTrialPivotCost = 4;
 // The trial is skipped if it couldn't spend this much on each of the start's support vectors.
 inline constexpr double kWorkPerSupportVector = 3e5;
-// A typical coordinate descent adds up to so many whole sweeps.
-inline constexpr double kSweeps = 100;
+// With many support vectors, where it pays, coordinate descent adds up to so many whole sweeps.
+inline constexpr double kSweeps = 35;
+// On fewer variables, pair updates need few rounds, which threads can share, and are no slower.
+inline constexpr Index kMinSizeForCoordinates = 16000;
+// Coordinate descent may stall, and Newton's method doesn't, so it must be so many times cheaper.
+inline constexpr double kNewtonPreference = 8;
 
 // The proximal-point method -----------------------------------------------------------------------
 

@@ -117,6 +117,8 @@ class Descent {
         std::max(gap * tuning::kPivotingGapReduction, tuning::kSubproblemAim * target_gap());
     const Index steps = pivoting_.improve(variables, names, target, context_.monitor);
     record_round(steps, std::ssize(members));
+    const Index entries = steps * iterate_.free_variables() * std::ssize(members);
+    context_.monitor.record_work(tuning::kTrialPivotCost * static_cast<double>(entries));
     ++context_.counters.pivoting_rounds;
     momentum_.reset();
     record_work(gap, kernel_sum_updates_.add(adopt(members, variables).first));

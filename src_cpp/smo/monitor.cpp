@@ -7,9 +7,11 @@
 namespace gramian {
 namespace {
 
-double work_per_update(Index working_set_size) {
-  return tuning::kPairUpdateCost *
-         static_cast<double>(working_set_size + tuning::kPairUpdateOverhead);
+// The updates of a round that come before any conjugate gradients.
+Index first_run(Index working_set_size) { return tuning::kFirstRunPerPlace * working_set_size; }
+
+double scanned_per_update(Index working_set_size) {
+  return static_cast<double>(working_set_size + tuning::kPairUpdateOverhead);
 }
 
 }  // namespace
@@ -25,14 +27,19 @@ Index Monitor::updates_left() const {
 }
 
 Index Monitor::affordable_updates(Index working_set_size) const {
-  const double room = (allowed_work() - work_) / work_per_update(working_set_size);
+  const double room = static_cast<double>(first_run(working_set_size)) +
+                      std::max(allowed_work() - work_, 0.0) /
+                          (tuning::kLateUpdateCost * scanned_per_update(working_set_size));
   return room < static_cast<double>(updates_left()) ? static_cast<Index>(room) + 1 : updates_left();
 }
 
 void Monitor::record_round(Index updates, Index working_set_size) {
   const auto size = static_cast<double>(working_set_size);
   updates_ += updates;
-  work_ += static_cast<double>(updates) * work_per_update(working_set_size);
+  const Index early = std::min(updates, first_run(working_set_size));
+  work_ += scanned_per_update(working_set_size) *
+           (tuning::kEarlyUpdateCost * static_cast<double>(early) +
+            tuning::kLateUpdateCost * static_cast<double>(updates - early));
   effort_ += tuning::kEffortPerRound + 2 * size * size +
              static_cast<double>(updates) * (size + tuning::kPairUpdateOverhead);
 }

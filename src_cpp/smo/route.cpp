@@ -38,18 +38,21 @@ class Route {
     }
     const double by_newton = newton_cost();
     const double by_coordinates = coordinates_cost();
-    const double cost = std::min(by_newton, by_coordinates);
+    const bool coordinates_first =
+        std::isfinite(by_coordinates) && tuning::kNewtonPreference * by_coordinates <= by_newton;
+    const double cost = coordinates_first ? by_coordinates : by_newton;
     if (!std::isfinite(cost)) {
       return finish();
     }
-    if (std::optional<Solution> solution = try_pairs(tuning::kTrialShare * cost)) {
+    if (std::optional<Solution> solution = cost > 0 ? try_pairs(cost) : std::nullopt) {
       return *std::move(solution);
     }
     make_feasible(programme_);
-    bool is_solved = by_coordinates <= by_newton && descend_by_coordinates();
+    bool is_solved = coordinates_first && linear_ && descend_by_coordinates(*linear_);
     if (!is_solved && std::isfinite(by_newton)) {
       make_feasible(programme_);
-      is_solved = take_proximal_steps();
+      is_solved = linear_ ? take_proximal_steps(*linear_, set_.diagonal)
+                          : polynomial_ && take_proximal_steps(*polynomial_);
     }
     if (is_solved) {  // float32's rounding, or a guess at what is settled, would spoil this start
       settings_.float32_descent = settings_.shrinking = false;
@@ -58,13 +61,13 @@ class Route {
   }
 
  private:
-  double stored_features() const {
-    if (!linear_->rows->is_sparse()) {
-      return static_cast<double>(linear_->dimension());
+  double stored_features(const PrimalForm& form) const {
+    if (!form.rows->is_sparse()) {
+      return static_cast<double>(form.dimension());
     }
     double total = 0;
     for (const Variable& variable : programme_.variables) {
-      total += static_cast<double>(linear_->rows->sparse_row(variable.point).size);
+      total += static_cast<double>(form.rows->sparse_row(variable.point).size);
     }
     return total / static_cast<double>(count_);
   }
@@ -74,14 +77,15 @@ class Route {
     if (!linear_ || !linear_->rows->is_sparse()) {
       return kInfinity;
     }
+    const double cost = coordinate_descent_cost(count_, stored_features(*linear_));
     return switched(settings_.coordinate_descent,
-                    coordinate_descent_cost(count_, stored_features()));
+                    count_ < tuning::kMinSizeForCoordinates ? kInfinity : cost);
   }
 
   double newton_cost() const {
     if (linear_ && linear_->dimension() <= tuning::kMaxNewtonFeatures) {
       return switched(settings_.newton,
-                      proximal_point_cost(count_, linear_->dimension(), stored_features(),
+                      proximal_point_cost(count_, linear_->dimension(), stored_features(*linear_),
                                           linear_->rows->is_sparse()));
     }
     // The monomials, and their copy, take the cache's place.
@@ -96,15 +100,16 @@ class Route {
     return kInfinity;
   }
 
-  bool descend_by_coordinates() {
+  bool descend_by_coordinates(const PrimalForm& form) {
     return run_counted(counters_.sweeps, [&](const MayStep& may_step) {
-      return solve_by_coordinate_descent(*linear_, set_.diagonal, programme_, settings_.tol,
-                                         may_step, pool_);
+      return solve_by_coordinate_descent(form, set_.diagonal, programme_, settings_.tol, may_step,
+                                         pool_);
     });
   }
 
-  // Nothing if this work was not enough.
-  std::optional<Solution> try_pairs(double work) {
+  // Nothing if they prove too slow beside a method of this cost.
+  std::optional<Solution> try_pairs(double cost) {
+    const double work = tuning::kLeastTrial + tuning::kTrialShare * cost;
     const auto support = std::ranges::count_if(
         programme_.variables, [](const Variable& variable) { return variable.value != 0; });
     if (static_cast<double>(support) * tuning::kWorkPerSupportVector >= work) {
@@ -112,7 +117,6 @@ class Route {
     }
     Settings trial = settings_;
     trial.max_work = work;
-    trial.pivoting = Switch::kOff;  // where that would pay, the methods here pay more
     Solution solution = solve_by_pairs_(programme_, trial, reporter());
     if (solution.summary.stop != Stop::kStalled) {
       return with_earlier_work(std::move(solution));
@@ -126,10 +130,7 @@ class Route {
     return std::nullopt;
   }
 
-  bool take_proximal_steps() {
-    if (linear_) {
-      return take_proximal_steps(*linear_, set_.diagonal);
-    }
+  bool take_proximal_steps(const PolynomialForm& form) {
     std::vector<Index> points;
     for (Variable& variable : programme_.variables) {
       if (points.empty() || points.back() != variable.point) {
@@ -137,11 +138,10 @@ class Route {
       }
       variable.point = std::ssize(points) - 1;
     }
-    const Features<double> features = monomials_of(*polynomial_, points, pool_);
-    const bool is_solved =
-        take_proximal_steps({&features, &features, polynomial_->profile.amplitude,
-                             static_cast<double>(features.dimension())},
-                            gather(set_.diagonal, points));
+    const Features<double> features = monomials_of(form, points, pool_);
+    const bool is_solved = take_proximal_steps(
+        {&features, &features, form.profile.amplitude, static_cast<double>(features.dimension())},
+        gather(set_.diagonal, points));
     for (Variable& variable : programme_.variables) {
       variable.point = points[variable.point];
     }

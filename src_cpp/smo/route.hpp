@@ -2,8 +2,8 @@
 // the methods of primal/ only ever give them a start.
 //
 //     kernel                               method
-//     linear, on sparse rows               coordinate descent, or the next if that stalls or is
-//     cheaper linear or polynomial, few features   the proximal-point method
+//     linear, on many sparse rows          coordinate descent, unless the next is nearly as cheap
+//     linear or polynomial, few features   the proximal-point method
 //
 // Nothing but trying shows whether pair updates alone will be quick. So, as in the ski-rental
 // problem, they first get a trial, whose work is in proportion to what the method would cost.

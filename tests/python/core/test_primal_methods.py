@@ -203,7 +203,7 @@ def test_pair_updates_keep_an_easy_problem():
     [
         (lambda: table(3000, 20), "newton_steps"),
         (lambda: table(40_000, 8), "newton_steps"),  # whose coarse copy takes the trial
-        (lambda: text(6000, 20_000), "sweeps"),
+        (lambda: text(17_000, 40_000), "sweeps"),
     ],
 )
 def test_a_hard_problem_leaves_the_pair_updates_with_the_same_bits_on_any_threads(data, counter):
@@ -219,6 +219,29 @@ def test_coordinate_descent_gives_way_where_it_stalls():
     solved = programme.solve(gram_of(X, "linear"), coordinate_descent="on", newton="on")
     assert solved.counters["sweeps"] > 0
     check_alone(programme, solved, matrix_of(X, "linear"))
+
+
+def test_an_exception_from_the_observer_cancels_newton_steps():
+    def observer(_share, _gap):
+        raise KeyboardInterrupt
+
+    X, target = table(4000, 1000)  # which would take some seconds
+    with pytest.raises(KeyboardInterrupt):
+        classification(target > 0).solve(gram_of(X, "linear"), progress=observer, **NEWTON)
+
+
+@pytest.mark.parametrize("nu", [None, 0.5])
+def test_each_pair_of_classes_is_solved(nu):
+    X, target = table(900, 5)
+    labels = np.digitize(target, [-0.6, 0.6])
+    task = {"labels": labels, "n_classes": 3, "upper": np.ones(len(X)), "nu": nu, "threads": 2}
+    by_newton, by_pairs = (
+        _core.solve_pairs(gram_of(X, "linear"), **task, settings=_core.Settings(tol=1e-8, **each))
+        for each in (NEWTON, PAIRS)
+    )
+    assert by_newton.counters["rounds"] == 0
+    assert_allclose(by_newton.objective, by_pairs.objective, rtol=0, atol=1e-6)
+    assert_allclose(by_newton.multipliers, by_pairs.multipliers, rtol=0, atol=1e-5)
 
 
 def test_a_start_at_the_solution_stays_there():
