@@ -32,6 +32,7 @@ _CALLBACK_COST = 1000  # from a Python function
 _FLOAT64_FACTOR = 2
 
 _SAMPLED_ROWS = 100
+_NEARLY = 0.9  # of a bound
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,11 @@ def _next_start(
     # By the geometric mean, since a few copies of a row in both classes can be huge, and cancel.
     logs = np.bincount(pairs[is_free], np.log(np.abs(start[is_free])), len(norms))
     will_grow = counts * np.exp(logs / np.maximum(counts, 1)) >= math.sqrt(growth) * norms
-    return np.where(is_free & will_grow[pairs], growth * start, start)
+    # Such a copy is just short of its bound, and keeps that distance.
+    is_nearly_bound = is_free & (np.abs(start) > _NEARLY * last_upper)
+    with np.errstate(invalid="ignore"):  # no coefficient is near an infinite bound
+        kept = np.where(is_nearly_bound, start + np.copysign(upper - last_upper, start), start)
+    return np.where(is_free & will_grow[pairs], growth * start, kept)
 
 
 class _Walk:
