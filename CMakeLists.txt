@@ -39,7 +39,7 @@ else()
   # GCC notes that SIMD types lose an aliasing attribute as template arguments, which is harmless.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-ignored-attributes>)
   set(flags_avx2 -mavx2 -mfma)
-  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq)
+  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # GCC 12 warns of its own AVX-512 intrinsics
     list(APPEND flags_avx512 -Wno-maybe-uninitialized -Wno-uninitialized)
   endif()

@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+from scipy import sparse
+
 from bench.cases.svm import SVC, fits
 from bench.harness import scores
+from bench.harness.datasets import Rows
 from bench.harness.markdown import UNKNOWN, comparison_table, times
 from bench.harness.results import Comparison, Comparisons, Result
 from bench.harness.workload import Recipe
@@ -40,14 +44,23 @@ LINEAR_SPARSE = {
     for C in (0.1, 10, 1000)
 }
 
+
+def _with_a_year(rows: Rows) -> Rows:
+    years = 1987 + np.arange(len(rows))[:, None] % 2
+    return Rows(sparse.hstack([rows.X, years], format="csr"), rows.y)
+
+
+UNSCALED = {"reuters_dated": replace(SVC["reuters"], derive=_with_a_year)}
+
 GROUPS = {
     "large_c": list(LARGE_C),
+    "unscaled": ["reuters", *UNSCALED],
     "linear": list(LINEAR),
     "linear_sparse": list(LINEAR_SPARSE),
     "probabilities": [*_PLAIN, *PROBABILITIES],
 }
 WORKLOADS = {
-    **{name: fits(recipe) for name, recipe in (LARGE_C | PROBABILITIES).items()},
+    **{name: fits(recipe) for name, recipe in (LARGE_C | UNSCALED | PROBABILITIES).items()},
     **{name: fits(recipe, "liblinear") for name, recipe in (LINEAR | LINEAR_SPARSE).items()},
 }
 

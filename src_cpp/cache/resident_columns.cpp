@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cache/round_plan.hpp"
+#include "linalg/simd.hpp"
 #include "runtime/tuning.hpp"
 
 namespace gramian {
@@ -26,7 +27,10 @@ ResidentColumns<T>::ResidentColumns(const Gram& gram, std::vector<Index> columns
   }
   if (skipping_.spatial_index != nullptr && savings.cache != Switch::kOff &&
       share_computed_ < tuning::kMaxShareForPanels) {
-    panel_cache_.emplace(std::ssize(columns_), savings.cache_bytes);
+    if (savings.cache == Switch::kOn || gram.costs().per_entry + tuning::kFindingCost >=
+                                            tuning::kPanelCacheCostPerLane * kLanes<float>) {
+      panel_cache_.emplace(std::ssize(columns_), savings.cache_bytes);
+    }
   } else if (savings.cache == Switch::kOn ||
              (savings.cache == Switch::kAuto && cost_per_entry() >= tuning::kMinCostToCache)) {
     cache_.emplace(std::ssize(columns_), savings.cache_bytes);
@@ -100,7 +104,7 @@ void ResidentColumns<T>::narrow(Indices positions) {
     pack();
   }
   if (cache_) {
-    cache_->narrow(positions, columns_);
+    cache_->narrow(positions, columns_, pool_);
   }
   if (panel_cache_) {
     panel_cache_->clear();

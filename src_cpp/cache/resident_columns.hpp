@@ -1,9 +1,8 @@
 // Columns that stay packed while a solver evaluates one function after another on them.
 //
 // There are two ways to save work, and operation counts choose between them. Skipping pays when
-// the kernel is narrow. A cache of rows pays when an entry costs more to compute than to read, or
-// when skipping leaves so little of a row that finding it is most of the cost. The linear kernel
-// needs neither.
+// the kernel is narrow. A cache of rows pays when an entry costs more to compute than to read,
+// which with skipping includes the cost of finding it. The linear kernel needs neither.
 #pragma once
 
 #include <optional>

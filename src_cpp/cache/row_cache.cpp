@@ -1,5 +1,6 @@
 #include "cache/row_cache.hpp"
 
+#include <utility>
 #include <vector>
 
 #include "linalg/weighted_rows.hpp"
@@ -38,7 +39,7 @@ T* RowCache<T>::admit(Index row) {
 }
 
 template <class T>
-void RowCache<T>::narrow(Indices positions, Indices rows) {
+void RowCache<T>::narrow(Indices positions, Indices rows, ThreadPool& pool) {
   std::vector<Entry*> by_slot(by_age_.size());
   for (const Index row : rows) {
     if (const auto found = by_row_.find(row); found != by_row_.end()) {
@@ -50,13 +51,19 @@ void RowCache<T>::narrow(Indices positions, Indices rows) {
   });
   std::erase(by_slot, nullptr);
 
-  // In place: taken in order, each value moves down, onto one that has been read already.
+  // In place: taken in order, each value moves down, onto one that has been read already. The rows
+  // that land wholly below the first of them can move at once.
   const Index stride = round_up(std::ssize(positions), kPanel);
-  for (Index slot = 0; slot < std::ssize(by_slot); ++slot) {
-    const T* from = values(by_slot[slot]->slot);
-    std::ranges::transform(positions, storage_.data() + slot * stride,
-                           [from](Index position) { return from[position]; });
-    by_slot[slot]->slot = slot;
+  for (Index first = 0; first < std::ssize(by_slot);) {
+    const Index room = by_slot[first]->slot * stride_ / std::max<Index>(stride, 1) - first;
+    const Index count = std::clamp<Index>(room, 1, std::ssize(by_slot) - first);
+    pool.for_each(count, 50 * static_cast<double>(count * stride), [&](Index i) {
+      const Index slot = first + i;
+      const T* from = values(std::exchange(by_slot[slot]->slot, slot));
+      std::ranges::transform(positions, storage_.data() + slot * stride,
+                             [from](Index position) { return from[position]; });
+    });
+    first += count;
   }
   stride_ = stride;
 }

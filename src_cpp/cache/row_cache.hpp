@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "runtime/buffer.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace gramian {
 
@@ -25,7 +26,7 @@ class RowCache {
   T* admit(Index row);
 
   // Keeps the columns at these increasing positions, and only the rows that are among `rows`.
-  void narrow(Indices positions, Indices rows);
+  void narrow(Indices positions, Indices rows, ThreadPool& pool);
 
  private:
   struct Entry {

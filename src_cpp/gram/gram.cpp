@@ -1,6 +1,6 @@
 #include "gram/gram.hpp"
 
-#include <cmath>
+#include <Eigen/Core>
 #include <stdexcept>
 
 namespace gramian {
@@ -26,7 +26,7 @@ std::unique_ptr<Block<float>> Gram::pack_float32(Indices /*columns*/) const {
 }
 
 void require_finite(std::span<const double> values) {
-  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+  if (!Eigen::ArrayXd::Map(values.data(), std::ssize(values)).allFinite()) {
     throw std::range_error(
         "The kernel's values overflow float64. Scale the features, or lower the degree or gamma "
         "of a polynomial kernel.");

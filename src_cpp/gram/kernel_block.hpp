@@ -5,6 +5,7 @@
 
 #include "gram/gram.hpp"
 #include "points/features.hpp"
+#include "points/grid_points.hpp"
 
 namespace gramian {
 
@@ -12,5 +13,10 @@ namespace gramian {
 template <class T>
 std::unique_ptr<Block<T>> make_kernel_block(const Profile& profile, const Features<T>& row_features,
                                             const Features<T>& column_features, Indices columns);
+
+// The same for points on one grid.
+template <class T>
+std::unique_ptr<Block<T>> make_kernel_block(const Profile& profile, const GridPoints& row_points,
+                                            const GridPoints& column_points, Indices columns);
 
 }  // namespace gramian

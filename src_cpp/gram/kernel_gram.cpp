@@ -14,12 +14,23 @@ namespace {
 bool is_moderate(double x) { return x == 0 || (std::abs(x) > 1e-15 && std::abs(x) < 1e15); }
 
 bool fits_float32(const Profile& profile, const Encoding& encoding) {
-  if (encoding.formula == Formula::kTanimoto && !std::ranges::all_of(encoding.norms, is_moderate)) {
+  if (encoding.layout.formula == Formula::kTanimoto &&
+      !std::ranges::all_of(encoding.norms, is_moderate)) {
     return false;  // in a ratio, the smallest points count as much as the largest
   }
   return std::ranges::all_of(encoding.scale, is_moderate) && is_moderate(encoding.max_norm) &&
          is_moderate(profile.amplitude) && is_moderate(profile.gamma) &&
          is_moderate(profile.max_value(encoding.max_norm));
+}
+
+std::unique_ptr<const GridPoints> place_on_a_grid(const Points& points, const Profile& profile,
+                                                  const Encoding& encoding, ThreadPool& pool) {
+  if (std::optional<Grid> grid = find_grid(points, profile, encoding, pool)) {
+    if (GridPoints placed(points, std::move(*grid), pool); placed.serves_float32()) {
+      return std::make_unique<GridPoints>(std::move(placed));
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -31,30 +42,61 @@ class KernelGram::Against final : public Gram {
         own_(std::move(own)),
         features_(others, own_->encoding_, pool) {}
 
-  std::optional<PrimalForm> primal() const override { return own_->primal_against(features_); }
+  std::optional<PrimalForm> primal() const override { return own_->primal_against(&features_); }
 
  private:
   std::unique_ptr<Block<double>> pack_float64(Indices columns) const override {
-    return make_kernel_block(own_->profile_, own_->features_, features_, columns);
+    return make_kernel_block(own_->profile_, *own_->features_, features_, columns);
   }
 
   std::shared_ptr<const KernelGram> own_;
   Features<double> features_;
 };
 
+class KernelGram::AgainstOnGrid final : public Gram {
+ public:
+  AgainstOnGrid(std::shared_ptr<const KernelGram> own, GridPoints others, Index count)
+      : Gram(own->rows(), count, own->costs()), own_(std::move(own)), others_(std::move(others)) {}
+
+ private:
+  std::unique_ptr<Block<double>> pack_float64(Indices columns) const override {
+    return make_kernel_block<double>(own_->profile_, *own_->on_grid_, others_, columns);
+  }
+
+  std::shared_ptr<const KernelGram> own_;
+  GridPoints others_;
+};
+
 KernelGram::KernelGram(const Points& points, const Profile& profile, Encoding encoding,
                        ThreadPool& pool)
-    : Gram(points.size(), points.size(), {.per_entry = encoding.cost_per_entry()}),
+    : KernelGram(points, profile, place_on_a_grid(points, profile, encoding, pool), encoding,
+                 pool) {}
+
+KernelGram::KernelGram(const Points& points, const Profile& profile,
+                       std::unique_ptr<const GridPoints> on_grid, Encoding& encoding,
+                       ThreadPool& pool)
+    : Gram(points.size(), points.size(),
+           {on_grid ? on_grid->grid().cost_per_entry : encoding.layout.cost_per_entry()}),
       points_(points),
       profile_(profile),
       encoding_(std::move(encoding)),
       fits_float32_(fits_float32(profile_, encoding_)),
-      features_(points_, encoding_, pool) {}
+      on_grid_(std::move(on_grid)) {
+  if (!is_exactly_on_grid()) {
+    prepare_float64(pool);
+  }
+}
 
 GramPtr KernelGram::against(const Points& others, ThreadPool& pool) const {
   if (others.dimension() != points_.dimension()) {
     throw std::invalid_argument("The two sets of points must have the same number of features.");
   }
+  if (is_exactly_on_grid()) {
+    if (GridPoints placed(others, on_grid_->grid(), pool); placed.serves_float64()) {
+      return std::make_shared<AgainstOnGrid>(shared_from_this(), std::move(placed), others.size());
+    }
+  }
+  prepare_float64(pool);
   return std::make_shared<Against>(shared_from_this(), others, pool);
 }
 
@@ -65,14 +107,25 @@ std::optional<double> KernelGram::constant_diagonal() const {
   return profile_.amplitude;
 }
 
+// A distance is off by at most twice the displacement, and the slope of a profile by the distance
+// is at most the amplitude, times √α for the rational quadratic.
+double KernelGram::relative_grid_error() const {
+  return 2 * on_grid_->displacement() * std::sqrt(std::max(profile_.alpha, 1.0));
+}
+
 double KernelGram::cancellation(Index column) const {
-  if (encoding_.formula == Formula::kTanimoto) {
-    return 3;  // (‖x‖² + ‖y‖² + |x·y|) over the union, at most
+  if (is_exactly_on_grid()) {
+    return 1 + relative_grid_error() / std::numeric_limits<double>::epsilon();
   }
-  if (encoding_.formula != Formula::kExpandedSquare) {
-    return 1;
+  switch (encoding_.layout.formula) {
+    case Formula::kTanimoto:
+      return 3;  // (‖x‖² + ‖y‖² + |x·y|) over the union, at most
+    case Formula::kExpandedSquare:
+    case Formula::kMixedSquare:
+      return 1 + 2 * features_->offset(column) * profile_.relative_slope();
+    default:
+      return 1;
   }
-  return 1 + 2 * encoding_.norms[column] * profile_.max_slope(0) / profile_.max_value(0);
 }
 
 // The error of the metric times the profile's slope, plus the profile's own. A sum of m terms is
@@ -83,18 +136,24 @@ ColumnBounds KernelGram::bounds(Index column) const {
     return {};
   }
   constexpr double kUnit = std::numeric_limits<float>::epsilon() / 2;
-  const double sum_error = (2 + std::sqrt(encoding_.features_per_entry)) * kUnit;
+  const double sum_error = (2 + std::sqrt(encoding_.layout.features_per_entry)) * kUnit;
   const double norm = encoding_.norms[column];
   const double largest_product = std::sqrt(norm * encoding_.max_norm);
   const double magnitude = profile_.max_value(largest_product);
   double error = (2 + profile_.degree) * kUnit * magnitude;
-  switch (encoding_.formula) {
+  if (on_grid_) {  // the metric s is rounded three times, and s times the slope is at most 1
+    return {magnitude, error + magnitude * (3 * kUnit + relative_grid_error())};
+  }
+  switch (encoding_.layout.formula) {
     case Formula::kDotProduct:
       error += profile_.max_slope(largest_product) * sum_error * largest_product;
       break;
     case Formula::kExpandedSquare:
       error += sum_error * (2 * norm * profile_.max_slope(0) + magnitude);
       break;
+    case Formula::kMixedSquare:
+      error += sum_error * 2 * features_->offset(column) * profile_.max_slope(0);
+      [[fallthrough]];
     case Formula::kSquaredDifferences:  // each point moves by u times its length
       error +=
           magnitude * (4 * kUnit * std::sqrt(norm * std::max(profile_.alpha, 1.0)) + sum_error);
@@ -112,28 +171,40 @@ ColumnBounds KernelGram::bounds(Index column) const {
 }
 
 void KernelGram::prepare_float32(ThreadPool& pool) const {
-  const std::scoped_lock lock(float32_mutex_);
-  if (!float32_features_) {
+  const std::scoped_lock lock(features_mutex_);
+  if (!float32_features_ && !on_grid_) {
     float32_features_ = std::make_unique<Features<float>>(points_, encoding_, pool);
   }
 }
 
-std::optional<PrimalForm> KernelGram::primal_against(const Features<double>& columns) const {
+void KernelGram::prepare_float64(ThreadPool& pool) const {
+  const std::scoped_lock lock(features_mutex_);
+  if (!features_) {
+    features_ = std::make_unique<Features<double>>(points_, encoding_, pool);
+  }
+}
+
+std::optional<PrimalForm> KernelGram::primal() const {
+  return on_grid_ ? std::nullopt : primal_against(features_.get());
+}
+
+std::optional<PrimalForm> KernelGram::primal_against(const Features<double>* columns) const {
   if (profile_.family != Family::kLinear) {
     return std::nullopt;
   }
-  return PrimalForm{&features_, &columns, profile_.amplitude, costs().per_entry};
+  return PrimalForm{features_.get(), columns, profile_.amplitude, costs().per_entry};
 }
 
 std::optional<PolynomialForm> KernelGram::polynomial() const {
   if (profile_.family != Family::kPolynomial) {
     return std::nullopt;
   }
-  return PolynomialForm{&features_, profile_};
+  return PolynomialForm{features_.get(), profile_};
 }
 
 std::vector<Index> KernelGram::originals(ThreadPool& pool) const {
-  return first_copies(features_, rows(), pool);
+  return is_exactly_on_grid() ? first_copies(*on_grid_, rows(), pool)
+                              : first_copies(*features_, rows(), pool);
 }
 
 std::unique_ptr<SpatialIndex> KernelGram::spatial_index(ThreadPool& pool) const {
@@ -145,11 +216,13 @@ std::unique_ptr<SpatialIndex> KernelGram::spatial_index(ThreadPool& pool) const 
 }
 
 std::unique_ptr<Block<double>> KernelGram::pack_float64(Indices columns) const {
-  return make_kernel_block(profile_, features_, features_, columns);
+  return is_exactly_on_grid() ? make_kernel_block<double>(profile_, *on_grid_, *on_grid_, columns)
+                              : make_kernel_block(profile_, *features_, *features_, columns);
 }
 
 std::unique_ptr<Block<float>> KernelGram::pack_float32(Indices columns) const {
-  return make_kernel_block(profile_, *float32_features_, *float32_features_, columns);
+  return on_grid_ ? make_kernel_block<float>(profile_, *on_grid_, *on_grid_, columns)
+                  : make_kernel_block(profile_, *float32_features_, *float32_features_, columns);
 }
 
 }  // namespace gramian

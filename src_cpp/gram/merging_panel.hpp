@@ -2,11 +2,9 @@
 // points' features. Each pair is merged in turn, as libsvm does.
 #pragma once
 
-#include <array>
 #include <cmath>
 
-#include "linalg/simd.hpp"
-#include "linalg/weighted_rows.hpp"
+#include "gram/panel.hpp"
 #include "points/features.hpp"
 
 namespace gramian {
@@ -14,22 +12,19 @@ namespace gramian {
 template <class T>
 class MergingPanel {
  public:
-  MergingPanel(const Features<T>& features, Indices columns) {
+  MergingPanel(const Features<T>& row_features, const Features<T>& column_features, Indices columns)
+      : features_(row_features) {
     for (const Index column : columns) {
-      columns_.push_back(features.sparse_row(column));
+      columns_.push_back(column_features.sparse_row(column));
     }
   }
 
-  // As DensePanel::sweep.
-  template <class Keep, class Done>
-  void sweep(const Features<T>& features, Indices rows, Keep keep, Done done) const {
-    std::array<T, kPanel> metrics{};
+  template <class Done>
+  void sweep(Indices rows, Metrics<T>& metrics, Done done) const {
     for (Index r = 0; r < std::ssize(rows); ++r) {
+      std::fill_n(metrics[0], kPanel, T{0});
       for (Index c = 0; c < std::ssize(columns_); ++c) {
-        metrics[c] = distance(features, features.sparse_row(rows[r]), columns_[c]);
-      }
-      for (Index c = 0; c < kPanel; c += kLanes<T>) {
-        keep(r, 0, c, load(&metrics[c]));
+        metrics[0][c] = distance(features_, features_.sparse_row(rows[r]), columns_[c]);
       }
       done(Range{r, r + 1}, Range{0, kPanel});
     }
@@ -51,6 +46,7 @@ class MergingPanel {
     return sum;
   }
 
+  const Features<T>& features_;
   std::vector<SparseRow<T>> columns_;
 };
 

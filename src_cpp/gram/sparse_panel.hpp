@@ -7,9 +7,10 @@
 
 #include <array>
 
+#include "gram/panel.hpp"
 #include "linalg/micro_kernel.hpp"
-#include "linalg/weighted_rows.hpp"
 #include "points/features.hpp"
+#include "runtime/tuning.hpp"
 
 namespace gramian {
 
@@ -18,43 +19,32 @@ class SparsePanel {
  public:
   static constexpr Index kTileWidth = kSparseNR<T>;
 
-  SparsePanel(const Features<T>& features, Indices columns) {
+  SparsePanel(const Features<T>& row_features, const Features<T>& column_features, Indices columns)
+      : features_(row_features) {
     const Range all{0, std::ssize(columns)};
     for (Index left = 0; left < all.end; left += kTileWidth) {
-      strips_.push_back(pack_strip(features, slice(columns, all.piece(left, kTileWidth))));
+      strips_.push_back(pack_strip(column_features, slice(columns, all.piece(left, kTileWidth))));
     }
     for (Index c = 0; c < all.end; ++c) {
-      offsets_[c] = features.offset(columns[c]);
+      offsets_[c] = column_features.offset(columns[c]);
     }
   }
 
-  // As DensePanel::sweep, for the formulas that are products. The callbacks must not throw.
-  template <class Keep, class Done>
-  void sweep(const Features<T>& features, Indices rows, Keep keep, Done done) const {
-    std::array<SparseRow<T>, kRowChunk> points;
-    std::array<T, kRowChunk> row_offsets;
+  template <class Done>
+  void sweep(Indices rows, Metrics<T>& metrics, Done done) const {
     for (Index s = 0; s < std::ssize(strips_); ++s) {
       const Index left = s * kTileWidth;
       const Strip& strip = strips_[s];
       Scratch* shared = nullptr;
       if (!strip.spread) {
-        shared = &Scratch::with_room(features.dimension(), std::ssize(strip.features));
+        shared = &Scratch::with_room(features_.dimension(), std::ssize(strip.features));
         shared->spread(strip);
       }
       const Scratch& scratch = shared != nullptr ? *shared : *strip.spread;
       for (Index top = 0; top < std::ssize(rows); top += kRowChunk) {
-        const Index height = std::min(kRowChunk, std::ssize(rows) - top);
-        for (Index r = 0; r < height; ++r) {
-          points[r] = fetched(features.sparse_row(rows[top + r]));
-          row_offsets[r] = features.offset(rows[top + r]);
-        }
-        sparse_tiles<T>(
-            std::span(points).first(height), scratch.values.data(), scratch.slots.data(),
-            [row = row_offsets.data(), column = offsets_.data() + left](Index r, Index c) {
-              return padd(broadcast(row[r]), load(column + c));
-            },
-            [=](Index r, Index c, const Packet<T>& metric) { keep(top, r, left + c, metric); });
-        done(Range{top, top + height}, Range{left, left + kTileWidth});
+        const Range chunk = Range{0, std::ssize(rows)}.piece(top, kRowChunk);
+        measure(slice(rows, chunk), scratch, left, metrics);
+        done(chunk, Range{left, left + kTileWidth});
       }
       if (shared != nullptr) {
         shared->clear(strip);
@@ -71,7 +61,7 @@ class SparsePanel {
   struct Strip {
     std::vector<std::int32_t> features;  // features[i] has slot i + 1
     std::vector<Entry> entries;
-    std::unique_ptr<Scratch> spread;  // in place of those, if it is hardly larger
+    std::unique_ptr<Scratch> spread;  // in place of those, if it is small or hardly larger
   };
 
   // All zeros between uses.
@@ -114,6 +104,19 @@ class SparsePanel {
     }
   };
 
+  GRAMIAN_HOT_LOOP void measure(Indices rows, const Scratch& scratch, Index left,
+                                Metrics<T>& metrics) const {
+    const T* strip = scratch.values.data();
+    const auto slot_of = [slots = scratch.slots.data()](Index k) { return slots[k]; };
+    for (Index r = 0; r < std::ssize(rows); ++r) {
+      const Packet<T> offset = broadcast(features_.offset(rows[r]));
+      sparse_tile<T>(
+          features_.sparse_row(rows[r]), strip, slot_of,
+          [&](Index c) { return padd(offset, load(&offsets_[left + c])); },
+          [&](Index c, Packet<T> metric) { store(metrics[r] + left + c, metric); });
+    }
+  }
+
   // Rows lie anywhere, so asking for many of them at once overlaps the waits.
   static SparseRow<T> fetched(SparseRow<T> row) {
     Eigen::internal::prefetch(row.features);
@@ -139,12 +142,12 @@ class SparsePanel {
           slot = static_cast<std::int32_t>(strip.features.size());
         }
         strip.entries.push_back({static_cast<std::uint32_t>(slot * kTileWidth + c),
-                                 features.column_factor() * point.values[i]});
+                                 features.sparse_column_factor() * point.values[i]});
       }
     }
     scratch.release(strip);
     const Index size = (std::ssize(strip.features) + 1) * kTileWidth;
-    if (size + features.dimension() > 3 * nonzeros) {
+    if (size + features.dimension() > std::max(3 * nonzeros, tuning::kSmallStrip)) {
       return strip;
     }
     auto spread = std::make_unique<Scratch>(
@@ -153,6 +156,7 @@ class SparsePanel {
     return {{}, {}, std::move(spread)};
   }
 
+  const Features<T>& features_;
   std::vector<Strip> strips_;
   std::array<T, kPanel> offsets_{};
 };

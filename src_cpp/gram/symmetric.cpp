@@ -6,13 +6,20 @@
 namespace gramian {
 namespace {
 
-// out[c][r] = out[r][c] for the rows before these columns, which start at a whole panel.
+// out[c][r] = out[r][c] for these columns, which start at a whole panel, and for the packets of
+// rows before them that hold any of `rows`.
 template <class T>
-void mirror(std::span<T* const> out, Range columns) {
+void mirror(std::span<T* const> out, Indices rows, Range columns) {
   constexpr Index kSide = kLanes<T>;
+  std::vector<Index> tops;
+  for (const Index r : rows) {
+    if (r < columns.begin && (tops.empty() || r >= tops.back() + kSide)) {
+      tops.push_back(r / kSide * kSide);
+    }
+  }
   const Index whole = columns.begin + columns.size() / kSide * kSide;
-  for (Index r = 0; r < columns.begin; r += kSide) {
-    for (Index c = columns.begin; c < whole; c += kSide) {
+  for (Index c = columns.begin; c < whole; c += kSide) {
+    for (const Index r : tops) {
       Eigen::internal::PacketBlock<Packet<T>, kSide> square;
       GRAMIAN_UNROLL
       for (Index i = 0; i < kSide; ++i) {
@@ -59,18 +66,20 @@ void fill_square(const Gram& gram, Indices points, const SpatialIndex* spatial_i
   std::optional<Cutoff> cutoff;
   if (spatial_index != nullptr) {
     cutoff.emplace(*spatial_index, points, negligible, pool);
+    pool.for_each_piece(all.end, kPanel, operations, [&](Range rows) {
+      for (T* row : slice(out, rows)) {
+        std::fill_n(row, all.end, T{0});
+      }
+    });
   }
   pool.for_each(blocks, operations, [&](Index task) {
     const Range columns = all.piece((blocks - 1 - task) * width, width);  // the longest first
     const std::vector<Index> near =
         cutoff ? cutoff->places_near(spatial_index->box_around(slice(points, columns)), columns.end)
                : indices_of({0, columns.end});
-    for (Index r = 0; cutoff && r < columns.end; ++r) {
-      std::fill_n(out[r] + columns.begin, columns.size(), T{0});
-    }
     ColumnGroup<T>(gram, slice(points, columns))
         .fill(gather(points, near), gather(out, near), columns.begin, pool);
-    mirror(out, columns);
+    mirror(out, near, columns);
   });
 }
 

@@ -70,6 +70,9 @@ struct Profile {
   double max_value(double limit) const;
   double max_slope(double limit) const;
 
+  // For a distance metric: the bound on the slope, as a share of the amplitude.
+  double relative_slope() const { return max_slope(0) / max_value(0); }
+
   // For a distance metric: a squared Euclidean distance beyond which |k| ≤ negligible.
   double squared_cutoff_radius(double negligible) const;
 };

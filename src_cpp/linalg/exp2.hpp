@@ -61,10 +61,28 @@ Packet<T> polynomial(const std::array<T, Terms>& coefficients, const Packet<T>& 
   }
 }
 
+#ifdef EIGEN_VECTORIZE_AVX512
+// AVX-512 has one instruction for the fraction, and one for the scaling and the cut-off.
+template <class T>
+Packet<T> exp2_of_minus(const Packet<T>& x) {
+  constexpr int kNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+  constexpr auto& kPolynomial = Exp2Constants<T>::kPolynomial;
+  const Packet<T> cutoff = broadcast(Exp2Constants<T>::kCutoff);
+  if constexpr (std::is_same_v<T, float>) {
+    const Packet<T> fraction = _mm512_reduce_ps(x, kNearest);
+    return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(x, cutoff, _CMP_LT_OQ),
+                                  polynomial<T>(kPolynomial, fraction), psub(fraction, x));
+  } else {
+    const Packet<T> fraction = _mm512_reduce_pd(x, kNearest);
+    return _mm512_maskz_scalef_pd(_mm512_cmp_pd_mask(x, cutoff, _CMP_LT_OQ),
+                                  polynomial<T>(kPolynomial, fraction), psub(fraction, x));
+  }
+}
+#else
 template <class T>
 Packet<T> exp2_of_minus(const Packet<T>& x) {
   using Eigen::internal::preinterpret;
-  using Bits = Packet<std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
+  using Bits = Packet<std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t> >;
   constexpr int kMantissaBits = std::numeric_limits<T>::digits - 1;
   constexpr auto& kPolynomial = Exp2Constants<T>::kPolynomial;
 
@@ -75,8 +93,9 @@ Packet<T> exp2_of_minus(const Packet<T>& x) {
 
   const Packet<T> power = polynomial<T>(kPolynomial, fraction);
   const Bits n = Eigen::internal::plogical_shift_left<kMantissaBits>(preinterpret<Bits>(shifted));
-  const auto scaled = preinterpret<Packet<T>>(psub(preinterpret<Bits>(power), n));
+  const auto scaled = preinterpret<Packet<T> >(psub(preinterpret<Bits>(power), n));
   return pand(scaled, pcmp_lt(x, broadcast(Exp2Constants<T>::kCutoff)));
 }
+#endif
 
 }  // namespace gramian

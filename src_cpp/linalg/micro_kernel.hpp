@@ -25,6 +25,9 @@ inline constexpr Index kMR = 6;
 template <class T>
 inline constexpr Index kNR = 2 * kLanes<T>;
 
+// With the 32 registers of AVX-512, a tile of twice that width takes a fifth less time.
+inline constexpr Index kWidePackets = kLanes<float> == 16 ? 4 : 2;
+
 // t + x·y
 struct MultiplyAdd {
   template <class P>
@@ -54,47 +57,57 @@ struct AddAbsoluteDifference {
   }
 };
 
-// One tile of rows first, ..., first + Rows - 1, against a strip that holds y(k, c) at k·NR + c.
-template <Index Rows, class T, class Step, class Start, class Finish>
+// One tile of rows first, ..., first + Rows - 1, against a strip of so many packets of columns,
+// which holds y(k, c) at k·width + c.
+template <Index Rows, Index Packets, class T, class Step, class Start, class Finish>
 void dense_tile(const T* const* rows, Index first, const T* strip, Index depth, Step step,
                 Start& start, Finish& finish) {
-  Packet<T> tile[Rows][2];  // std::array would drop the vector attribute
+  Packet<T> tile[Rows][Packets];  // std::array would drop the vector attribute
   GRAMIAN_UNROLL
   for (Index r = 0; r < Rows; ++r) {
-    tile[r][0] = start(first + r, 0);
-    tile[r][1] = start(first + r, kLanes<T>);
+    GRAMIAN_UNROLL
+    for (Index p = 0; p < Packets; ++p) {
+      tile[r][p] = start(first + r, p * kLanes<T>);
+    }
   }
   for (Index k = 0; k < depth; ++k) {
-    const Packet<T> left = load(strip + k * kNR<T>);
-    const Packet<T> right = load(strip + k * kNR<T> + kLanes<T>);
+    Packet<T> y[Packets];
+    GRAMIAN_UNROLL
+    for (Index p = 0; p < Packets; ++p) {
+      y[p] = load(strip + (k * Packets + p) * kLanes<T>);
+    }
     GRAMIAN_UNROLL
     for (Index r = 0; r < Rows; ++r) {
       const Packet<T> x = broadcast(rows[first + r][k]);
-      tile[r][0] = step(tile[r][0], x, left, k);
-      tile[r][1] = step(tile[r][1], x, right, k);
+      GRAMIAN_UNROLL
+      for (Index p = 0; p < Packets; ++p) {
+        tile[r][p] = step(tile[r][p], x, y[p], k);
+      }
     }
   }
   GRAMIAN_UNROLL
   for (Index r = 0; r < Rows; ++r) {
-    finish(first + r, 0, tile[r][0]);
-    finish(first + r, kLanes<T>, tile[r][1]);
+    GRAMIAN_UNROLL
+    for (Index p = 0; p < Packets; ++p) {
+      finish(first + r, p * kLanes<T>, tile[r][p]);
+    }
   }
 }
 
-// Any number of dense rows, each of `depth` features, against one strip of NR columns.
-template <class T, class Step, class Start, class Finish>
+// Any number of dense rows, each of `depth` features, against one strip.
+template <class T, Index Packets = 2, class Step, class Start, class Finish>
 GRAMIAN_HOT_LOOP void dense_tiles(std::span<const T* const> rows, const T* strip, Index depth,
                                   Step step, Start start, Finish finish) {
   const Index count = std::ssize(rows);
   Index r = 0;
   for (; r + kMR <= count; r += kMR) {
-    dense_tile<kMR>(rows.data(), r, strip, depth, step, start, finish);
+    dense_tile<kMR, Packets>(rows.data(), r, strip, depth, step, start, finish);
   }
   for (; r + 2 <= count; r += 2) {
-    dense_tile<2>(rows.data(), r, strip, depth, step, start, finish);
+    dense_tile<2, Packets>(rows.data(), r, strip, depth, step, start, finish);
   }
   if (r < count) {
-    dense_tile<1>(rows.data(), r, strip, depth, step, start, finish);
+    dense_tile<1, Packets>(rows.data(), r, strip, depth, step, start, finish);
   }
 }
 
@@ -102,30 +115,27 @@ GRAMIAN_HOT_LOOP void dense_tiles(std::span<const T* const> rows, const T* strip
 template <class T>
 inline constexpr Index kSparseNR = std::min<Index>(8 * kLanes<T>, 64);
 
-// The products of sparse rows with a strip that holds y(k, c) at slots[k]·kSparseNR + c.
-template <class T, class Start, class Finish>
-GRAMIAN_HOT_LOOP void sparse_tiles(std::span<const SparseRow<T>> rows, const T* strip,
-                                   const std::int32_t* slots, Start start, Finish finish) {
+// The products of a sparse row with a strip that holds y(k, c) at slot_of(k)·kSparseNR + c. Here
+// `start` and `finish` take no row.
+template <class T, class Slot, class Start, class Finish>
+void sparse_tile(SparseRow<T> row, const T* strip, Slot slot_of, Start start, Finish finish) {
   constexpr Index kPackets = kSparseNR<T> / kLanes<T>;
-  for (Index r = 0; r < std::ssize(rows); ++r) {
-    const SparseRow<T> row = rows[r];
-    Packet<T> tile[kPackets];  // as above
+  Packet<T> tile[kPackets];  // as above
+  GRAMIAN_UNROLL
+  for (Index p = 0; p < kPackets; ++p) {
+    tile[p] = start(p * kLanes<T>);
+  }
+  for (Index i = 0; i < row.size; ++i) {
+    const Packet<T> x = broadcast(row.values[i]);
+    const T* y = strip + slot_of(row.features[i]) * kSparseNR<T>;
     GRAMIAN_UNROLL
     for (Index p = 0; p < kPackets; ++p) {
-      tile[p] = start(r, p * kLanes<T>);
+      tile[p] = pmadd(x, load(y + p * kLanes<T>), tile[p]);
     }
-    for (Index i = 0; i < row.size; ++i) {
-      const Packet<T> x = broadcast(row.values[i]);
-      const T* y = strip + slots[row.features[i]] * kSparseNR<T>;
-      GRAMIAN_UNROLL
-      for (Index p = 0; p < kPackets; ++p) {
-        tile[p] = pmadd(x, load(y + p * kLanes<T>), tile[p]);
-      }
-    }
-    GRAMIAN_UNROLL
-    for (Index p = 0; p < kPackets; ++p) {
-      finish(r, p * kLanes<T>, tile[p]);
-    }
+  }
+  GRAMIAN_UNROLL
+  for (Index p = 0; p < kPackets; ++p) {
+    finish(p * kLanes<T>, tile[p]);
   }
 }
 

@@ -28,6 +28,7 @@ using Eigen::internal::padd;
 using Eigen::internal::pand;
 using Eigen::internal::pcmp_lt;
 using Eigen::internal::pdiv;
+using Eigen::internal::plogical_shift_right;
 using Eigen::internal::pmadd;
 using Eigen::internal::pmax;
 using Eigen::internal::pmin;

@@ -1,8 +1,11 @@
 #include "points/encoding.hpp"
 
+#include <Eigen/Core>
 #include <cmath>
 #include <stdexcept>
 
+#include "points/sample.hpp"
+#include "points/split.hpp"
 #include "runtime/tuning.hpp"
 
 namespace gramian {
@@ -16,47 +19,42 @@ double sparse_cost(double nonzeros) {
   return tuning::kNonzeroCost * nonzeros + tuning::kSparseSetUpCost;
 }
 
-std::vector<double> sample_median(const Points& points) {
-  const Index count = std::min<Index>(points.size(), 63);
-  const Index dimension = points.dimension();
-  std::vector<double> by_feature(count * dimension);
-  std::vector<double> scratch;
-  for (Index s = 0; s < count; ++s) {
-    const auto row = points.dense_row(s * points.size() / count, scratch);
-    for (Index k = 0; k < dimension; ++k) {
-      by_feature[k * count + s] = row[k];
-    }
+// A point's norm, and the number of its features that differ from the centre.
+std::pair<double, Index> measure_point(const Points& points, Index i, Metric metric,
+                                       const Encoding& encoding, std::vector<double>& scratch) {
+  if (encoding.centre.is_dense() && encoding.scale.size() == 1 && metric != Metric::kL1Distance) {
+    const auto offsets =  // the usual case, in SIMD
+        Eigen::ArrayXd::Map(points.dense_row(i, scratch).data(), points.dimension()) -
+        Eigen::ArrayXd::Map(encoding.centre.values.data(), points.dimension());
+    return {(offsets * encoding.scale.front()).square().sum(), (offsets != 0).count()};
   }
-  std::vector<double> median(count > 0 ? dimension : 0);
-  for (Index k = 0; k < std::ssize(median); ++k) {
-    const auto values = slice(by_feature, {k * count, (k + 1) * count});
-    std::ranges::nth_element(values, values.begin() + count / 2);
-    median[k] = values[count / 2];
-  }
-  return median;
+  double norm = 0;
+  Index nonzeros = 0;
+  points.for_each_offset(i, encoding.centre, scratch, [&](Index k, double offset) {
+    const double x = offset * encoding.scale_of(k);
+    norm += metric == Metric::kL1Distance ? std::abs(x) : x * x;
+    nonzeros += offset != 0 ? 1 : 0;
+  });
+  return {norm, nonzeros};
 }
 
-// Sets the norms, and returns the mean number of features that differ from the centre.
-double survey(const Points& points, Metric metric, Encoding& encoding, ThreadPool& pool) {
+// Sets the norms, and the mean number of nonzeros.
+void survey(const Points& points, Metric metric, Encoding& encoding, ThreadPool& pool) {
   encoding.norms.resize(points.size());
   std::atomic<Index> total = 0;
-  const auto survey_piece = [&](Range piece) {
+  pool.for_each_piece(points.size(), kPointsPerTask, operations_to_read(points), [&](Range piece) {
     std::vector<double> scratch;
-    Index nonzeros = 0;
+    Index in_piece = 0;
     for (Index i = piece.begin; i < piece.end; ++i) {
-      double norm = 0;
-      points.for_each_offset(i, encoding.centre, scratch, [&](Index k, double offset) {
-        const double x = offset * encoding.scale_of(k);
-        norm += metric == Metric::kL1Distance ? std::abs(x) : x * x;
-        nonzeros += offset != 0 ? 1 : 0;
-      });
+      const auto [norm, nonzeros] = measure_point(points, i, metric, encoding, scratch);
       encoding.norms[i] = norm;
+      in_piece += nonzeros;
     }
-    total += nonzeros;
-  };
-  pool.for_each_piece(points.size(), kPointsPerTask, operations_to_read(points), survey_piece);
+    total += in_piece;
+  });
   encoding.max_norm = points.size() > 0 ? std::ranges::max(encoding.norms) : 0;
-  return static_cast<double>(total) / static_cast<double>(std::max<Index>(points.size(), 1));
+  encoding.nonzeros =
+      static_cast<double>(total) / static_cast<double>(std::max<Index>(points.size(), 1));
 }
 
 std::vector<std::int32_t> features_in_use(const CsrView& matrix, ThreadPool& pool) {
@@ -84,23 +82,30 @@ Formula choose_formula(const Profile& profile, const Encoding& encoding) {
     case Metric::kSquaredDistance:
       break;
   }
-  const auto& norms = encoding.norms;
-  const double slope = profile.max_slope(0) / profile.max_value(0);
-  const double total = std::accumulate(norms.begin(), norms.end(), 0.0);
-  const bool keeps_digits =
-      slope * total <= kMaxMeanNormToExpand * static_cast<double>(norms.size()) &&
-      slope * encoding.max_norm <= kMaxNormToExpand;
-  return keeps_digits ? Formula::kExpandedSquare : Formula::kSquaredDifferences;
+  return expansion_keeps_digits(profile, encoding.norms) ? Formula::kExpandedSquare
+                                                         : Formula::kSquaredDifferences;
 }
 
 }  // namespace
 
-double Encoding::cost_per_entry() const {
+bool expansion_keeps_digits(const Profile& profile, std::span<const double> norms) {
+  const double slope = profile.relative_slope();
+  const double total = std::accumulate(norms.begin(), norms.end(), 0.0);
+  return slope * total <= kMaxMeanNormToExpand * static_cast<double>(norms.size()) &&
+         std::ranges::all_of(norms, [=](double norm) { return slope * norm <= kMaxNormToExpand; });
+}
+
+double Layout::cost_per_entry() const {
   if (takes_differences(formula)) {
     const double per_feature = sparse ? tuning::kMergedNonzeroCost : tuning::kDifferenceCost;
     return per_feature * features_per_entry + tuning::kProfileCost;
   }
-  return (sparse ? sparse_cost(features_per_entry) : features_per_entry) + tuning::kProfileCost;
+  if (dense_features.empty()) {
+    return (sparse ? sparse_cost(features_per_entry) : features_per_entry) + tuning::kProfileCost;
+  }
+  const auto dense = static_cast<double>(dense_features.size());
+  return dense * (formula == Formula::kMixedSquare ? tuning::kDifferenceCost : 1) +
+         sparse_cost(features_per_entry - dense) + tuning::kSplitCost + tuning::kProfileCost;
 }
 
 Encoding choose_encoding(const Points& points, const Profile& profile, std::vector<double> scale,
@@ -122,15 +127,17 @@ Encoding choose_encoding(const Points& points, const Profile& profile, std::vect
   const double stored =
       points.stored_values() / static_cast<double>(std::max<Index>(points.size(), 1));
   const bool must_stay_sparse = points.csr() != nullptr && sparse_cost(stored) < dimension;
-  if (is_distance(profile.metric()) && !must_stay_sparse) {
-    encoding.centre = sample_median(points);
+  if (is_distance(profile.metric())) {
+    encoding.centre = must_stay_sparse ? sparse_median(points) : dense_median(points);
   }
-  const double nonzeros = survey(points, profile.metric(), encoding, pool);
-  encoding.formula = choose_formula(profile, encoding);
-  encoding.sparse = must_stay_sparse ||
-                    (!takes_differences(encoding.formula) && sparse_cost(nonzeros) < dimension);
-  encoding.features_per_entry = encoding.sparse ? nonzeros : dimension;
-  if (must_stay_sparse && !takes_differences(encoding.formula) &&
+  survey(points, profile.metric(), encoding, pool);
+  Layout& layout = encoding.layout;
+  layout.formula = choose_formula(profile, encoding);
+  layout.sparse = must_stay_sparse || (!takes_differences(layout.formula) &&
+                                       sparse_cost(encoding.nonzeros) < dimension);
+  layout.features_per_entry = layout.sparse ? encoding.nonzeros : dimension;
+  split_if_better(points, profile, encoding, pool);
+  if (must_stay_sparse && !takes_differences(layout.formula) &&
       dimension > points.stored_values()) {
     encoding.vocabulary = features_in_use(*points.csr(), pool);
   }

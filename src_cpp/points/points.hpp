@@ -29,6 +29,15 @@ struct CsrView {
   Range row(Index i) const { return {row_starts[i], row_starts[i + 1]}; }
 };
 
+// A point from which others are measured. It has a value for every feature, or else only for those
+// that it lists, in order. With none, it is the origin.
+struct Centre {
+  std::vector<double> values;
+  std::vector<std::int32_t> features;
+
+  bool is_dense() const { return values.size() > features.size(); }
+};
+
 class Points {
  public:
   explicit Points(MatrixView matrix);
@@ -45,12 +54,37 @@ class Points {
   // All features of point i. The result may lie in `scratch`.
   std::span<const double> dense_row(Index i, std::vector<double>& scratch) const;
 
-  // Calls visit(k, x_k - centre_k) for the features of point i, in order. An empty centre is the
-  // origin, and then the features that a sparse point doesn't store are left out.
+  // Calls visit(k, x_k - centre_k) for the features of point i, in order. If both are sparse, the
+  // features that neither stores are left out.
   template <class Visit>
-  void for_each_offset(Index i, std::span<const double> centre, std::vector<double>& scratch,
+  void for_each_offset(Index i, const Centre& centre, std::vector<double>& scratch,
                        Visit visit) const {
-    if (const CsrView* matrix = csr(); matrix != nullptr && centre.empty()) {
+    if (centre.is_dense()) {
+      const auto row = dense_row(i, scratch);
+      const double* values = centre.values.data();
+      for (Index k = 0; k < std::ssize(row); ++k) {
+        visit(k, row[k] - values[k]);
+      }
+      return;
+    }
+    std::size_t next = 0;  // among the centre's features
+    const auto visit_centre_before = [&](Index k) {
+      for (; next < centre.features.size() && centre.features[next] < k; ++next) {
+        visit(centre.features[next], -centre.values[next]);
+      }
+    };
+    for_each_stored(i, scratch, [&](Index k, double value) {
+      visit_centre_before(k);
+      const bool is_listed = next < centre.features.size() && centre.features[next] == k;
+      visit(k, is_listed ? value - centre.values[next++] : value);
+    });
+    visit_centre_before(dimension_);
+  }
+
+ private:
+  template <class Visit>
+  void for_each_stored(Index i, std::vector<double>& scratch, Visit visit) const {
+    if (const CsrView* matrix = csr()) {
       const Range row = matrix->row(i);
       for (Index entry = row.begin; entry < row.end; ++entry) {
         visit(matrix->features[entry], matrix->values[entry]);
@@ -59,11 +93,10 @@ class Points {
     }
     const auto row = dense_row(i, scratch);
     for (Index k = 0; k < std::ssize(row); ++k) {
-      visit(k, centre.empty() ? row[k] : row[k] - centre[k]);
+      visit(k, row[k]);
     }
   }
 
- private:
   std::variant<MatrixView, CsrView> view_;
   Index size_;
   Index dimension_;

@@ -30,7 +30,8 @@ inline std::vector<std::string_view> supported_instruction_sets() {
 #elif defined(__x86_64__)
   // These builtins ask the operating system too.
   avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+  avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512bw");
 #endif
   std::vector<std::string_view> names{"baseline"};
   if (avx2) {

@@ -23,6 +23,16 @@ inline constexpr double kNonzeroCost = 3;
 inline constexpr double kSparseSetUpCost = 4;
 // A nonzero of a sparse difference: the rows are merged one pair at a time, without SIMD.
 inline constexpr double kMergedNonzeroCost = 100;
+// Carrying an entry from the sparse part of split points to the dense one.
+inline constexpr double kSplitCost = 4;
+// On a grid, a feature that is a byte, a short, or a short where nothing multiplies pairs of them.
+inline constexpr double kByteCost = 0.25;
+inline constexpr double kShortCost = 0.75;
+inline constexpr double kUnpackedShortCost = 2;
+// A member of a set is one addition for a whole panel, and two look-ups.
+inline constexpr double kMemberCost = 0.75;
+// Turning a whole number of squared steps into a metric.
+inline constexpr double kGridSetUpCost = 6;
 // Reading an entry from the cache, in order.
 inline constexpr double kCachedEntryCost = 12;
 // Gathering an entry from a stored matrix.
@@ -31,6 +41,10 @@ inline constexpr double kLookupCost = 20;
 inline constexpr double kStreamingCost = 16;
 // A float64 multiply-add at a place that an index gives.
 inline constexpr double kScatteredCost = 40;
+// Finding an entry within the cut-off radius, which the panel cache saves too.
+inline constexpr double kFindingCost = 24;
+// Storing it there and reading it back, for each SIMD lane: wider registers make memory no faster.
+inline constexpr double kPanelCacheCostPerLane = 4.5;
 // Storing an entry in memory that is touched for the first time. A cheaper entry is not cached.
 inline constexpr double kMinCostToCache = 100;
 // Scanning a variable for a pair update, which waits for memory and for the scan before.
@@ -48,6 +62,25 @@ inline constexpr Index kPairUpdateOverhead = 128;
 inline constexpr Index kConjugateStepOverhead = 100;
 // The multiply-adds of conjugate gradients that take as long as a pair update takes a variable.
 inline constexpr double kPairUpdateCost = 8;
+
+// Layouts -----------------------------------------------------------------------------------------
+
+// Points with more than this share of nonzeros have no sparse part worth the name.
+inline constexpr double kMaxDensityToSplit = 0.75;
+// Squared norms up to this, in the kernel's units, leave the expansion digits enough for float32.
+inline constexpr double kHarmlessNorm = 16;
+// Beyond it, differences of the large features may cost so many times more: they save certificates.
+inline constexpr double kCostWorthDigits = 1.25;
+// A feature is large if its squares exceed this on average, or this in all, as one outlier's may.
+inline constexpr double kLargeMeanSquare = 1;
+inline constexpr double kLargeTotalSquare = 1024;
+// So many large features, and so many more for each nonzero, keep the memory near the input's.
+inline constexpr double kLargeFeatures = 64;
+inline constexpr double kLargeFeaturesPerNonzero = 4;
+// A sparse strip of so few numbers is kept spread out, since that would outweigh a short sweep.
+inline constexpr Index kSmallStrip = 1024;
+// On fewer points, the search for a grid costs as much as their whole matrix.
+inline constexpr Index kMinPointsForGrid = 64;
 
 // Sizes of blocks of rows -------------------------------------------------------------------------
 
@@ -330,7 +363,7 @@ inline constexpr double kMinShareNegligible = 0.3;
 inline constexpr double kTypicalNegligible = 1e-9;
 // It is given up if it leaves more than this share of the tiles, since its tests cost the rest.
 inline constexpr double kMaxShareComputedToSkip = 0.8;
-// If it leaves less than this share, finding the tiles is most of the cost, and they are cached.
+// If it leaves less than this share, only those tiles are worth caching.
 inline constexpr double kMaxShareForPanels = 0.3;
 // Entries are left out of blocks and cached panels before their weights are known, on the guess
 // that those sum to at most this. A round that moves more computes its rows afresh.

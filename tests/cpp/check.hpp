@@ -28,6 +28,8 @@ void cache_narrows_its_rows();
 void cutoff_lists_exactly_the_panels_that_a_row_comes_near();
 void tanimoto_keeps_to_its_float32_bound();
 void tableau_matches_plain_sweeps();
+void every_layout_keeps_to_its_float32_bound();
+void every_packing_gives_exact_distances();
 void solver_finds_known_minima();
 void solver_is_certified_on_a_narrow_kernel();
 void solver_is_certified_after_momentum_steps();

@@ -29,6 +29,8 @@ constexpr std::array kTests{
     &test::cutoff_lists_exactly_the_panels_that_a_row_comes_near,
     &test::tanimoto_keeps_to_its_float32_bound,
     &test::tableau_matches_plain_sweeps,
+    &test::every_layout_keeps_to_its_float32_bound,
+    &test::every_packing_gives_exact_distances,
     &test::solver_finds_known_minima,
     &test::solver_is_certified_on_a_narrow_kernel,
     &test::solver_is_certified_after_momentum_steps,

@@ -36,7 +36,8 @@ void cache_narrows_its_rows() {
     admit_numbered(cache, row);
   }
   const std::vector<Index> kept{4, 50, 70, 127};
-  cache.narrow(kept, kept);
+  ThreadPool pool(2);
+  cache.narrow(kept, kept, pool);
   check(cache.find(9) == nullptr, "a row outside the columns is dropped");
   for (const Index row : {4, 70}) {
     for (Index c = 0; c < std::ssize(kept); ++c) {

@@ -92,8 +92,12 @@ void check_sparse_edges() {
     }
   }
   std::vector<T> out(expected.size());
-  sparse_tiles<T>(rows, strip.data(), slots.data(), starting_from(starts, kWidth),
-                  adding_to(out, kWidth));
+  for (Index r = 0; r < std::ssize(rows); ++r) {
+    sparse_tile<T>(
+        rows[r], strip.data(), [&](Index k) { return slots[k]; },
+        [&](Index c) { return starting_from(starts, kWidth)(r, c); },
+        [&](Index c, Packet<T> tile) { adding_to(out, kWidth)(r, c, tile); });
+  }
   check(out == expected, "sparse tiles are exact");
 }
 

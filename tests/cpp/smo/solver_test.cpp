@@ -24,7 +24,9 @@ Counters solve_chequerboard(Index count, double scale) {
   ThreadPool pool(2);
   const Points points(MatrixView{xy.data(), count, 2, 2, 1});
   const KernelGram gram(points, {}, choose_encoding(points, {}, {scale}, pool), pool);
-  const Solution solution = solve(TrainingSet(gram, Switch::kOn, pool), programme, {}, pool);
+  Settings settings;
+  settings.savings.cache = Switch::kOn;
+  const Solution solution = solve(TrainingSet(gram, Switch::kOn, pool), programme, settings, pool);
 
   Extremes extremes;
   for (Variable variable : programme.variables) {

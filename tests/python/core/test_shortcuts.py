@@ -134,11 +134,11 @@ def test_the_panel_cache_serves_a_narrow_kernel_at_any_size(cache_bytes):
     X, y = waves(5000, 3)
     X[:, 2] = 30 * (np.arange(5000) % 12)
     programme, gram = classification(y, C=10.0), gram_of(X, "rbf", 12)
-    solved = programme.solve(gram, cache_bytes=cache_bytes, threads=2)
+    solved = programme.solve(gram, cache="on", cache_bytes=cache_bytes, threads=2)
     programme.check_optimal(solved, LargeMatrix(X, "rbf", 12))
     assert solved.counters["float32_rounds"] == solved.counters["rounds"]
     assert solved.counters["cached_entries"] > 0 or cache_bytes < 10**6
-    alone = programme.solve(gram, cache_bytes=cache_bytes, threads=1)
+    alone = programme.solve(gram, cache="on", cache_bytes=cache_bytes, threads=1)
     assert_array_equal(solved.coefficients, alone.coefficients)
 
 
