@@ -204,9 +204,8 @@ class Descent {
   }
 
   void record_work(double gap, double work) {
-    const double reading =
-        tuning::kStreamingCost * gram_.operations(static_cast<double>(active_.size()));
-    context_.monitor.record_work(work + reading);
+    context_.monitor.record_work(work);
+    context_.record_pass(active_.size());
     schedule_.record_round(gap, iterate_.free_variables(), work, std::ssize(active_.kernel_sums()),
                            kernel_sum_updates_.cost_per_entry());
   }

@@ -118,6 +118,7 @@ class Solver {
     while (true) {
       restore<T>(context_, std::exchange(stale_, {}));
       context_.monitor.record_restore();
+      context_.record_pass(context_.iterate.points());
       DescentResult descent = descend<T>(context_, active_variables_, {target_gap(), roundings});
       if (!descent.stop && !descent.reached_target && !is_correction_due<T>()) {
         stale_ = std::move(descent.stale);

@@ -283,7 +283,7 @@ def test_altered_sigmoids_are_refused(name, value, message):
 def test_max_time_covers_the_folds():
     X, y = blobs(1000, spread=5)
     with pytest.warns(ConvergenceWarning) as caught:
-        model = SVC(kernel="linear", C=1e9, max_time=0.05, probability=True).fit(X, y)
+        model = SVC(kernel="linear", C=1e9, max_time=1e-4, probability=True).fit(X, y)
     assert ["cross-validation" in str(warning.message) for warning in caught] == [False, True]
     assert {warning.filename for warning in caught} == {__file__}
     assert np.isfinite(model.predict_log_proba(X)).all()
