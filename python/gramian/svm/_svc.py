@@ -46,7 +46,7 @@ class SVC(Classifier):
         Whether to set aside samples that seem settled. It changes the time, not the optimum.
     probability : bool, default=False
         Whether to offer `predict_proba`, by Platt scaling on five cross-validation folds. The fit
-        takes two to five times as long.
+        takes several times as long.
     tol : float, default=1e-3
         The KKT gap at which the solver stops.
     cache_size : "auto" or float, default="auto"
