@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "gram/symmetric.hpp"
+#include "qp/pair_updates.hpp"
 #include "qp/subproblem.hpp"
 #include "runtime/tuning.hpp"
 #include "smo/kernel_sum_updates.hpp"
@@ -68,7 +69,7 @@ class Descent {
         result.stop = limit;
       } else if (try_shrinking() || (pivots && try_shortlist(gap))) {
         continue;
-      } else if (!(pivots ? pivot(gap) : update_pairs(gap))) {
+      } else if (!(pivots ? improve_by_pivots(gap) : improve_by_pairs(gap))) {
         result.stop = Stop::kPrecision;
       }
     }
@@ -108,7 +109,7 @@ class Descent {
   }
 
   // False if it fails in float32, whose errors in Kβ are then the likely cause.
-  bool pivot(double gap) {
+  bool improve_by_pivots(double gap) {
     const std::vector<Index> members = pivoting_.working_set(active_, working_set_.members);
     std::vector<Variable> variables = subproblem_of(members);
     std::vector<Index> names(members.size());
@@ -139,7 +140,7 @@ class Descent {
   }
 
   // False if no variable could move.
-  bool update_pairs(double gap) {
+  bool improve_by_pairs(double gap) {
     std::vector<Index> members = working_set_.members;
     std::ranges::sort(members);  // into spatial order, so that the block has tiles to skip
     std::vector<Variable> variables = subproblem_of(members);
@@ -161,7 +162,10 @@ class Descent {
     const Index limit =
         std::min({is_whole ? tuning::kMaxUpdatesOfWholeSet : tuning::kMaxUpdatesPerPlace * size,
                   pivoting_.updates_until_due(size), context_.monitor.affordable_updates(size)});
-    const Index updates = solve_subproblem<T>(variables, block, target, limit, context_.pool);
+    // But for a linear kernel's low rank, conjugate gradients would only put off the better cure.
+    const Index updates = pivoting_.stand_ready() && !gram_.primal()
+                              ? update_pairs<T>(variables, block, target, limit)
+                              : solve_subproblem<T>(variables, block, target, limit, context_.pool);
     record_round(updates, size);
 
     if (!Momentum::pays(iterate_, size)) {

@@ -50,6 +50,9 @@ class PivotingRounds {
   // Whether the next round is to pivot. `row_cost` is that of a row of K at the active points.
   bool are_due(Index free_variables, double row_cost);
 
+  // Whether pivoting stands ready to take over, as of the last `are_due`, and has not given way.
+  bool stand_ready() const { return price_ < kInfinity && penalty_ == 0; }
+
   // The pair updates on a set of this size after which to ask again.
   Index updates_until_due(Index working_set_size) const;
 
