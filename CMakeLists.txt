@@ -39,7 +39,7 @@ else()
   # GCC notes that SIMD types lose an aliasing attribute as template arguments, which is harmless.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-ignored-attributes>)
   set(flags_avx2 -mavx2 -mfma)
-  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq)
+  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # GCC 12 warns of its own AVX-512 intrinsics
     list(APPEND flags_avx512 -Wno-maybe-uninitialized -Wno-uninitialized)
   endif()
@@ -57,7 +57,7 @@ find_package(Threads REQUIRED)
 
 # Parsing headers is half of the build's time, so each folder is compiled as one unit.
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
-foreach(folder runtime linalg kernels points spatial gram cache qp smo gp io)
+foreach(folder runtime linalg kernels points spatial gram cache qp primal smo gp io)
   file(GLOB sources CONFIGURE_DEPENDS src_cpp/${folder}/*.cpp)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
   list(APPEND engine_sources ${sources})

@@ -62,6 +62,7 @@ class Solver:
     bar: str | None = None  # the title of a progress bar
     # Without a bar, this hears of the progress, and may end a solve by raising an exception.
     watcher: Callable[[float, float], object] | None = None
+    is_cache_budgeted: bool = False  # whether `cache_size` is already known to fit in memory
 
     def run(
         self, method: Callable[..., _core.Solutions], gram: _core.Gram, **programme: Any
@@ -69,14 +70,7 @@ class Solver:
         """Give a programme to `_core.solve` or `_core.solve_pairs`."""
         if self.watcher:
             self.watcher(0.0, math.inf)
-        settings = _core.Settings(
-            tol=self.tol,
-            max_iter=min(self.max_iter, _LARGEST_COUNT),
-            max_time=self.seconds_left(),
-            cache_bytes=self.cache_bytes(gram.shape[0]),
-            shrinking=self.shrinking,
-            float32_descent=gram.shape[0] > _HANDFUL_OF_ROWS,
-        )
+        settings = self.settings(gram)
         with gap_bar(self.bar or "", self.tol, verbose=bool(self.bar)) as show:
             progress = show or self.watcher
             solutions = method(
@@ -85,6 +79,17 @@ class Solver:
             if show and has_converged(solutions):
                 show(1.0, solutions.gap.max())
         return solutions
+
+    def settings(self, gram: _core.Gram) -> _core.Settings:
+        """Return the core's settings for a solve that starts now."""
+        return _core.Settings(
+            tol=self.tol,
+            max_iter=min(self.max_iter, _LARGEST_COUNT),
+            max_time=self.seconds_left(),
+            cache_bytes=self.cache_bytes(gram.shape[0]),
+            shrinking=self.shrinking,
+            float32_descent=gram.shape[0] > _HANDFUL_OF_ROWS,
+        )
 
     def seconds_left(self) -> float:
         """Return what remains of `max_time`."""
@@ -99,7 +104,7 @@ class Solver:
         else:
             wanted = int(min(float(self.cache_size) * MEGABYTE, _LARGEST_COUNT))
             share_of_budget = 3 / 4
-        if n_rows <= _FEW_ROWS:
+        if n_rows <= _FEW_ROWS or self.is_cache_budgeted:
             return wanted
         return min(wanted, int(share_of_budget * memory_budget()))
 

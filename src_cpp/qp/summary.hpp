@@ -35,19 +35,25 @@ struct Counters {
   Traffic traffic;
   Index rounds = 0;
   Index float32_rounds = 0;
+  Index pivoting_rounds = 0;
   Index momentum_steps = 0;
   Index shrinks = 0;
   Index certificates = 0;
   Index certified_points = 0;
+  Index newton_steps = 0;
+  Index sweeps = 0;  // of coordinate descent
 
   Counters& operator+=(const Counters& other) {
     traffic += other.traffic;
     rounds += other.rounds;
     float32_rounds += other.float32_rounds;
+    pivoting_rounds += other.pivoting_rounds;
     momentum_steps += other.momentum_steps;
     shrinks += other.shrinks;
     certificates += other.certificates;
     certified_points += other.certified_points;
+    newton_steps += other.newton_steps;
+    sweeps += other.sweeps;
     return *this;
   }
 };
