@@ -46,7 +46,7 @@ class SemismoothNewton {
     change_values([this](Index i) { return movers_[i].value() - movers_[i].centre; });
     while (true) {
       const double error = function_error(accuracy.squared_norm);
-      const std::vector<Index> crossed = pool_.indices_where(
+      std::vector<Index> crossed = pool_.indices_where(
           count_, [this](Index i) { return movers_[i].side() != movers_[i].known_side; });
       const bool is_refining =
           crossed.empty() || decrement <= tuning::kNegligibleDecrement * largest_decrement;
@@ -57,7 +57,7 @@ class SemismoothNewton {
       if (!may_step()) {
         return false;
       }
-      update_hessian(crossed);
+      update_hessian(std::exchange(crossed, {}));
       const std::vector<double> ascent = hessian_.solve(step_.gradient, least_sigma_);
       decrement = dot(ascent, step_.gradient);
       if (ascent.empty() || !std::isfinite(decrement)) {
@@ -107,6 +107,7 @@ class SemismoothNewton {
   // clears their rounding.
   void update_hessian(Indices crossed) {
     std::vector<Hessian::Term> terms;
+    terms.reserve(crossed.size());
     for (const Index i : crossed) {
       Mover& mover = movers_[i];
       const bool was_free = std::exchange(mover.known_side, mover.side()) == 0;
