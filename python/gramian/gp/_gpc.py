@@ -26,7 +26,7 @@ from gramian.gp._defaults import find_start
 from gramian.gp._defaults.pilots import LaplacePilot
 from gramian.gp._defaults.tables import learn_from_labels, or_table_kernel
 from gramian.gp._diagnosis import warn_of_unrelated_rows
-from gramian.gp._exact.evidence import INFERENCES
+from gramian.gp._exact.evidence import INFERENCES, require_room
 from gramian.gp._exact.latent import ExactLatentPosterior
 from gramian.gp._inducing.latent import InducingLatentPosterior
 from gramian.gp._latent import LatentPosterior, warn_of_unsettled_sites
@@ -180,13 +180,15 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
             draft.classes_, labels = encode_labels(y, len(points))
             method, inference = _choose_method(self.method, self.inference, link, len(points))
             points, Y = np.array(points, dtype=np.float64, order="C"), _against_the_rest(labels)
-            settings = draft._start(points, Y, link)
+            settings, n_draws = draft._start(points, link), int(self.n_draws)
+            if method == "exact":
+                _require_room(points, Y, settings, n_draws if inference == "sampling" else 0)
+            settings = _after_pilot_fits(draft._request.kernel, points, Y, settings)
             draft.__dict__.pop("effective_sample_size_", None)
             posterior: LatentPosterior
             if method == "inducing":
                 posterior = InducingLatentPosterior.fit(points, Y, settings)
             else:
-                n_draws = int(self.n_draws)
                 posterior = ExactLatentPosterior.fit(points, Y, settings, inference, n_draws)
                 if inference == "sampling":
                     draft.effective_sample_size_ = posterior.effective_sample_size
@@ -311,7 +313,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         expansion = self._posterior.expansion
         return [expansion], partial(expansion, threads=threads)
 
-    def _start(self, X: Floats, Y: NDArray[Any], link: NonGaussian) -> Settings[NonGaussian]:
+    def _start(self, X: Floats, link: NonGaussian) -> Settings[NonGaussian]:
         """Complete the user's kernel from the data, and return the settings of the search."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
         if white_noise is not None:
@@ -329,12 +331,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         request = _Request(kernel, optimize and initial.theta.size > 0, link, X.shape[1])
         is_warm = self.warm_start and self.__sklearn_is_fitted__() and request == self._request
         self._request = request
-        settings = self._settings(initial, self._posterior if is_warm else None)
-        if prepared._encoding():
-            settings = learn_from_labels(X, Y, settings)
-        elif settings.searches:
-            settings = find_start(kernel, LaplacePilot(X, Y.T, _LATENT_VARIANCE, settings))
-        return settings
+        return self._settings(initial, self._posterior if is_warm else None)
 
     def _get_state(self) -> Fields:
         Y, (kernel, searched, link, _) = self._posterior.Y, self._request
@@ -390,6 +387,25 @@ def _choose_method(method: str, inference: str, link: NonGaussian, n_rows: int) 
     if method == "inducing" or (method == "auto" and n_rows > _MOST_EXACT_ROWS and is_supported):
         return "inducing", "variational"
     return "exact", "ep" if inference == "auto" else inference
+
+
+def _require_room(
+    X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian], n_draws: int
+) -> None:
+    """Refuse an exact fit before any time is spent on it. A table's search sees only a sample."""
+    initial, threads = settings.initial, settings.threads
+    with_gradient = settings.searches and not initial.kernel._encoding()
+    require_room(X, len(Y), initial, threads, with_gradient=with_gradient, n_draws=n_draws)
+
+
+def _after_pilot_fits(
+    given: Kernel | None, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]
+) -> Settings[NonGaussian]:
+    if settings.initial.kernel._encoding():
+        return learn_from_labels(X, Y, settings)
+    if settings.searches:
+        return find_start(given, LaplacePilot(X, Y.T, _LATENT_VARIANCE, settings))
+    return settings
 
 
 def _against_the_rest(labels: NDArray[np.integer]) -> NDArray[np.int8]:

@@ -14,6 +14,7 @@ from sklearn.utils import estimator_checks
 
 from gramian import GaussianProcessClassifier
 from gramian._runtime import memory as _memory
+from gramian.gp import _gpc
 from gramian.gp._exact import laplace
 from gramian.gp._exact.evidence import Evidence
 from gramian.gp._likelihoods import sites
@@ -192,6 +193,7 @@ def test_a_refused_fit_leaves_the_model_as_it_was(options, message):
 )
 def test_a_fit_beyond_the_memory_is_refused(n_rows, n_classes, options, message, monkeypatch):
     monkeypatch.setattr(_memory, "memory_budget", lambda: 200_000_000)
+    monkeypatch.setattr(_gpc, "find_start", lambda *_: pytest.fail("It was not refused at once."))
     with pytest.raises(MemoryError, match=message):
         GaussianProcessClassifier(**options).fit(wavy(n_rows)[0], np.arange(n_rows) % n_classes)
 
