@@ -67,6 +67,7 @@ class Settings(Generic[AnyLikelihood]):
     n_neighbors: int = 0  # of a term of Vecchia's likelihood
     n_prediction_neighbors: int = 0
     is_trial: bool = False
+    are_mostly_copies: bool = False  # the rows, whose exact repeats the search doesn't see
     earlier: tuple[Kernel, int] | None = None  # the kernel and row count of a warm start
     prior: Prior | None = None
     steps: Floats | float = 1.0

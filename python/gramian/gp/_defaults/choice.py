@@ -69,7 +69,8 @@ def chosen_before(kernel: Kernel, pilot: Pilot) -> Candidate | None:
 def _or_mostly_noise(best: Fit, pilot: Pilot) -> Fit:
     """Make the Matérn pay against noise, since some curve passes through any few rows."""
     learns_noise = pilot.has_measurements and pilot.likelihood.theta.size
-    if not learns_noise or len(pilot.X) > _HANDFUL:
+    # Noise would not have come out the same each time.
+    if not learns_noise or pilot.settings.are_mostly_copies or len(pilot.X) > _HANDFUL:
         return best
     return best_of(best, pilot.fit([pilot.terms.faint()], pilot.with_noise(pilot.variance)))
 

@@ -11,6 +11,7 @@ from gramian.gp._likelihoods import Likelihood
 
 _MOST_SEASONS = 3
 _FLAT, _LEAST_CYCLES_KEPT = 30.0, 2.0  # beyond these, a season may be just one more smooth term
+_SINE = 3.0  # A shape of a longer length scale has hardly any harmonics, and so no jump.
 _CLEAR_SHAPE = 10.0  # in log likelihood
 
 
@@ -73,7 +74,7 @@ def _ends_in_a_season(fit: Fit, spectrum: Spectrum, pilot: Pilot) -> bool:
     period, memory = shape._values("period").item(), change._values("length_scale").item()
     if memory <= _LEAST_CYCLES_KEPT * period or spectrum.is_aliased(period):
         return False
-    if not spectrum.repeats(period):
+    if shape._values("length_scale") < _SINE and not spectrum.repeats(period):
         return False
     if shape._values("length_scale") < _FLAT:
         return True

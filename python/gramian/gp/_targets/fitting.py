@@ -93,6 +93,7 @@ class Fitter:
         [request] = self.requests
         # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
         distinct = data.without_copies() if request.learns_noise else data
+        are_mostly_copies = 2 * len(distinct) <= len(data)
         variance = trend.unexplained_variance(distinct)
         likelihood = request.likelihood(variance)
         sites = pooled(data, likelihood.noise)
@@ -101,7 +102,7 @@ class Fitter:
         kernel = or_table_kernel(request.kernel, self.encoding, variance)
         kernel = prepare_kernel(kernel, distinct.X, variance=variance, optimize=request.optimize)
         initial, earlier = Hyperparameters(kernel, likelihood), next(iter(self.earlier), None)
-        settings = self.settings(initial, earlier)
+        settings = replace(self.settings(initial, earlier), are_mostly_copies=are_mostly_copies)
         if kernel._encoding():
             settings = learn_from_targets(distinct, trend, settings)
         elif settings.searches:
