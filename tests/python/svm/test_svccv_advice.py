@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from sklearn.metrics import make_scorer
+from sklearn.model_selection import KFold, LeaveOneOut
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -48,6 +49,13 @@ def test_the_constant_is_the_best_for_the_metric_and_the_weights():
     assert constant(X, y) == 1 - is_rare.mean()
     assert constant(X, is_rare, scoring="f1") == 2 * is_rare.mean() / (1 + is_rare.mean())
     assert constant(X, y, weights) == np.average(is_rare, weights=weights)
+
+
+@pytest.mark.parametrize("cv", [LeaveOneOut(), KFold(10)])
+def test_the_constant_does_not_learn_the_held_out_class_from_its_absence(cv):
+    labels = np.repeat([0, 1], 20)
+    points = X[:40] + 2 * labels[:, None]
+    assert not advice(Cs=[1], gammas=[0.2], cv=cv, data=(points, labels))
 
 
 def test_a_metric_that_refuses_a_constant_does_not_end_the_search():

@@ -87,13 +87,21 @@ def score_a_constant(
     """Return each fold's score for the best of the models that ignore X, or NaN if it has none.
 
     Those always name the commonest class, or always the rarest, which is best for a score like F1.
+    It is one class for all folds, since a fold's own rarest gives away what was held out.
     Only scikit-learn's scorers are asked, since a function is promised an SVC.
     """
+    totals = np.array(
+        [
+            np.bincount(np.searchsorted(classes, fold.y), fold.sample_weight, len(classes))
+            for fold in folds
+        ]
+    )
+    shares = totals / totals.sum(axis=1, keepdims=True)
+    commonest_and_rarest = np.argsort(-totals.sum(axis=0), kind="stable")[[0, -1]]
 
-    def score(fold: Fold, rank: int) -> float:
-        totals = np.bincount(np.searchsorted(classes, fold.y), fold.sample_weight, len(classes))
-        choice = np.argsort(-totals, kind="stable")[rank]
-        model = _Constant(classes, totals / totals.sum(), choice, len(fold.y_test))
+    def score(number: int, choice: int) -> float:
+        fold = folds[number]
+        model = _Constant(classes, shares[number], choice, len(fold.y_test))
         try:
             return float(scorer(model, fold.X_test, fold.y_test, **fold.score_params[metric]))
         except (ValueError, ArithmeticError):  # a metric need not be defined for a constant
@@ -105,7 +113,9 @@ def score_a_constant(
         warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning),
         np.errstate(all="ignore"),
     ):
-        tables = np.array([[score(fold, rank) for fold in folds] for rank in (0, -1)])
+        tables = np.array(
+            [[score(i, choice) for i in range(len(folds))] for choice in commonest_and_rarest]
+        )
         return np.asarray(tables[np.nan_to_num(tables.mean(axis=1), nan=-np.inf).argmax()])
 
 
