@@ -13,6 +13,7 @@ _MOST_SEASONS = 3
 _FLAT, _LEAST_CYCLES_KEPT = 30.0, 2.0  # beyond these, a season may be just one more smooth term
 _SINE = 3.0  # A shape of a longer length scale has hardly any harmonics, and so no jump.
 _CLEAR_SHAPE = 10.0  # in log likelihood
+_FURTHER_SEASON_PRICE = 3.0  # Once a season is taken out, the noise has its own highest peak.
 
 
 def with_seasons(best: Fit, pilot: Pilot) -> Fit:
@@ -31,7 +32,8 @@ def with_seasons(best: Fit, pilot: Pilot) -> Fit:
         fit = _with_one_of(proposed, terms, levels, pilot)
         spectrum = spectra[Season.all_in(fit.kernel)[-1].column]
         fit = _or_in_whole_steps(fit, spectrum, pilot)
-        if fit.score <= best.score or not _ends_in_a_season(fit, spectrum, pilot):
+        least = best.score + _FURTHER_SEASON_PRICE * bool(taken)
+        if fit.score <= least or not _ends_in_a_season(fit, spectrum, pilot):
             break
         best, terms, levels = fit, list(fit.terms), [fit.likelihood]
         *_, found = taken = Season.all_in(fit.kernel)
