@@ -246,7 +246,10 @@ def _restore_foreign(record: Record, kind: str) -> Any:
         folds = restore_value(arguments, "test_fold")
         arguments.require(isinstance(folds, np.ndarray), "test_fold", "an array")
         return model_selection.PredefinedSplit(folds)
-    return getattr(module, name)(**{each: restore_value(arguments, each) for each in classes[name]})
+    values = {each: restore_value(arguments, each) for each in classes[name]}
+    for part in values.keys() & {"k1", "k2", "kernel"}:
+        arguments.require(isinstance(values[part], module.Kernel), part, "a scikit-learn kernel")
+    return getattr(module, name)(**values)
 
 
 _READERS = {
