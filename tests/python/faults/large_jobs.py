@@ -10,9 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import gramian
-from gramian import SVC, SVDD, SVR, KernelPCA, KernelRidge, cli, linalg
+from gramian import SVC, SVDD, SVR, KernelPCA, KernelRidge, cli, linalg, svmutil
 from gramian import GaussianProcessClassifier as Classifier
 from gramian import GaussianProcessRegressor as Regressor
 from gramian._operators.kernel_matrix import KernelMatrix
@@ -21,6 +24,7 @@ from gramian.io._libsvm.text import Rows, data_blocks, join_blocks
 from gramian.kernels import RBF, Matern, Periodic, Polynomial, Sigmoid
 from gramian.rkhs import check_mercer
 from gramian.rl import KernelQIteration
+from gramian.svmutil._data import as_dicts
 
 ROUGH = Matern(0.5, nu=1.5)
 NARROW = RBF(1.0, bounds={"length_scale": (1, 1.01)})  # bounds, which keep a search short
@@ -139,6 +143,32 @@ def training_on_a_precomputed_kernel(folder, n_rows=1500):
 
 def svc(**params):
     return SVC(cache_size=1, max_iter=20, **params)  # The cache has a cap of its own.
+
+
+def loading_many_columns(folder):
+    pipeline = make_pipeline(make_column_transformer(("passthrough", [0])), SVR())
+    gramian.save(pipeline.fit(normal(2, 200_000), [0, 1]), folder / "model")
+    return partial(gramian.load, folder / "model")
+
+
+def loading_many_levels(folder):
+    X = np.zeros((4000, 500), np.int16)
+    X[:, 0] = np.arange(4000)
+    step = OneHotEncoder(min_frequency=1).fit(X)
+    gramian.save(make_pipeline(step, SVR().fit(step.transform(X[:2]), [0, 1])), folder / "model")
+    return partial(gramian.load, folder / "model")
+
+
+def exporting():
+    X = normal(100, 10_000)
+    model = KernelRidge(kernel="rbf").fit(X, normal(100))
+    gramian.to_onnx(SVR().fit(X[:2, :1], [0, 1]), X[:1, :1])  # which imports onnx
+    return partial(gramian.to_onnx, model, X[:1])
+
+
+def scaling():
+    X = sparse.csr_matrix(normal(10_000, 100))
+    return partial(svmutil.csr_scale, X, svmutil.csr_find_scale_param(X))
 
 
 JOBS = {
@@ -270,6 +300,11 @@ JOBS = {
     "joining a file's rows": joining,
     "loading": lambda: with_folder(loading),
     "loading a long list": lambda: with_folder(loading_a_long_list),
+    "loading a choice among many columns": lambda: with_folder(loading_many_columns),
+    "loading an encoder of many levels": lambda: with_folder(loading_many_levels),
+    "exporting to ONNX": exporting,
+    "scaling as libsvm does": scaling,
+    "a dict for each row": lambda: partial(as_dicts, sparse.csr_array(normal(600, 500))),
     "reading a long line": lambda: with_folder(reading_a_long_line),
     "training on a precomputed kernel": lambda: with_folder(training_on_a_precomputed_kernel),
 }

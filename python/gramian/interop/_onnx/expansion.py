@@ -28,7 +28,7 @@ from gramian.kernels._family import FamilyKernel
 _ENTRIES_PER_BATCH, _FEWEST_ROWS_PER_BATCH = 2**18, 32
 # Up to this squared distance from amid the centres, ‖x‖² + ‖y‖² − 2x·y is right to 10⁻¹¹.
 _LARGEST_SQUARED_NORM = 1e4
-_COPIES_OF_CENTRES = 6  # as features, as a node, in the model and in its file
+_COPIES_OF_CENTRES = 8  # as features, as a tensor and a node, in the graph and in the model
 
 
 def sums(expansion: Expansion, X: Array, combine: Callable[[Array], Array] | None = None) -> Array:
