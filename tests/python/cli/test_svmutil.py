@@ -116,7 +116,8 @@ def test_a_precomputed_kernel_starts_with_serial_numbers(theirs, form):
     assert vectors[0] == vectors[1]
 
 
-@pytest.mark.parametrize(("options", "y"), [CASES[1], CASES[6]])
+# With three classes, libsvm's own score varies, as its shuffled rows break tied votes.
+@pytest.mark.parametrize(("options", "y"), [("-w1 3 -w-1 0.5", SIGNS), CASES[6]])
 def test_leaving_one_out_gives_libsvms_score(theirs, options, y):
     mine, other = (
         m.svm_train(y[:25], X[:25], f"{options} -v 25 -e 1e-7 -q") for m in (ours, theirs)

@@ -186,7 +186,7 @@ class OwnScaler(StandardScaler):
 
 
 REFUSED = {
-    r"not a sklearn\S*\.PCA \(at pca\) or a sklearn\S*\.SVC \(at svc\).*Or fit gramian.SVC": (
+    r"not a sklearn\S*\.PCA \(at pca\) or a sklearn\S*\.SVC \(at svc\).*from_sklearn": (
         make_pipeline(PCA(), svm.SVC())
     ),
     r"PowerTransformer \(at columntransformer__remainder\)": make_pipeline(

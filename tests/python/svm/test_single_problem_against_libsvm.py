@@ -29,7 +29,8 @@ def assert_same_function(ours, theirs, X):
 
 def test_parameters_have_the_same_names_and_defaults(name):
     ours, theirs = (inspect.signature(getattr(lib, name)).parameters for lib in (gramian, svm))
-    assert ours.keys() == {*theirs, "n_threads", "max_time", "warm_start"}
+    own = {"false_alarm_rate"} if name == "OneClassSVM" else set()
+    assert ours.keys() == {*theirs, *own, "n_threads", "max_time", "warm_start"}
     assert all(each.kind is each.KEYWORD_ONLY for each in [*ours.values(), *theirs.values()])
     for parameter in theirs.keys() - {"cache_size"}:
         assert ours[parameter].default == theirs[parameter].default
