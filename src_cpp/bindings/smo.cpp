@@ -35,15 +35,16 @@ Switch switch_named(const std::string& name) {
   return name == "on" ? Switch::kOn : Switch::kOff;
 }
 
-TimedSettings make_settings(double tol, Index max_iter, double max_time, Index cache_bytes,
-                            bool shrinking, const std::string& cache, const std::string& skipping,
-                            const std::string& pivoting, bool float32_descent,
-                            bool full_certificate, const std::string& newton,
+TimedSettings make_settings(double tol, Index max_iter, double max_time, double max_work,
+                            Index cache_bytes, bool shrinking, const std::string& cache,
+                            const std::string& skipping, const std::string& pivoting,
+                            bool float32_descent, bool full_certificate, const std::string& newton,
                             const std::string& coordinate_descent) {
   require(tol > 0 && cache_bytes >= 0, "tol must be positive, and cache_bytes not negative.");
   return {{.tol = tol,
            .max_updates = max_iter >= 0 ? std::optional(max_iter) : std::nullopt,
            .deadline = std::nullopt,
+           .max_work = max_work,
            .savings = {switch_named(cache), switch_named(skipping), cache_bytes},
            .pivoting = switch_named(pivoting),
            .shrinking = shrinking,
@@ -258,10 +259,10 @@ void bind_smo(py::module_& module) {
 
   py::class_<TimedSettings>(module, "Settings", py::module_local())
       .def(py::init(&make_settings), py::kw_only(), "tol"_a = 1e-3, "max_iter"_a = -1,
-           "max_time"_a = kInfinity, "cache_bytes"_a = Savings().cache_bytes, "shrinking"_a = true,
-           "cache"_a = "auto", "skipping"_a = "auto", "pivoting"_a = "auto",
-           "float32_descent"_a = true, "full_certificate"_a = false, "newton"_a = "auto",
-           "coordinate_descent"_a = "auto");
+           "max_time"_a = kInfinity, "max_work"_a = kInfinity,
+           "cache_bytes"_a = Savings().cache_bytes, "shrinking"_a = true, "cache"_a = "auto",
+           "skipping"_a = "auto", "pivoting"_a = "auto", "float32_descent"_a = true,
+           "full_certificate"_a = false, "newton"_a = "auto", "coordinate_descent"_a = "auto");
 
   py::class_<HeldPrecedents>(module, "Precedent", py::module_local())
       .def(py::init(&make_precedents), "gram"_a, py::kw_only(), "labels"_a, "n_classes"_a,

@@ -18,8 +18,8 @@ struct Settings {
   std::optional<Index> max_updates;
   std::optional<Deadline> deadline;
 
-  // The multiply-adds after which a trial (see smo/route.hpp) counts as stalled, unless it is far
-  // along.
+  // The multiply-adds after which a solve, such as a trial (see smo/route.hpp), counts as stalled,
+  // unless it is far along.
   double max_work = std::numeric_limits<double>::infinity();
 
   // These change the time that a solve takes, but not what it certifies.

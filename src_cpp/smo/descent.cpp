@@ -118,8 +118,7 @@ class Descent {
         std::max(gap * tuning::kPivotingGapReduction, tuning::kSubproblemAim * target_gap());
     const Index steps = pivoting_.improve(variables, names, target, context_.monitor);
     record_round(steps, std::ssize(members));
-    const Index entries = steps * iterate_.free_variables() * std::ssize(members);
-    context_.monitor.record_work(tuning::kTrialPivotCost * static_cast<double>(entries));
+    context_.monitor.record_work(work_of_pivoting(steps, std::ssize(members)));
     ++context_.counters.pivoting_rounds;
     momentum_.reset();
     record_work(gap, kernel_sum_updates_.add(adopt(members, variables).first));
@@ -129,6 +128,14 @@ class Descent {
         !context_.monitor.limit_reached();
     pivoting_.record_outcome(has_failed);
     return !has_failed || std::is_same_v<T, double>;
+  }
+
+  // A candidate costs its kernel values, and then about as much as a step to join the tableau.
+  double work_of_pivoting(Index steps, Index size) const {
+    const Index candidates = std::ssize(working_set_.members);
+    const Index entries = (steps + candidates) * iterate_.free_variables() * size;
+    return tuning::kTrialPivotCost * static_cast<double>(entries) +
+           gram_.operations(static_cast<double>(candidates * size));
   }
 
   double gap_among(Indices members) const {

@@ -149,7 +149,7 @@ class Stop(enum.IntEnum):
     CONVERGED = 0
     MAX_ITER = 1
     MAX_TIME = 2
-    STALLED = 3  # the gap stopped falling; only when neither max_iter nor max_time is set
+    STALLED = 3  # max_work ran out, or the gap stopped falling without max_iter or max_time
     PRECISION = 4  # float64 can't resolve a gap as small as tol
     UNBOUNDED = 5  # the hard margin fell below min_relative_margin
 
@@ -163,6 +163,7 @@ class Settings:
         tol: float = 1e-3,
         max_iter: int = -1,
         max_time: float = ...,
+        max_work: float = ...,
         cache_bytes: int = ...,
         shrinking: bool = True,
         cache: Literal["auto", "on", "off"] = "auto",

@@ -28,6 +28,7 @@ _TIGHTENING = 100
 _EFFORT_FACTOR, _EFFORT_FLOOR = 10, 100_000
 # On few rows it may take more: about a second's worth, counted in the rows that an update scans.
 _CHEAP_EFFORT, _EFFORT_PER_UPDATE = 10**9, 128
+_WORK_PER_SCANNED_ROW = 32  # in multiply-adds
 _ROUNDING = 1e-14
 
 
@@ -122,6 +123,10 @@ class NuSVC(Classifier):
         # Where ρ is truly 0, no tolerance resolves it, and the solver would go on for long.
         cheap = _CHEAP_EFFORT // (len(totals) // 2 * (len(weights) + _EFFORT_PER_UPDATE))
         effort = _EFFORT_FACTOR * iterations.max() + max(cheap, _EFFORT_FLOOR)
+        # A pivot counts as one update, but may cost as much as hundreds, so the work is capped too.
+        scans = effort * _WORK_PER_SCANNED_ROW * (len(weights) + _EFFORT_PER_UPDATE)
+        entries = _EFFORT_FACTOR * iterations.max() * len(weights)
+        solver = replace(solver, max_work=scans + entries * problem.training.gram.cost_per_entry)
         while not solutions.stop.any():
             gaps = solutions.gap[unresolved(solutions) & (solutions.gap > noise)]
             if not gaps.size:

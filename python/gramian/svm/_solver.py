@@ -63,6 +63,7 @@ class Solver:
     # Without a bar, this hears of the progress, and may end a solve by raising an exception.
     watcher: Callable[[float, float], object] | None = None
     is_cache_budgeted: bool = False  # whether `cache_size` is already known to fit in memory
+    max_work: float = math.inf  # about the multiply-adds after which a solve counts as stalled
 
     def run(
         self, method: Callable[..., _core.Solutions], gram: _core.Gram, **programme: Any
@@ -86,6 +87,7 @@ class Solver:
             tol=self.tol,
             max_iter=min(self.max_iter, _LARGEST_COUNT),
             max_time=self.seconds_left(),
+            max_work=self.max_work,
             cache_bytes=self.cache_bytes(gram.shape[0]),
             shrinking=self.shrinking,
             float32_descent=gram.shape[0] > _HANDFUL_OF_ROWS,

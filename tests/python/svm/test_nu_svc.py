@@ -14,6 +14,7 @@ from sklearn.utils import estimator_checks
 
 from gramian import SVC, NuSVC
 from gramian.kernels import RBF
+from gramian.svm._solver import Solver
 from tests.oracles import binary_problems, blobs, dense, kernel_matrix
 
 TIGHT = {"tol": 1e-9, "decision_function_shape": "ovo"}
@@ -174,3 +175,19 @@ def test_a_very_narrow_margin_is_found_when_that_is_cheap():
     model, exact = NuSVC().fit(X, y), NuSVC(tol=1e-12).fit(X, y)
     assert model.fit_status_ == 0
     assert np.mean(model.predict(X) == exact.predict(X)) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore:No margin")
+def test_pivots_that_cannot_find_a_margin_give_up_soon(monkeypatch):
+    rounds, run = [], Solver.run
+
+    def counted(*args, **programme):
+        solutions = run(*args, **programme)
+        rounds.append(solutions.counters["pivoting_rounds"])
+        return solutions
+
+    monkeypatch.setattr(Solver, "run", counted)
+    random = np.random.default_rng(2)
+    X = random.normal(size=(1000, 6)) * np.logspace(-2, 1, 6)
+    NuSVC(nu=0.02).fit(X, random.random(1000) < 0.5)
+    assert 0 < sum(rounds) < 6000
