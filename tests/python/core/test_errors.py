@@ -61,7 +61,7 @@ def test_an_exception_from_the_observer_cancels_pairs_on_every_thread(threads, e
             labels=np.arange(900) % 3,
             n_classes=3,
             upper=np.full(900, 1e3),
-            settings=_core.Settings(max_time=20, newton="off"),
+            settings=_core.Settings(max_time=20, newton="off", pivoting="off"),
             threads=threads,
             progress=observer,
         )
