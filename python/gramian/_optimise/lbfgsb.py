@@ -14,7 +14,7 @@ _GRADIENT_TOLERANCE = 1e-4
 _GAIN_TOLERANCE = 1e-5  # over two iterations
 _GAIN_THAT_MATTERS = 1e-2  # over the last ten iterations of an ascent that was cut short
 _MAX_ITERATIONS = 500
-_MAX_ROUNDS = 4
+_MAX_ROUNDS = 10  # Without noise, rounding causes several breakdowns, between which gains dwindle.
 
 
 def lbfgsb(
