@@ -17,6 +17,7 @@ from bench.cases import (
     exact_gp,
     forecasts,
     large_gp,
+    likelihoods,
     raw_tables,
     reading,
     rkhs,
@@ -31,10 +32,14 @@ from bench.harness.measure import Store, measure
 from bench.harness.results import Comparison, Comparisons, Result
 from bench.harness.workload import Recipe
 
-SUBJECTS = (svm, corners, series, engine, exact_gp, forecasts, large_gp, raw_tables, rkhs, reading)
+SUBJECTS = (
+    *(svm, corners, series, engine),
+    *(exact_gp, forecasts, large_gp, likelihoods, raw_tables),
+    *(rkhs, reading),
+)
 WORKLOADS = {name: each for subject in SUBJECTS for name, each in subject.WORKLOADS.items()}
 # Each of these names selects all of its workloads.
-GROUPS = corners.GROUPS | series.GROUPS | engine.GROUPS | raw_tables.GROUPS
+GROUPS = corners.GROUPS | series.GROUPS | engine.GROUPS | likelihoods.GROUPS | raw_tables.GROUPS
 
 
 def beside_peers(*names: str) -> pytest.MarkDecorator:

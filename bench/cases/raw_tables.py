@@ -27,17 +27,20 @@ _MOST_CLASSES = 10
 class TableRecipe(Recipe):
     """A CSV file whose last column is the target. A fixed quarter of its rows are for testing."""
 
+    subfolder: str = "tables"
+
     def load(self, folder: Path) -> tuple[Rows, Rows]:
         """Return the training and the test rows, as they are in the file."""
         import pandas as pd
 
-        path = folder / "tables" / f"{self.dataset}.csv.gz"
+        path = folder / self.subfolder / f"{self.dataset}.csv.gz"
         if not path.exists():
-            raise MissingDataError(f"{folder} holds no tables/{path.name}")
+            raise MissingDataError(f"{folder} holds no {self.subfolder}/{path.name}")
         frame = pd.read_csv(path)
         frame = frame.iloc[np.random.RandomState(0).permutation(len(frame))]
         y = frame.pop(frame.columns[-1]).to_numpy()
         rows = Rows(frame, np.unique(y, return_inverse=True)[1] if _are_classes(y) else y)
+        rows = self.derive(rows) if self.derive else rows
         return rows[len(rows) // 4 :][: self.max_train_rows], rows[: len(rows) // 4]
 
 

@@ -46,4 +46,5 @@ LIBRARIES = {
     "GPyTorch": Library("gpytorch"),  # in no dependency group: the user installs it
     "GPBoost": Library("gpboost"),
     "CatBoost": Library("catboost"),
+    "statsmodels": Library("statsmodels"),
 }

@@ -36,6 +36,7 @@ class Result:
     deviations: list[float] | None = None
     method: str | None = None
     log_loss: float | None = None
+    least_quantile: float | None = None
     loss: float | None = None  # the log loss, or the RMSE
     scores: dict[str, tuple[float, float]] | None = None  # by series: relative RMSE, and coverage
     processor_seconds: float | None = None
