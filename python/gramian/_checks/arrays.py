@@ -92,7 +92,7 @@ def check_numbers(
             f"{', or be one number for all' if or_one else ''}; got shape {numbers.shape}."
         )
     advice = "Fill in NaN or infinity, or drop such rows."
-    _check_rows(numbers, np.isfinite(numbers), f"{name} must be finite", advice)
+    check_rows(numbers, np.isfinite(numbers), f"{name} must be finite", advice)
     return numbers
 
 
@@ -110,7 +110,7 @@ def check_column(values: ArrayLike, name: str, n: int, *, each: str = "row of X"
 
 def check_non_negative(numbers: Floats, name: str, meaning: str) -> None:
     """Refuse a negative number, with a sentence on the numbers' `meaning`."""
-    _check_rows(numbers, numbers >= 0, f"{name} must be finite and not negative", meaning)
+    check_rows(numbers, numbers >= 0, f"{name} must be finite and not negative", meaning)
 
 
 def as_reals(values: Any, name: str, *, accept_numerals: bool = False) -> NDArray[Any]:
@@ -187,7 +187,8 @@ def check_one_point_per_row(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def _check_rows(numbers: Floats, is_valid: NDArray[np.bool_], demand: str, advice: str) -> None:
+def check_rows(numbers: Floats, is_valid: NDArray[np.bool_], demand: str, advice: str) -> None:
+    """Refuse the first entry that is not valid, and name its row."""
     if not is_valid.all():
-        row = is_valid.argmin()
-        raise InputError(f"{demand}, but row {row} has {numbers[row]}. {advice}")
+        place = np.unravel_index(is_valid.argmin(), is_valid.shape)
+        raise InputError(f"{demand}, but row {place[0]} has {numbers[place]}. {advice}")

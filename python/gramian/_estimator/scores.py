@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn import base
+from sklearn.metrics import r2_score
 
 from gramian._checks.features import check_sample_weight
 from gramian._checks.frames import read_labels
@@ -25,5 +26,10 @@ class RegressorMixin(base.RegressorMixin):  # type: ignore[misc]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², the share of the weighted variance of `y` that `predict` explains."""
-        weights = check_sample_weight(sample_weight, count_samples(X))
-        return float(super().score(X, check_targets(y, len(weights)), weights))
+        return r_squared(y, self.predict(X), sample_weight)
+
+
+def r_squared(y: ArrayLike, predictions: Any, sample_weight: ArrayLike | None) -> float:
+    """Return the share of the weighted variance of `y` that the `predictions` explain."""
+    weights = check_sample_weight(sample_weight, len(predictions))
+    return float(r2_score(check_targets(y, len(weights)), predictions, sample_weight=weights))

@@ -112,6 +112,14 @@ class Record:
         self._check_range(name, np.asarray(float(value)), low, finite)
         return float(value)
 
+    def interval(self, name: str) -> tuple[float, float] | None:
+        """Return the bounds that `describe_interval` gave."""
+        if not self.has(name):
+            return None
+        ends = self.sequence(name, 2)
+        low = ends.number("0", low=0)
+        return low, ends.number("1", low=low, finite=False)
+
     def floats(
         self, name: str, shape: Shape, low: float = -math.inf, *, finite: bool = True
     ) -> NDArray[np.float64]:
@@ -214,6 +222,11 @@ def describe_points(X: Matrix) -> Any:
         "columns": integers(rows.indices),
         "row_starts": integers(rows.indptr),
     }
+
+
+def describe_interval(interval: tuple[float, float] | None) -> list[float] | None:
+    """Return the field for the bounds of a positive number, if it has any."""
+    return None if interval is None else [float(end) for end in interval]
 
 
 def describe_labels(labels: NDArray[Any]) -> Any:

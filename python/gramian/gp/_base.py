@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,7 +34,8 @@ from gramian.gp._conjugate import ConjugatePosterior
 from gramian.gp._gaps import Gaps
 from gramian.gp._latent import LatentPosterior
 from gramian.gp._search import AnyLikelihood, Hyperparameters, Settings
-from gramian.kernels._state import describe_kernel
+
+_PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -45,6 +46,8 @@ class GaussianProcess(Estimator):
     """
 
     kernel: Any = parameter(None, positional=True)
+    n_neighbors: int = parameter(30, rules.integer(1))
+    n_prediction_neighbors: int | None = parameter(None, rules.NONE | rules.integer(1))
     n_inducing: int = parameter(1000, rules.integer(1))
     n_restarts_optimizer: int = parameter(0, rules.integer(0))
     warm_start: bool = parameter(False, rules.BOOLEAN)
@@ -109,6 +112,7 @@ class GaussianProcess(Estimator):
         last: ConjugatePosterior | LatentPosterior | None,
     ) -> Settings[AnyLikelihood]:
         """Return what the method is told. A warm start carries on from the `last` posterior."""
+        predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
         return Settings(
             initial,
             searches=bool(self.optimize) and initial.theta.size > 0,
@@ -120,6 +124,8 @@ class GaussianProcess(Estimator):
             threads=thread_count(self.n_threads),
             verbose=bool(self.verbose),
             n_inducing=int(self.n_inducing),
+            n_neighbors=int(self.n_neighbors),
+            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
         )
 
     def _adopt(self, posterior: ConjugatePosterior | LatentPosterior, **attributes: Any) -> None:
@@ -168,16 +174,10 @@ class GaussianProcess(Estimator):
         return points
 
     def _get_state(self) -> Fields:
-        posterior = self._posterior
-        encoding = None if posterior.hyperparameters.kernel._encoding() else self._encoding
+        encoding = None if self._posterior.hyperparameters.kernel._encoding() else self._encoding
         return {
             "encoding": encoding and encoding.get_state(),
             "n_features": int(self.n_features_in_),
-            "points": posterior.X,
-            "kernel": describe_kernel(posterior.hyperparameters.kernel),
-            "method": posterior.method,
-            "log_marginal_likelihood": float(posterior.log_likelihood),
-            "posterior": posterior.get_state(),
         }
 
     def _set_document(self, document: Record) -> None:
@@ -194,14 +194,16 @@ class GaussianProcess(Estimator):
 
 
 def at_theta(
-    fitted: list[Hyperparameters[AnyLikelihood]], theta: ArrayLike | None
-) -> list[Hyperparameters[AnyLikelihood]]:
+    fitted: Sequence[Hyperparameters[AnyLikelihood]], theta: ArrayLike | None
+) -> Sequence[Hyperparameters[AnyLikelihood]]:
     """Return the `fitted` hyperparameters, or those at the user's `theta`, one after another."""
     if theta is None:
         return fitted
     values, ends = np.asarray(theta, np.float64), np.cumsum([len(each.theta) for each in fitted])
     if values.shape != (ends[-1],) or not np.all(np.abs(values) < 700):  # exp overflows at 710
-        noise = ", and then of the noise" if fitted[0].likelihood.theta.size else ""
+        likelihood = fitted[0].likelihood
+        own = "noise" if likelihood.name == "gaussian" else "likelihood"
+        noise = f", and then of the {own}" if likelihood.theta.size else ""
         targets = ", for each target in turn" if len(fitted) > 1 else ""
         raise ValueError(
             f"theta must hold {ends[-1]} numbers between -700 and 700: the logarithms of the free "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -97,6 +97,15 @@ class ConjugatePosterior(Caching, abc.ABC):
     @abc.abstractmethod
     def leave_one_out(self, threads: int) -> tuple[Floats, Floats]:
         """Return the means and variance of each training observation, given all the others."""
+
+    def cavities(self, threads: int) -> tuple[Floats, Floats]:
+        """As `leave_one_out`, or a quicker version of it that is good enough to fit sites to."""
+        return self.leave_one_out(threads)
+
+    def with_readings(self, Y: Floats, row_noise: Floats, threads: int) -> Self:
+        """Return the posterior given other readings at the same points."""
+        data = self.data.with_noise(row_noise).with_targets(Y)
+        return replace(self, data=data).with_hyperparameters(self.hyperparameters, threads)
 
     @abc.abstractmethod
     def with_rows(self, more: Observations, threads: int) -> Self:

@@ -32,20 +32,25 @@ from gramian.gp._inducing.latent import InducingLatentPosterior
 from gramian.gp._latent import LatentPosterior, warn_of_unsettled_sites
 from gramian.gp._likelihoods import LogConcave, NonGaussian
 from gramian.gp._likelihoods.links import log_probabilities, make_link
+from gramian.gp._methods import MAP_COLUMNS, MOST_EXACT_SITES
+from gramian.gp._propagation.latent import VecchiaLatentPosterior
 from gramian.gp._search import Hyperparameters, Settings
-from gramian.gp._sklearn_arguments import OF_CLASSIFIER, explaining
-from gramian.gp._sklearn_kernels import convert_kernel
+from gramian.gp._sklearn.arguments import OF_CLASSIFIER, explaining
+from gramian.gp._sklearn.kernels import convert_kernel
+from gramian.gp._targets.fitting import Fitter
+from gramian.gp._targets.request import Request
 from gramian.kernels import Kernel
 from gramian.kernels._state import describe_kernel, restore_kernel
 from gramian.kernels._theta import prepare_kernel
 
-_MOST_EXACT_ROWS = 5000
+_MOST_MAP_ROWS = 20_000  # More labels show finer detail than 1,000 inducing points can follow.
 # A latent deviation of 2 spans the useful range of both smooth links.
 _LATENT_VARIANCE = 4.0
 _TABLE_VARIANCE = 1.0  # Most tables leave their classes in doubt.
 _LINKS = ("probit", "logistic", "threshold")
 _POSTERIORS: dict[str, type[LatentPosterior]] = {
-    kind.method: kind for kind in (ExactLatentPosterior, InducingLatentPosterior)
+    kind.method: kind
+    for kind in (ExactLatentPosterior, VecchiaLatentPosterior, InducingLatentPosterior)
 }
 _LABEL_NOISE = rules.Rule(
     "a number above 0 and below 0.5, such as 0.05",
@@ -87,11 +92,17 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         are those of EP.
     optimize : bool, default=True
         Whether to learn the kernel's free parameters, by maximising the approximate evidence.
-    method : {"auto", "exact", "inducing"}, default="auto"
+    method : {"auto", "exact", "vecchia", "inducing"}, default="auto"
         "exact" uses the whole kernel matrix, in O(n³) time and O(n²) memory. "inducing" summarises
         f by its values at m of the rows, in O(nm²) time and O(n + m²) memory. It is always
-        variational, and takes the threshold only with ``optimize=False``. "auto" is "inducing"
-        beyond 5,000 rows, unless `link` is the threshold or `inference` names another kind.
+        variational, and takes the threshold only with ``optimize=False``. "vecchia" conditions
+        each point on its neighbours, which suits maps, and is always EP with a smooth link. "auto"
+        is "inducing" beyond 5,000 rows, or "vecchia" beyond 20,000 in up to three columns, unless
+        `link` is the threshold or `inference` names another kind.
+    n_neighbors : int, default=30
+        The number of points on which "vecchia" conditions each term of the evidence.
+    n_prediction_neighbors : int, optional
+        The number from which it predicts. By default, four times `n_neighbors`.
     n_inducing : int, default=1000
         The most inducing points. Fewer are used if they already determine f at every row.
     label_noise : float, default=0.05
@@ -167,33 +178,15 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         MemoryError
             Before allocating, if the fit would not fit in the available memory.
         """
-        if isinstance(self.method, str) and self.method == "vecchia":
-            raise ValueError(
-                "method='vecchia' is for regression only: it conditions each row on its "
-                "neighbours' Gaussian observations, and labels are not Gaussian. Use "
-                "method='inducing'."
-            )
         self._check_parameters()
         link = make_link(self.link, float(self.label_noise))
         with self._draft() as draft, one_blas_thread(), self._in_time():
             points = draft._check_training(X)
             draft.classes_, labels = encode_labels(y, len(points))
-            method, inference = _choose_method(self.method, self.inference, link, len(points))
+            method, inference = _choose_method(self.method, self.inference, link, points.shape)
             points, Y = np.array(points, dtype=np.float64, order="C"), _against_the_rest(labels)
-            settings, n_draws = draft._start(points, link), int(self.n_draws)
-            if method == "exact":
-                _require_room(points, Y, settings, n_draws if inference == "sampling" else 0)
-            settings = _after_pilot_fits(draft._request.kernel, points, Y, settings)
             draft.__dict__.pop("effective_sample_size_", None)
-            posterior: LatentPosterior
-            if method == "inducing":
-                posterior = InducingLatentPosterior.fit(points, Y, settings)
-            else:
-                posterior = ExactLatentPosterior.fit(points, Y, settings, inference, n_draws)
-                if inference == "sampling":
-                    draft.effective_sample_size_ = posterior.effective_sample_size
-            if settings.searches and self.kernel is not None:
-                warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, points)
+            posterior = draft._fit_by(method, inference, link, points, Y)
             draft._adopt(posterior, inference_=inference)
         return self
 
@@ -201,7 +194,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         """Return the most probable class.
 
         For two classes, without sampling, that takes O(n) a point, and otherwise O(n²). With
-        inducing points, n is their number.
+        inducing points, n is their number. With k neighbours it takes O(k³).
 
         Parameters
         ----------
@@ -213,7 +206,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         """
         gaps = self._check_queries(X)
         if len(self.classes_) == 2 and self._posterior.inference != "sampling" and not gaps:
-            means = self._posterior.expansion(gaps.points, thread_count(self.n_threads))
+            means = self._posterior.means(gaps.points, thread_count(self.n_threads))
             return np.asarray(self.classes_[(means[:, 0] > 0).astype(np.intp)])
         return np.asarray(self.classes_[gaps.mean(self._probabilities).argmax(axis=1)])
 
@@ -257,7 +250,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         functions = 0 if len(self.classes_) == 2 else slice(None)
 
         def mean(queries: Floats) -> Floats:
-            return posterior.expansion(queries, threads)[..., functions]
+            return posterior.means(queries, threads)[..., functions]
 
         def both(queries: Floats) -> tuple[Floats, Floats]:
             variances = posterior.variances(queries, threads, verbose=bool(self.verbose))
@@ -273,7 +266,8 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         """Return the inference method's approximation of the log evidence, log p(y | X, theta).
 
         For the variational method it is a lower bound, and for sampling it is EP's. With more than
-        two classes it is the mean over them. Inducing points stay those of the fit.
+        two classes it is the mean over them. Inducing points stay those of the fit, and so do the
+        neighbours and sites of "vecchia".
 
         Parameters
         ----------
@@ -300,6 +294,36 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
             warn_of_unsettled_sites(at.likelihood)
         return (value, gradient) if eval_gradient else value
 
+    def _fit_by(
+        self, method: str, inference: str, link: NonGaussian, X: Floats, Y: NDArray[Any]
+    ) -> LatentPosterior:
+        (settings, earlier), n_draws = self._start(X, link), int(self.n_draws)
+        if method == "vecchia":
+            guide = earlier if isinstance(earlier, VecchiaLatentPosterior) else None
+            return VecchiaLatentPosterior.fit(X, Y, link, self._fitter(X, Y, settings), guide)
+        if method == "exact":
+            _require_room(X, Y, settings, n_draws if inference == "sampling" else 0)
+        settings = _after_pilot_fits(self._request.kernel, X, Y, settings)
+        posterior: LatentPosterior
+        if method == "inducing":
+            posterior = InducingLatentPosterior.fit(X, Y, settings)
+        else:
+            posterior = ExactLatentPosterior.fit(X, Y, settings, inference, n_draws)
+            if inference == "sampling":
+                self.effective_sample_size_ = posterior.effective_sample_size
+        if settings.searches and self.kernel is not None:
+            warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, X)
+        return posterior
+
+    def _fitter(self, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]) -> Fitter:
+        """Return what fits the sites as a regression. A table's kernel is learned beforehand."""
+        kernel, searches = self._request.kernel, settings.searches
+        if settings.initial.kernel._encoding() or not searches:
+            kernel, searches = learn_from_labels(X, Y, settings).initial.kernel, False
+        request = Request(kernel, None, 0.0, searches, X.shape[1])
+        threads, verbose = settings.threads, settings.verbose
+        return Fitter([request], "vecchia", self._encoding, self._settings, threads, verbose)
+
     def _probabilities(self, queries: Floats) -> Floats:
         threads = thread_count(self.n_threads)
         link, chunks = self._posterior.hyperparameters.likelihood, []
@@ -310,11 +334,12 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         return np.vstack(chunks)
 
     def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
-        expansion = self._posterior.expansion
-        return [expansion], partial(expansion, threads=threads)
+        return self._posterior.expansions(threads), partial(self._posterior.means, threads=threads)
 
-    def _start(self, X: Floats, link: NonGaussian) -> Settings[NonGaussian]:
-        """Complete the user's kernel from the data, and return the settings of the search."""
+    def _start(
+        self, X: Floats, link: NonGaussian
+    ) -> tuple[Settings[NonGaussian], LatentPosterior | None]:
+        """Complete the user's kernel, and return the search's settings and any fit to go on from."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
         if white_noise is not None:
             raise ValueError(
@@ -331,16 +356,23 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         request = _Request(kernel, optimize and initial.theta.size > 0, link, X.shape[1])
         is_warm = self.warm_start and self.__sklearn_is_fitted__() and request == self._request
         self._request = request
-        return self._settings(initial, self._posterior if is_warm else None)
+        earlier = self._posterior if is_warm else None
+        return self._settings(initial, earlier), earlier
 
     def _get_state(self) -> Fields:
-        Y, (kernel, searched, link, _) = self._posterior.Y, self._request
+        posterior, (kernel, searched, link, _) = self._posterior, self._request
+        Y = posterior.Y
         return super()._get_state() | {
+            "points": posterior.X,
+            "kernel": describe_kernel(posterior.hyperparameters.kernel),
+            "method": posterior.method,
+            "log_marginal_likelihood": float(posterior.log_likelihood),
+            "posterior": posterior.get_state(),
             "classes": describe_labels(self.classes_),
             "labels": integers(Y[0] > 0 if len(Y) == 1 else Y.argmax(axis=0)),
             "link": link.name,
             "label_noise": getattr(link, "label_noise", None),
-            "inference": self._posterior.inference,
+            "inference": posterior.inference,
             "effective_sample_size": vars(self).get("effective_sample_size_"),
             "request": {"kernel": kernel and describe_kernel(kernel), "searched": searched},
         }
@@ -353,7 +385,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         state.require(len(np.unique(labels)) == len(self.classes_), "labels", "of every class")
         link, method = _restore_link(state), state.text("method", _POSTERIORS)
         inference = state.text("inference", INFERENCES)
-        _choose_method(method, inference, link, len(X))  # which refuses those that don't combine
+        _choose_method(method, inference, link, X.shape)  # which refuses those that don't combine
         if inference == "sampling":
             self.effective_sample_size_ = state.number("effective_sample_size", finite=False)
         else:
@@ -369,9 +401,20 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         self._request = _Request(kernel, request.boolean("searched"), link, n_features)
 
 
-def _choose_method(method: str, inference: str, link: NonGaussian, n_rows: int) -> tuple[str, str]:
-    """Return the method and the inference that the estimator's parameters come to."""
+def _choose_method(
+    method: str, inference: str, link: NonGaussian, shape: tuple[int, ...]
+) -> tuple[str, str]:
+    """Return the method and the inference that the parameters come to, for points of this shape."""
     is_variational, is_smooth = inference in ("auto", "variational"), isinstance(link, LogConcave)
+    n_rows, n_columns = shape
+    if method == "vecchia" and not (is_smooth and inference in ("auto", "ep")):
+        raise ValueError(
+            "method='vecchia' fits a site to each label by expectation propagation, and needs a "
+            "smooth link. Use inference='auto' or 'ep', and link='probit' or 'logistic'."
+        )
+    is_large_map = n_rows > _MOST_MAP_ROWS and n_columns <= MAP_COLUMNS
+    if method == "vecchia" or (method == inference == "auto" and is_smooth and is_large_map):
+        return "vecchia", "ep"
     if method == "inducing" and not is_variational:
         raise ValueError(
             f"inference={inference!r} needs method='exact': with inducing points, the posterior is "
@@ -384,7 +427,7 @@ def _choose_method(method: str, inference: str, link: NonGaussian, n_rows: int) 
             "or link='probit'."
         )
     is_supported = is_variational and is_smooth
-    if method == "inducing" or (method == "auto" and n_rows > _MOST_EXACT_ROWS and is_supported):
+    if method == "inducing" or (method == "auto" and n_rows > MOST_EXACT_SITES and is_supported):
         return "inducing", "variational"
     return "exact", "ep" if inference == "auto" else inference
 

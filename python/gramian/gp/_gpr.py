@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self, cast
 
@@ -14,42 +14,47 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils import check_random_state
 
 from gramian._checks import rules
-from gramian._checks.targets import check_targets
+from gramian._checks.errors import InputError
+from gramian._checks.targets import as_floats, check_targets
 from gramian._estimator import parameter
-from gramian._estimator.scores import RegressorMixin
+from gramian._estimator.scores import RegressorMixin, r_squared
 from gramian._operators.expansion import Expansion
 from gramian._runtime.blas import one_blas_thread
 from gramian._runtime.progress import stage_bar
 from gramian._runtime.threads import thread_count
-from gramian._runtime.types import Floats, Indices
+from gramian._runtime.types import Floats
 from gramian._state.identity import public
 from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
 from gramian.gp._base import GaussianProcess, at_theta
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
 from gramian.gp._defaults.tables import or_table_kernel
-from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._factorisation import warn_of_jitter
 from gramian.gp._gaps import Gaps
-from gramian.gp._likelihoods.gaussian import Gaussian
-from gramian.gp._observations import Observations, check_magnitude
-from gramian.gp._search import Hyperparameters, Settings
-from gramian.gp._sklearn_arguments import OF_REGRESSOR, explaining
-from gramian.gp._sklearn_kernels import convert_kernel
-from gramian.gp._targets import Group, Targets, for_each_target, validation
+from gramian.gp._likelihoods import Response
+from gramian.gp._likelihoods.counts import NegativeBinomial, Poisson
+from gramian.gp._likelihoods.gaussian import Gaussian, LogNormal
+from gramian.gp._likelihoods.mixtures import Heteroscedastic, StudentT
+from gramian.gp._likelihoods.predictive import Predictive, means_and_deviations
+from gramian.gp._observations import check_magnitude
+from gramian.gp._regression import Regression, validation
+from gramian.gp._regression.conjugate import ConjugateRegression
+from gramian.gp._regression.propagated import PropagatedRegression
+from gramian.gp._regression.readings import Known, Readings
+from gramian.gp._sklearn.arguments import OF_REGRESSOR, explaining
+from gramian.gp._sklearn.kernels import convert_kernel
+from gramian.gp._targets import Targets, for_each_target
 from gramian.gp._targets.fitting import Fitter
 from gramian.gp._targets.request import Request
-from gramian.gp._targets.state import (
-    POSTERIORS,
-    describe_targets,
-    restore_targets,
-)
+from gramian.gp._targets.state import POSTERIORS
 from gramian.gp._trend import Trend
 from gramian.kernels import Matern
 from gramian.rkhs._function import Function, Functions, functions
 
-_PREDICTION_NEIGHBORS_PER_NEIGHBOR = 4
-_SUMMARY_ROWS = 3000
+_LIKELIHOODS: dict[str, type[Response]] = {
+    kind.name: kind
+    for kind in (Gaussian, StudentT, Heteroscedastic, LogNormal, Poisson, NegativeBinomial)
+}
 _VARIANCES = rules.Rule(
     "one for each target (one for each row goes to fit, as noise=...)",
     lambda value: (
@@ -66,8 +71,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     """Regression with a Gaussian process, which gives each prediction its uncertainty.
 
     The model is ``y = h(x)ᵀβ + f(x) + ε``: a mean with unknown coefficients β, a function f whose
-    covariance is the kernel, and independent Gaussian noise. Every quantity is in the units of the
-    data, and the defaults need no scaling of `X` or `y`.
+    covariance is the kernel, and independent noise, which is Gaussian unless `likelihood` says
+    otherwise. Predictions are in the units of the data, and the defaults need no scaling of `X` or
+    `y`.
 
     Parameters
     ----------
@@ -79,7 +85,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         each of several targets its own.
     noise : float, optional
         The variance of ε. A number fixes it. None learns it, which needs `optimize`. A sequence
-        has one for each of several targets.
+        has one for each of several targets. With "student_t" it is the square of ε's scale, and
+        with "lognormal" the variance of log y. The other likelihoods take none.
     mean : {"constant", "zero", "linear"}, default="constant"
         The basis h. β is estimated by generalised least squares, and predicted variances include
         its uncertainty.
@@ -92,6 +99,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         its neighbours, and "inducing" summarises the function by its values at a few points.
         "auto" is exact up to 10,000 distinct inputs, unless from 2,000 on "vecchia" gives as
         good a model. Beyond that it takes the approximation that predicts held-out rows better.
+        Likelihoods other than "gaussian" and "lognormal" leave the exact method sooner.
+    likelihood : str, default="gaussian"
+        How y follows from the latent value h(x)ᵀβ + f(x). "gaussian" adds noise of one size,
+        "student_t" noise with outliers, and "heteroscedastic" noise whose size depends on x. For
+        the others the latent value is a logarithm: of the median of a positive amount with
+        "lognormal", and of the mean of a count with "poisson" and "negative_binomial".
     mean_dims : sequence of int, optional
         The columns over which the mean is linear. By default, all.
     n_neighbors : int, default=30
@@ -121,7 +134,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         The covariance of f, without the noise. Several targets share one only if it was given
         with ``optimize=False``.
     noise_ : float, or ndarray of shape (n_targets,) if `kernel_` is a tuple
-        The variance of ε, without the per-row noise that was passed to `fit`.
+        What `noise` stands for, without the per-row noise that was passed to `fit`. With
+        "heteroscedastic" it is the median variance over the training rows, and for counts 0.
+    df_ : float, or ndarray of shape (n_targets,)
+        Only with "student_t": the degrees of freedom, from 2.1 to 102. They are always learned.
+    dispersion_ : float, or ndarray of shape (n_targets,)
+        Only with "negative_binomial": the α in a count's variance, μ + αμ². It is always learned.
     method_ : str
         ``"exact"``, ``"vecchia"`` or ``"inducing"``.
     log_marginal_likelihood_value_ : float
@@ -148,12 +166,11 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     mean: str = parameter("constant", rules.one_of("zero", "constant", "linear"), positional=True)
     optimize: bool = parameter(True, rules.BOOLEAN, positional=True)
     method: str = parameter("auto", rules.one_of("auto", *POSTERIORS), positional=True)
+    likelihood: str = parameter("gaussian", rules.one_of(*_LIKELIHOODS))
     mean_dims: Sequence[int] | None = parameter(None)
-    n_neighbors: int = parameter(30, rules.integer(1))
-    n_prediction_neighbors: int | None = parameter(None, rules.NONE | rules.integer(1))
 
-    _targets: Targets = field(init=False)
-    _posterior: ConjugatePosterior = field(init=False)  # of the first group of them
+    _regression: Regression = field(init=False)
+    _posterior: ConjugatePosterior = field(init=False)  # of its first group of targets
     _request: Request = field(init=False)
 
     @property
@@ -171,7 +188,14 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             )
         return functions(self._posterior.expansion, as_tuple=bool(self._target_shape))
 
-    def fit(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        noise: ArrayLike | None = None,
+        *,
+        exposure: ArrayLike | None = None,
+    ) -> Self:
         """Learn the hyperparameters, if asked to, and condition on the data.
 
         Parameters
@@ -180,7 +204,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
             Each target gets its own β, amplitude and noise.
         noise : float or array-like of shape (n_samples,), optional
-            Known variances, which add to the model's noise on these rows only.
+            Known variances, which add to the model's noise on these rows only. With "lognormal"
+            they are those of log y. Counts have none.
+        exposure : float or array-like of shape (n_samples,), optional
+            For counts: the time, area or population that multiplies each row's rate. By default, 1.
 
         Returns
         -------
@@ -192,69 +219,84 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             Before allocating, if the fit would not fit in the available memory.
         """
         self._check_parameters()
+        kind = _LIKELIHOODS[self.likelihood]
         with self._draft() as draft, one_blas_thread(), self._in_time():
             points = draft._check_training(X)
             targets = check_targets(y, len(points))
-            data = Observations.copy_of(points, targets, noise)
-            check_magnitude(data.Y)
-            trend = Trend.of(self.mean, self.mean_dims, data, draft._encoding)
-            fitter = draft._fitter(data)
+            readings = Readings.checked(kind, points, targets, noise, exposure)
+            check_magnitude(readings.Y)
+            trend = Trend.of(self.mean, self.mean_dims, readings.X, draft._encoding)
+            fitter, earlier = draft._fitter(readings), None
             if self.__sklearn_is_fitted__():
                 self._targets.release()  # If this fit fails, the old one rebuilds its factors.
-                if self.warm_start and [self._request] == fitter.requests:
-                    fitter = replace(fitter, earlier=self._targets.posteriors)
-            fitted = fitter(data, trend)
-            warn_of_jitter(fitted.jitter)
+                is_alike = [self._request] == fitter.requests and self._regression.kind is kind
+                earlier = self._regression if self.warm_start and is_alike else None
+                for name in self._regression.attributes[0]:
+                    draft.__dict__.pop(name, None)
+            fitted = _regression_for(kind).fit(kind, readings, trend, fitter, earlier)
+            warn_of_jitter(fitted.targets.jitter)
             draft._request, draft._target_shape = fitter.requests[0], targets.shape[1:]
             draft._n_learned = fitted.n_free if self.optimize else 0
-            draft._adopt_targets(fitted)
+            draft._adopt_regression(fitted)
         return self
 
-    def update(self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None = None) -> Self:
+    def update(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        noise: ArrayLike | None = None,
+        *,
+        exposure: ArrayLike | None = None,
+    ) -> Self:
         """Add observations, keeping `kernel_`, `noise_` and `method_`.
 
         The result is that of a fit on all the rows with those hyperparameters, β included. The
         exact method takes O(n²) a row, and "vecchia" one pass over all the rows for each call.
+        Likelihoods other than "gaussian" and "lognormal" condition on all the rows several times.
 
         Parameters
         ----------
         X : array-like of shape (n_new, n_features)
         y : array-like of shape (n_new,) or (n_new, n_targets)
-        noise : float or array-like of shape (n_new,), optional
-            Known variances, as in `fit`.
+        noise, exposure : float or array-like of shape (n_new,), optional
+            As in `fit`.
 
         Returns
         -------
         self
         """
-        points = self._check_queries(X).points
-        more = Observations.copy_of(points, check_targets(y, len(points)), noise)
-        old, old_Y = self._targets, self._targets.values
-        if more.Y.shape[1] != old_Y.shape[1]:
-            raise ValueError(
-                f"y has {more.Y.shape[1]} target(s), but the model has {old_Y.shape[1]}."
-            )
-        check_magnitude(np.vstack([old_Y, more.Y]))
+        points, old = self._check_queries(X).points, self._regression
+        more = Readings.checked(old.kind, points, self._check_targets(y, points), noise, exposure)
+        check_magnitude(np.vstack([old.readings.Y, more.Y]))
         with one_blas_thread(), stage_bar("Adding rows", verbose=bool(self.verbose)):
             updated = old.with_rows(more, thread_count(self.n_threads))
-        if updated.jitter > old.jitter:
-            warn_of_jitter(updated.jitter)
-        self._adopt_targets(updated)
+        if updated.targets.jitter > old.targets.jitter:
+            warn_of_jitter(updated.targets.jitter)
+        self._adopt_regression(updated)
         return self
 
     @one_blas_thread()
     def predict(
-        self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        return_cov: bool = False,
+        *,
+        noise: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> Floats | tuple[Floats, Floats]:
-        """Describe new observations at `X`, with the noise `noise_` included.
+        """Describe new observations at `X`, in the units of y and with their noise.
 
-        With the exact method on n training rows, a mean costs O(n) and a deviation O(n²).
+        With the exact method on n training rows, a mean costs O(n) and a deviation O(n²). Where the
+        latent value is a logarithm, a mean needs the deviation too.
 
         Parameters
         ----------
         X : array-like of shape (m, n_features)
         return_std, return_cov : bool, default=False
             Whether to return the standard deviations too, or else the covariance.
+        noise, exposure : float or array-like of shape (m,), optional
+            What is known of these rows, as in `fit`.
 
         Returns
         -------
@@ -262,13 +304,113 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         std : ndarray of the shape of `mean`, with `return_std`
         cov : ndarray of shape (m, m) or (m, m, n_targets), with `return_cov`
         """
-        return self._describe(X, return_std, return_cov, with_noise=True)
+        gaps, threads = self._check_queries(X, return_std, return_cov), thread_count(self.n_threads)
+        kind = self._regression.kind
+        known = Known.checked(kind, len(gaps.points), noise, exposure)
+        if not (return_std or return_cov or kind.has_log_link):
+            return gaps.mean(partial(self._means, threads=threads))
+        if return_cov:
+            means, covariances = self._regression.jointly(gaps, known, self._encoding, threads)
+            return self._shaped(means), self._shaped(covariances, axis=2)
+        means, deviations = map(self._shaped, means_and_deviations(self._predictives(gaps, known)))
+        return (means, deviations) if return_std else means
+
+    @one_blas_thread()
+    def predict_quantiles(
+        self,
+        X: ArrayLike,
+        q: ArrayLike,
+        *,
+        noise: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> Floats:
+        """Return quantiles of a new observation at each row of `X`. A count's are whole numbers.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        q : float or array-like of shape (n_levels,)
+            Probabilities between 0 and 1, such as ``[0.025, 0.975]`` for a 95% interval.
+        noise, exposure : float or array-like of shape (m,), optional
+            What is known of these rows, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (m, n_levels), or (m, n_targets, n_levels) if `y` was a matrix
+            Without the last axis if `q` is one number.
+        """
+        gaps, levels = self._check_queries(X), as_floats(q, "q")
+        if levels.ndim > 1 or not (levels.size and np.all((levels > 0) & (levels < 1))):
+            raise InputError(
+                "q must be a probability above 0 and below 1, or a list of them, such as "
+                f"[0.025, 0.975]; got {levels}."
+            )
+        known = Known.checked(self._regression.kind, len(gaps.points), noise, exposure)
+        quantiles = [
+            each.quantiles(levels.ravel(), verbose=bool(self.verbose))
+            for each in self._predictives(gaps, known)
+        ]
+        shaped = self._shaped(np.stack(quantiles, axis=1))
+        return shaped if levels.ndim else shaped[..., 0]
+
+    @one_blas_thread()
+    def log_predictive_density(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        noise: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> Floats:
+        """Return the log density of each new observation `y`, or a count's log probability.
+
+        It is in the units of y, so its mean over test rows compares likelihoods: higher is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        y : array-like of shape (m,) or (m, n_targets)
+        noise, exposure : float or array-like of shape (m,), optional
+            What is known of these rows, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (m,), or (m, n_targets) if the `y` of `fit` was a matrix
+        """
+        gaps, kind = self._check_queries(X), self._regression.kind
+        kind.check(Y := self._check_targets(y, gaps.points))
+        predictives = self._predictives(gaps, Known.checked(kind, len(Y), noise, exposure))
+        return self._shaped(np.column_stack(list(map(Predictive.log_density, predictives, Y.T))))
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        exposure: ArrayLike | None = None,
+    ) -> float:
+        """Return R², the share of the weighted variance of `y` that `predict` explains.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, n_features)
+        y : array-like of shape (m,) or (m, n_targets)
+        sample_weight : array-like of shape (m,), optional
+        exposure : float or array-like of shape (m,), optional
+            As in `fit`.
+
+        Returns
+        -------
+        float
+        """
+        return r_squared(y, self.predict(X, exposure=exposure), sample_weight)
 
     @one_blas_thread()
     def predict_latent(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
     ) -> Floats | tuple[Floats, Floats]:
-        """Describe the noise-free function at `X`: the means of `predict`, without `noise_`.
+        """Describe h(x)ᵀβ + f(x): the noise-free function or, for some likelihoods, its logarithm.
 
         Parameters
         ----------
@@ -282,7 +424,14 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         std : ndarray of the shape of `mean`, with `return_std`
         cov : ndarray of shape (m, m) or (m, m, n_targets), with `return_cov`
         """
-        return self._describe(X, return_std, return_cov, with_noise=False)
+        gaps, threads = self._check_queries(X, return_std, return_cov), thread_count(self.n_threads)
+        if return_std:
+            means, deviations = self._regression.latent(gaps, threads, verbose=bool(self.verbose))
+            return self._shaped(means), self._shaped(deviations)
+        if return_cov:
+            covariances = self._shaped(self._targets.covariances(gaps.points, threads), axis=2)
+            return self._means(gaps.points, threads), covariances
+        return gaps.mean(partial(self._means, threads=threads))
 
     @one_blas_thread()
     def predict_gradient(self, X: ArrayLike) -> tuple[Floats, Floats]:
@@ -311,6 +460,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         """Draw noise-free functions from the posterior or, before `fit`, from the prior.
 
         The prior has the mean 0 and the kernel as it was given, in which omitted values are 1.
+        Draws are in the units of y: where the latent value is a logarithm, its exponential.
 
         Parameters
         ----------
@@ -331,10 +481,14 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             points = blank._check_training(X)
             given = convert_kernel(self.kernel, points.shape[1])[0]
             kernel = or_table_kernel(given, blank._encoding, 1.0) or Matern(nu=2.5)
-            return queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
-        points = self._check_complete(X, "sample_y")
-        draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
-        return draws + self._means(points, threads)[..., np.newaxis]
+            self._check_parameters("likelihood")
+            kind = _LIKELIHOODS[self.likelihood]
+            draws = queries.centred_draws(kernel, None, points, (n_samples,), random, threads)
+        else:
+            points, kind = self._check_complete(X, "sample_y"), self._regression.kind
+            draws = self._shaped(self._targets.centred_draws(points, n_samples, random, threads))
+            draws = draws + self._means(points, threads)[..., np.newaxis]
+        return np.exp(draws, out=draws) if kind.has_log_link else draws
 
     @one_blas_thread()
     def loo_predict(
@@ -348,7 +502,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         Parameters
         ----------
         return_std : bool, default=False
-            Whether to return the deviations too. They include `noise_` and the row's own noise.
+            Whether to return the deviations too. They include the noise, and the row's own.
         relearn : bool, default=True
             Hyperparameters that were learned from few rows flatter those rows. So with under 100
             rows for each, they are learned five more times, with the estimator's parameters as they
@@ -361,16 +515,15 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         std : ndarray of the shape of `y`, with `return_std`
         """
         self._check_fitted()
-        readings, threads = self._posterior.data.readings, thread_count(self.n_threads)
+        readings, threads = self._regression.readings, thread_count(self.n_threads)
         self._posterior.trend.require_no_sole_row(readings.X)
         if relearn and validation.is_flattered(len(readings), self._n_learned):
             self._check_parameters()
             with self._in_time():
-                data = readings.with_targets(self._targets.values)
-                mean, std = validation.leave_one_out(data, self._fit_afresh, threads)
+                mean, std = validation.leave_one_out(readings, self._fit_afresh, threads)
         else:
             with stage_bar("Leaving rows out", verbose=bool(self.verbose)):
-                mean, std = self._targets.leave_one_out(threads)
+                mean, std = means_and_deviations(self._regression.leave_one_out(threads))
         return (self._shaped(mean), self._shaped(std)) if return_std else self._shaped(mean)
 
     def log_marginal_likelihood(
@@ -385,14 +538,16 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
             −½ (rᵀC⁻¹r + log|C| + log|HᵀC⁻¹H| − log|HᵀH| + (n − p) log 2π)
 
         The method "vecchia" gives its approximation of this, and "inducing" its lower bound. Both
-        keep the fit's neighbours or points at every `theta`.
+        keep the fit's neighbours or points at every `theta`. With "lognormal" it is that of log y,
+        less Σ log y. With the other likelihoods it is the estimate of expectation propagation,
+        which keeps the fit's sites, and so is good only near the fitted `theta`.
 
         Parameters
         ----------
         theta : array-like, optional
             The logarithms of the free hyperparameters: those of `kernel_`, from left to right as
-            it prints, and then the noise, unless it is fixed. If `kernel_` is a tuple, those of
-            each target in turn. By default, the fitted ones.
+            it prints, and then the noise, unless it is fixed, and ``df_ - 2`` or `dispersion_`.
+            If `kernel_` is a tuple, those of each target in turn. By default, the fitted ones.
         eval_gradient : bool, default=False
             Whether to return the gradient with respect to `theta` too.
 
@@ -402,91 +557,59 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         gradient : ndarray of the shape of `theta`, with `eval_gradient`
         """
         self._check_fitted()
-        targets, threads = self._targets, thread_count(self.n_threads)
+        regression, threads = self._regression, thread_count(self.n_threads)
         if theta is None and not eval_gradient:
-            return targets.log_likelihood
+            return regression.log_likelihood
         with one_blas_thread():
-            at = None if theta is None else at_theta(targets.distinct_hyperparameters, theta)
-            value, gradient, jitter = targets.evidence(at, threads, with_gradient=eval_gradient)
-        if theta is not None:
-            warn_of_jitter(jitter)
+            at = None if theta is None else at_theta(regression.hyperparameters, theta)
+            value, gradient = regression.evidence(at, threads, with_gradient=eval_gradient)
         return (value, gradient) if eval_gradient else value
 
+    @property
+    def _targets(self) -> Targets:
+        return self._regression.targets
+
     def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
-        def expanded(group: Group) -> Group:
-            """Let the exact posterior of some rows stand in for one that has no expansion."""
-            if isinstance(own := group.posterior, ExpandedPosterior):
-                return group
-            data = own.data[np.random.default_rng(0).permutation(len(own.data))[:_SUMMARY_ROWS]]
-            exact = ExactPosterior.given(data, own.trend.within(data), own.hyperparameters, threads)
-            return group._replace(posterior=exact)
+        means = partial(self._targets.means, threads=threads, verbose=False)
+        return self._targets.nearest_expansions(threads), means
 
-        expansions = Targets.of(map(expanded, self._targets.groups)).expansions()
-        return expansions, partial(self._targets.means, threads=threads, verbose=False)
-
-    def _fitter(self, data: Observations) -> Fitter:
-        """Return what fits such data from a cold start."""
-        n_features, n_targets, optimize = data.X.shape[1], data.Y.shape[1], bool(self.optimize)
+    def _fitter(self, readings: Readings) -> Fitter:
+        """Return what fits such readings from a cold start."""
+        n_features, n_targets = readings.X.shape[1], readings.Y.shape[1]
         requests = [
-            Request.of(kernel, noise, n_features, optimize=optimize)
+            Request.of(kernel, noise, n_features, optimize=bool(self.optimize))
             for kernel, noise in for_each_target(n_targets, kernel=self.kernel, noise=self.noise)
         ]
-        threads = thread_count(self.n_threads)
-        return Fitter(requests, self.method, self._encoding, self._regression_settings, threads)
+        threads, verbose = thread_count(self.n_threads), bool(self.verbose)
+        return Fitter(requests, self.method, self._encoding, self._settings, threads, verbose)
 
-    def _regression_settings(
-        self, initial: Hyperparameters[Gaussian], earlier: ConjugatePosterior | None
-    ) -> Settings[Gaussian]:
-        predicting = _PREDICTION_NEIGHBORS_PER_NEIGHBOR * self.n_neighbors
-        return replace(
-            self._settings(initial, earlier),
-            n_neighbors=int(self.n_neighbors),
-            n_prediction_neighbors=int(self.n_prediction_neighbors or predicting),
-        )
-
-    def _fit_afresh(self, data: Observations) -> Targets:
+    def _fit_afresh(self, readings: Readings) -> Regression:
         """Fit some of the rows by the same method, with no memory of this fit."""
-        state = copy.deepcopy(self.random_state)
+        state, fitted = copy.deepcopy(self.random_state), self._regression
         twin = self._copy_with(method=self.method_, optimize=True, random_state=state)
-        return twin._fitter(data)(data, self._posterior.trend.levelled(data).within(data))
+        trend = self._posterior.trend.within(readings.X)
+        return fitted.fit(fitted.kind, readings, trend, twin._fitter(readings))
 
-    def _adopt_targets(self, targets: Targets) -> None:
-        first = targets.groups[0].posterior
-        learned: dict[str, Any] = {"noise_": first.hyperparameters.likelihood.noise}
+    def _adopt_regression(self, regression: Regression) -> None:
+        each, targets = regression.attributes, regression.targets
+        shown: dict[str, Any] = each[0]
         if not targets.is_shared:
-            each = targets.hyperparameters
-            learned["kernel_"] = tuple(own.kernel for own in each)
-            learned["noise_"] = np.array([own.likelihood.noise for own in each])
-        value = targets.log_likelihood
-        self._adopt(first, _targets=targets, log_marginal_likelihood_value_=value, **learned)
+            shown = {name: np.array([own[name] for own in each]) for name in shown}
+            shown["kernel_"] = tuple(own.kernel for own in regression.hyperparameters)
+        shown["log_marginal_likelihood_value_"] = regression.log_likelihood
+        self._adopt(targets.groups[0].posterior, _regression=regression, **shown)
 
-    def _describe(
-        self, X: ArrayLike, return_std: bool, return_cov: bool, *, with_noise: bool
-    ) -> Floats | tuple[Floats, Floats]:
-        gaps = self._check_queries(X, return_std, return_cov)
-        targets, threads = self._targets, thread_count(self.n_threads)
-        if not (return_std or return_cov):
-            return gaps.mean(partial(self._means, threads=threads))
-        gap_noise = self._gap_noise(gaps.points, threads) if with_noise else ()
-        if return_cov:
-            covariances = targets.covariances(gaps.points, threads, with_noise=with_noise)
-            for rows, variances in gap_noise:
-                covariances[rows, rows] += variances
-            return self._means(gaps.points, threads), self._shaped(covariances, axis=2)
-        both = partial(targets.means_and_deviations, threads=threads, with_noise=with_noise)
-        means, deviations = gaps.mean_and_deviation(partial(both, verbose=bool(self.verbose)))
-        for rows, variances in gap_noise:
-            deviations[rows] = np.hypot(deviations[rows], np.sqrt(variances))
-        return self._shaped(means), self._shaped(deviations)
+    def _predictives(self, gaps: Gaps, known: Known) -> list[Predictive[Response]]:
+        threads, verbose = thread_count(self.n_threads), bool(self.verbose)
+        latent = self._regression.latent(gaps, threads, verbose=verbose)
+        return self._regression.predictives(gaps, latent, known, self._encoding, threads)
 
-    def _gap_noise(self, points: Floats, threads: int) -> Iterator[tuple[Indices, Floats]]:
-        """Yield rows with gaps such as the fit saw, and the variance that those hide.
-
-        The latent function has learned the mean of such rows, but not how they scatter about it.
-        """
-        if self._encoding:
-            gaps = Gaps(points, self._encoding.blanks(seen=True), self._training_rows())
-            yield from gaps.variances(partial(self._targets.means, threads=threads, verbose=False))
+    def _check_targets(self, y: ArrayLike, points: NDArray[Any]) -> Floats:
+        """Return a column for each of the model's targets."""
+        Y, n_targets = check_targets(y, len(points)).reshape(len(points), -1), len(self._targets)
+        if Y.shape[1] != n_targets:
+            raise ValueError(f"y has {Y.shape[1]} target(s), but the model has {n_targets}.")
+        return Y
 
     def _check_complete(self, X: ArrayLike, request: str) -> NDArray[Any]:
         gaps = self._check_queries(X)
@@ -494,7 +617,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return gaps.points
 
     def _training_rows(self) -> Floats:
-        return self._posterior.data.readings.X  # with their repeats
+        return self._regression.X  # with their repeats
 
     def _means(self, X: NDArray[Any], threads: int) -> Floats:
         return self._shaped(self._targets.means(X, threads, verbose=bool(self.verbose)))
@@ -504,13 +627,25 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return result if self._target_shape else result.squeeze(axis)
 
     def _get_state(self) -> Fields:
-        own = {"request": self._request.get_state(), "n_learned": self._n_learned}
-        return super()._get_state() | describe_targets(self._targets, self._target_shape) | own
+        return (
+            super()._get_state()
+            | self._regression.get_state(self._target_shape)
+            | {
+                "likelihood": self._regression.kind.name,
+                "request": self._request.get_state(),
+                "n_learned": self._n_learned,
+            }
+        )
 
     def _set_state(self, state: Record) -> None:
         self.n_features_in_ = state.n_features()
         self._target_shape = state.target_axis()
         self._n_learned = state.integer("n_learned")
-        self._adopt_targets(restore_targets(state))
+        kind = _LIKELIHOODS[state.text("likelihood", _LIKELIHOODS)]
+        self._adopt_regression(_regression_for(kind).from_state(kind, state))
         self._restore_encoding(state)
         self._request = Request.from_state(state.record("request"), self.n_features_in_)
+
+
+def _regression_for(kind: type[Response]) -> type[Regression]:
+    return ConjugateRegression if issubclass(kind, Gaussian) else PropagatedRegression

@@ -59,7 +59,6 @@ class LatentPosterior(Caching, abc.ABC):
     hyperparameters: Hyperparameters[NonGaussian]
     inference: str
     log_likelihood: float  # the approximate log evidence, as a mean over the functions
-    expansion: Expansion  # their means
 
     @classmethod
     @abc.abstractmethod
@@ -75,6 +74,14 @@ class LatentPosterior(Caching, abc.ABC):
         self, at: Hyperparameters[NonGaussian], threads: int, *, with_gradient: bool
     ) -> LogEvidence:
         """Approximate the posterior again, `at` these hyperparameters."""
+
+    @abc.abstractmethod
+    def means(self, X: NDArray[Any], threads: int) -> Floats:
+        """Return the queries' means."""
+
+    @abc.abstractmethod
+    def expansions(self, threads: int) -> list[Expansion]:
+        """Return sums of kernels that give the means, or come near them."""
 
     @abc.abstractmethod
     def marginals(
@@ -93,6 +100,20 @@ class LatentPosterior(Caching, abc.ABC):
     @abc.abstractmethod
     def covariances(self, X: NDArray[Any], threads: int) -> Floats:
         """Return the queries' covariance matrices."""
+
+
+@dataclass(eq=False)
+class ExpandedLatentPosterior(LatentPosterior):
+    """One in which each function's mean is a sum of kernels, at the same centres."""
+
+    expansion: Expansion
+
+    def means(self, X: NDArray[Any], threads: int) -> Floats:
+        return self.expansion(X, threads)
+
+    def expansions(self, threads: int) -> list[Expansion]:
+        del threads
+        return [self.expansion]
 
     def _empty_covariances(self, n_queries: int, numbers_per_query: int) -> Floats:
         """Allocate the result, if there is room for it and for the work."""

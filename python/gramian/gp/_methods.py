@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,12 +19,12 @@ from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
 from gramian.gp._search import Settings
 from gramian.gp._trend import Trend
-from gramian.gp._vecchia.conjugate import fit_vecchia
+from gramian.gp._vecchia.conjugate import fit_vecchia, learn_shared
 from gramian.gp._vecchia.kriging import Kriging
 
-_MOST_QUICK_ROWS, _MOST_EXACT_ROWS = 2000, 10_000
+_MOST_QUICK_ROWS, MOST_EXACT_SITES, _MOST_EXACT_ROWS = 2000, 5000, 10_000
 _FEW_COLUMNS = 6  # In more, even the further neighbours are too few to stand for all the rows.
-_MAP_COLUMNS, _SAMPLE_ROWS = 3, 1500  # In so few columns, so many rows show a smooth function.
+MAP_COLUMNS, _SAMPLE_ROWS = 3, 1500  # In so few columns, so many rows show a smooth function.
 _LEAST_LOG_DENSITY = -1e100  # whose square is finite
 _CLEAR_LOSS = 5.0  # in the log likelihood
 _PROBES, _MORE_NEIGHBOURS, _OUTERMOST_DIVISOR = 32, 360, 20
@@ -43,15 +44,39 @@ def fit_by(
     settings: Settings[Gaussian],
 ) -> ConjugatePosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
-    if method != "auto":
+    if method in _FITS:
         return _FITS[method](data, distinct, trend, settings)
-    if len(data) > _MOST_EXACT_ROWS:
+    if method == "approximate" or len(data) > _MOST_EXACT_ROWS:
         method, settings = _choose_approximation(distinct, trend, settings)
         return _FITS[method](data, distinct, trend, settings)
     if settings.searches and len(distinct) > _MOST_QUICK_ROWS and data.X.shape[1] <= _FEW_COLUMNS:
         with suppress(np.linalg.LinAlgError):  # The exact method may yet succeed.
             return _fit_through_vecchia(data, distinct, trend, settings)
     return _FITS["exact"](data, distinct, trend, settings)
+
+
+def fit_together(
+    method: str, functions: Sequence[Observations], trend: Trend, settings: Settings[Gaussian]
+) -> list[ConjugatePosterior]:
+    """Fit functions at the same points with one kernel. Only "vecchia" can learn from several."""
+    if len(functions) > 1 and settings.searches:
+        settings = replace(
+            settings, initial=learn_shared(functions, trend, settings), searches=False
+        )
+    return [_FITS[method](each, each, trend, settings) for each in functions]
+
+
+def method_for_sites(method: str, points: Floats) -> str:
+    """Return what `method` comes to for sites at these distinct points.
+
+    That is "approximate" if only trials can tell which. Sites are fitted many times over, so the exact method stops sooner. On a map they are pooled
+    until the neighbours are enough.
+    """
+    if method != "auto":
+        return method
+    if len(points) > _MOST_QUICK_ROWS and points.shape[1] <= MAP_COLUMNS:
+        return "vecchia"
+    return "exact" if len(points) <= MOST_EXACT_SITES else "approximate"
 
 
 def _fit_through_vecchia(
@@ -89,7 +114,7 @@ def _choose_approximation(
             n_columns <= _FEW_COLUMNS and _has_enough_neighbours(near, probes, settings)
         ):
             return "vecchia", for_vecchia
-        if n_columns <= _MAP_COLUMNS:
+        if n_columns <= MAP_COLUMNS:
             for_inducing = _from_a_sample(near, many, settings)
     with suppress(np.linalg.LinAlgError):
         summarised = _trial("inducing", fewer, trend, for_inducing)
@@ -111,7 +136,7 @@ def _from_a_sample(
         return settings
     sample = data[np.random.default_rng(settings.seed).permutation(len(data))[:_SAMPLE_ROWS]]
     rough = replace(settings.continuing(near.hyperparameters.theta), is_trial=True)
-    learned = learn(sample, near.trend.within(sample), rough)
+    learned = learn(sample, near.trend.within(sample.X), rough)
     return replace(settings, initial=learned, searches=False)
 
 
@@ -119,7 +144,7 @@ def _trial(
     method: str, data: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> ConjugatePosterior:
     with share_of_time(1 / 2):
-        return _FITS[method](data, data, trend.within(data), replace(settings, is_trial=True))
+        return _FITS[method](data, data, trend.within(data.X), replace(settings, is_trial=True))
 
 
 def _has_enough_neighbours(
@@ -163,10 +188,11 @@ def _predicts_better(
     """Tell whether `one` has the higher log predictive density, by `margin` standard errors."""
 
     def densities(fit: ConjugatePosterior) -> Floats:
-        moments = queries.means_and_variances(
+        means, variances = queries.means_and_variances(
             fit, held_out.X, settings.threads, verbose=settings.verbose
         )
-        found = fit.hyperparameters.likelihood.log_predictive(held_out, *moments, fit.jitter)
+        total = variances + fit.noise_on(held_out)
+        found = Gaussian(0.0).log_predictive(held_out.Y, means, total[:, np.newaxis])
         return np.asarray(np.maximum(found, _LEAST_LOG_DENSITY).mean(axis=1))
 
     gains = densities(one) - densities(other)

@@ -42,9 +42,9 @@ def means_and_variances(
 
 
 def covariance(
-    posterior: ConjugatePosterior, X: NDArray[Any], noise: float, n_targets: int, threads: int
+    posterior: ConjugatePosterior, X: NDArray[Any], n_targets: int, threads: int
 ) -> Floats:
-    """Return the covariance of observations with this `noise`, if so many targets have room."""
+    """Return the latent covariance, if so many targets have room."""
 
     def require_room() -> None:
         require_memory(
@@ -60,7 +60,7 @@ def covariance(
     del gram
     matrix += matrix.T
     matrix /= 2
-    np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0) + noise)
+    np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0))
     return matrix
 
 

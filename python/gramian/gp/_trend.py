@@ -42,24 +42,24 @@ class Trend:
         cls,
         mean: str,
         mean_dims: Sequence[int] | None,
-        data: Observations,
+        X: Floats,
         encoding: Encoding | None = None,
     ) -> Trend:
-        """Return the basis that `mean` names, or raise a ValueError if `data` leaves β open."""
-        dims = _check_dims(mean, mean_dims, data.X.shape[1])
+        """Return the basis that `mean` names, or raise a ValueError if the points leave β open."""
+        dims = _check_dims(mean, mean_dims, X.shape[1])
         if encoding and mean_dims is None:  # Text has no slope, and nor has a constant column.
             dims = dims[np.array([encoding.columns[dim].has_slope for dim in dims], bool)]
-        columns = data.X[:, dims]
-        if len(data) <= len(dims):
+        columns = X[:, dims]
+        if len(X) <= len(dims):
             raise ValueError(
                 f"A linear mean over {len(dims)} column(s) needs at least {len(dims) + 1} samples; "
-                f"got {len(data)} sample(s). Name fewer in mean_dims, or use mean='constant'."
+                f"got {len(X)} sample(s). Name fewer in mean_dims, or use mean='constant'."
             )
         spread = np.ptp(columns, axis=0)
-        level = np.zeros(data.Y.shape[1]) if mean == "zero" else np.median(data.Y, axis=0)
+        level = np.zeros(1)  # until it is `levelled`
         trend = cls(mean != "zero", dims, columns.mean(axis=0), np.where(spread, spread, 1), level)
         if len(dims):
-            _refuse_dependent_columns(trend.basis(data.X), dims)
+            _refuse_dependent_columns(trend.basis(X), dims)
         return trend
 
     @classmethod
@@ -103,11 +103,11 @@ class Trend:
         level = np.median(data.Y, axis=0) if self.has_intercept else np.zeros(data.Y.shape[1])
         return replace(self, level=level)
 
-    def within(self, data: Observations) -> Trend:
+    def within(self, X: Floats) -> Trend:
         """Return the basis without the functions that a subset of the rows leaves undetermined."""
         if not len(self.dims):
             return self
-        kept = ~_is_dependent(self.basis(data.X))[1:]
+        kept = ~_is_dependent(self.basis(X))[1:]
         return Trend(True, self.dims[kept], self.centre[kept], self.spread[kept], self.level)
 
     def require_no_sole_row(self, X: Floats) -> None:

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from gramian import GaussianProcessClassifier
 from gramian.gp._inducing import basis, search
-from gramian.gp._subsets import stratified_order
+from gramian.gp._observations.subsets import stratified_order
 from gramian.kernels import RBF
 
 

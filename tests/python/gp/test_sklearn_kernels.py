@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.gaussian_process import kernels as sk
 
-from gramian.gp._sklearn_kernels import convert_kernel
+from gramian.gp._sklearn.kernels import convert_kernel
 from gramian.kernels import RBF
 from gramian.kernels._theta import get_theta, theta_bounds
 from tests.python.kernels.formulas import points

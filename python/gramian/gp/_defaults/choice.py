@@ -44,7 +44,7 @@ def choose(start: Hyperparameters[Any], pilot: Pilot) -> Fit:
     best = tied_or_free(partial(pilot.terms.joint, start.kernel), start, pilot)
     if has_few_rows(pilot):
         return _or_mostly_noise(best, pilot)
-    if len(pilot.columns) > _MOST_COLUMNS:
+    if len(pilot.columns) > _MOST_COLUMNS or pilot.settings.is_trial:
         return best
     smooth = _extended(best, [with_seasons, _with_trend], pilot)
     series = None if is_time_up() else Series.of(pilot)

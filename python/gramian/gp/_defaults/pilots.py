@@ -22,8 +22,8 @@ from gramian.gp._exact.conjugate import ExactPosterior, require_room
 from gramian.gp._likelihoods import Likelihood, LogConcave
 from gramian.gp._likelihoods.links import make_link
 from gramian.gp._observations import Observations
+from gramian.gp._observations.subsets import stratified_order
 from gramian.gp._search import Hyperparameters, Settings
-from gramian.gp._subsets import stratified_order
 from gramian.gp._trend import Trend
 from gramian.gp._vecchia import evidence as vecchia
 from gramian.gp._vecchia.neighbours import Neighbours
@@ -163,7 +163,7 @@ class ExactPilot(Pilot):
     def _evaluator(self, kernel: Kernel) -> Evaluator:
         del kernel
         sample, threads = self.data[self._sample], self.settings.threads
-        trend = self.trend.within(sample)
+        trend = self.trend.within(sample.X)
 
         def evaluate(at: Hyperparameters[Any], differentiate: bool) -> Evaluation:
             posterior = ExactPosterior.given(sample, trend, at, threads)

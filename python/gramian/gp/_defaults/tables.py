@@ -30,13 +30,13 @@ from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._likelihoods.links import make_link
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._observations import Observations
+from gramian.gp._observations.subsets import stratified_order
 from gramian.gp._search import Settings, Stage, search
-from gramian.gp._subsets import stratified_order
 from gramian.gp._trend import Trend
 from gramian.kernels import Constant, Effects, Interactions, Kernel
 
 _MOST_PLAIN_COLUMNS = 4
-_FIRST_ROWS, _MOST_ROWS = 1000, 2000
+_TRIAL_ROWS, _FIRST_ROWS, _MOST_ROWS = 500, 1000, 2000
 _FIRST_STEPS, _STEPS_ON_FEW_ROWS, _LATER_STEPS = 20, 30, 10
 _BREADTH = 1.4  # Two typical rows start about one length scale apart.
 # Deviations of a logarithm, about what a hyperparameter's entries share.
@@ -74,7 +74,7 @@ def learn_from_targets(
 
     def objective_on(rows: Indices) -> Objective:
         sample, threads = data[rows], settings.threads
-        within = trend.within(sample)
+        within = trend.within(sample.X)
 
         def evaluate(theta: Floats) -> Evaluation:
             posterior = ExactPosterior.given(sample, within, settings.initial.at(theta), threads)
@@ -128,6 +128,8 @@ def _learn(
     if settings.previous is not None and len(settings.previous) != len(initial.theta):
         settings = replace(settings, previous=None)  # The levels or the knots have changed.
     sizes = [n_rows] if n_rows < 1.5 * _FIRST_ROWS else [_FIRST_ROWS, min(n_rows, _MOST_ROWS)]
+    if settings.is_trial:
+        sizes = [min(n_rows, _TRIAL_ROWS)]
     first_steps = _FIRST_STEPS if n_rows > _FIRST_ROWS / 2 else _STEPS_ON_FEW_ROWS
     stages = [
         Stage(

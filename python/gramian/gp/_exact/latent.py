@@ -32,7 +32,7 @@ from gramian.gp._exact.sampling import effective_sample_sizes, factorise_prior, 
 from gramian.gp._exact.site_posterior import Prior, SitePosterior, whiten
 from gramian.gp._factorisation import require_exact_memory
 from gramian.gp._latent import (
-    LatentPosterior,
+    ExpandedLatentPosterior,
     LogEvidence,
     Mixture,
     Shared,
@@ -57,7 +57,7 @@ class Latent(Caching):
 
 
 @dataclass(eq=False)
-class ExactLatentPosterior(LatentPosterior):
+class ExactLatentPosterior(ExpandedLatentPosterior):
     """The posterior by any kind of inference. The sample size is known just after sampling."""
 
     method = "exact"

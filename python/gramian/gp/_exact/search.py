@@ -54,7 +54,7 @@ def _warm_ups(data: Observations, trend: Trend, settings: Settings[Gaussian]) ->
         return []
     # A fixed seed, so that a fit without restarts is repeatable whatever its random_state.
     subset = data[np.random.default_rng(0).permutation(len(data))[: len(data) // _DIVISOR]]
-    trend = trend.within(subset)
+    trend = trend.within(subset.X)
     return [*_warm_ups(subset, trend, settings), _stage(subset, trend, settings, is_subset=True)]
 
 

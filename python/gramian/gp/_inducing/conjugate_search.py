@@ -56,7 +56,7 @@ def _learn(
         # The bound can't pass a larger remainder off as noise, if that is fixed. It would shrink
         # the amplitude to hide it, and the predictions would claim an accuracy that they lack.
         first = data[next(subsets(len(data), settings.seed))]
-        found = exact.learn(first, trend.within(first), settings)
+        found = exact.learn(first, trend.within(first.X), settings)
         pool = candidates(data.X, n_inducing, settings.seed)
         basis = Basis.chosen(found.kernel, pool, n_inducing, settings.seed, settings.threads)
         if Stream(basis, pool).mean_remainder() >= found.likelihood.variances(data).min():
@@ -97,4 +97,4 @@ def _without_remainder(
 
 
 def _design(basis: Basis, subset: Observations, trend: Trend, likelihood: Gaussian) -> Design:
-    return Design(basis, subset, trend.within(subset), likelihood.variances(subset), reread=True)
+    return Design(basis, subset, trend.within(subset.X), likelihood.variances(subset), reread=True)

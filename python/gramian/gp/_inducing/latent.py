@@ -23,7 +23,7 @@ from gramian.gp._inducing.search import maximise_bound, subsets
 from gramian.gp._inducing.variational import Bound, WeightPosterior
 from gramian.gp._inducing.weights import factorise_precision, whiten
 from gramian.gp._latent import (
-    LatentPosterior,
+    ExpandedLatentPosterior,
     LogEvidence,
     Mixture,
     Shared,
@@ -31,8 +31,8 @@ from gramian.gp._latent import (
 )
 from gramian.gp._likelihoods import LogConcave, NonGaussian
 from gramian.gp._likelihoods.sites import Sites
+from gramian.gp._observations.subsets import stratified_order
 from gramian.gp._search import Hyperparameters, Settings
-from gramian.gp._subsets import stratified_order
 
 # A step that moves the bound by less than this, per row, ends the iteration on many rows.
 _SEARCH_SLACK, _FINAL_SLACK = 5e-5, 2e-5
@@ -103,8 +103,8 @@ class Evidence:
 
 
 @dataclass(eq=False)
-class InducingLatentPosterior(LatentPosterior):
-    """The `moments` and the `means` of each function's q, which have a first axis for them.
+class InducingLatentPosterior(ExpandedLatentPosterior):
+    """The `moments` and the `feature_means` of each function's q, which have a first axis for them.
 
     The training rows serve only to evaluate the bound again.
     """
@@ -112,7 +112,7 @@ class InducingLatentPosterior(LatentPosterior):
     method = "inducing"
 
     moments: Floats
-    means: Floats
+    feature_means: Floats
     _posteriors: Sequence[WeightPosterior] = cache(())
 
     @classmethod
@@ -158,7 +158,7 @@ class InducingLatentPosterior(LatentPosterior):
         return {
             "inducing_points": self.expansion.centres,
             "moments": self.moments,
-            "feature_means": self.means,
+            "feature_means": self.feature_means,
             "alpha": self.expansion.weights,
         }
 
@@ -197,7 +197,7 @@ class InducingLatentPosterior(LatentPosterior):
             basis = Basis(self.hyperparameters.kernel, self.expansion.centres, threads)
             posteriors = self._posteriors = [
                 WeightPosterior(basis, each, factorise_precision(each, len(basis), threads), mean)
-                for each, mean in zip(self.moments, self.means, strict=True)
+                for each, mean in zip(self.moments, self.feature_means, strict=True)
             ]
         return posteriors
 

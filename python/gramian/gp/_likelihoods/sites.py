@@ -35,6 +35,16 @@ class Sites(NamedTuple):
         """Return the diagonal of S^½."""
         return np.sqrt(np.where(self.precision * prior_variance > _ABSENT_SITE, self.precision, 0))
 
+    def as_readings(self) -> tuple[Floats, Floats]:
+        """Return the values and variances of the readings that they amount to, if τ > 0."""
+        return self.shift / self.precision, 1 / self.precision
+
+
+def matching_sites(mean: Floats, variance: Floats, slope: Floats, curvature: Floats) -> Sites:
+    """Return those whose log average over a cavity has this `slope` and `curvature`."""
+    precision = curvature / np.maximum(1 - variance * curvature, np.finfo(np.float64).eps)
+    return Sites(precision, slope * (1 + variance * precision) + precision * mean)
+
 
 def clip_precision(likelihood: NonGaussian, prior_variance: Floats, precision: Floats) -> Floats:
     """Return the nearest precisions that sites may have."""

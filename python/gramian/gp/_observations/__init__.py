@@ -1,14 +1,12 @@
-"""The training data of a regression, checked and copied."""
+"""The Gaussian observations on which a conjugate posterior is conditioned."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from gramian._checks.arrays import check_non_negative, check_numbers
 from gramian._operators.sorting import first_rows, rank_rows
 from gramian._runtime.types import Floats, Indices
 
@@ -36,15 +34,6 @@ class Observations:
     Y: Floats
     row_noise: Floats
 
-    @classmethod
-    def copy_of(cls, X: NDArray[Any], y: Floats, noise: ArrayLike | None) -> Observations:
-        """Copy the checked `X` and `y`, so that the caller's later changes don't affect a model."""
-        return cls(
-            np.array(X, dtype=np.float64, order="C"),
-            np.array(y.reshape(len(X), -1), order="C"),
-            _check_row_noise(noise, len(X)),
-        )
-
     def __len__(self) -> int:
         return len(self.X)
 
@@ -68,6 +57,10 @@ class Observations:
     def with_targets(self, Y: Floats) -> Observations:
         """Return the same rows, with other targets for the readings."""
         return replace(self, Y=np.ascontiguousarray(Y))
+
+    def with_noise(self, row_noise: Floats) -> Observations:
+        """Return the same rows, with other known variances for the readings."""
+        return replace(self, row_noise=row_noise)
 
     def weighted(self, _noise: float, /) -> Observations:
         """Return the rows that suit this variance of the noise."""
@@ -121,11 +114,3 @@ def check_magnitude(Y: Floats) -> None:
             f"The largest target is {largest:.3g} in size, so variances would leave the range of "
             f"float64. Choose units that put it between {_SMALLEST_TARGETS} and {_LARGEST_TARGETS}."
         )
-
-
-def _check_row_noise(noise: ArrayLike | None, n_samples: int) -> Floats:
-    variances = check_numbers(0.0 if noise is None else noise, "noise", n_samples, or_one=True)
-    check_non_negative(
-        variances, "noise", "It is a variance: the square of the row's standard error."
-    )
-    return variances.copy()

@@ -59,8 +59,7 @@ class Pooled(Observations):
     @classmethod
     def from_state(cls, state: Record, readings: Observations, noise: float) -> Pooled:
         """Pool the readings at the stored sites."""
-        sites = state.integers("sites", (len(readings),), high=len(readings) - 1).astype(np.intp)
-        state.require(np.bincount(sites).all(), "sites", "numbered without a gap")
+        sites = restore_sites(state, len(readings))
         data = cls.of(readings, sites, noise)
         state.require((data.X[sites] == readings.X).all(), "sites", "each at one point")
         return data
@@ -87,6 +86,10 @@ class Pooled(Observations):
         return replace(
             self.of(self.readings.with_targets(Y), self.sites, self.pool.noise), X=self.X
         )
+
+    def with_noise(self, row_noise: Floats) -> Pooled:
+        readings = self.readings.with_noise(row_noise)
+        return replace(self.of(readings, self.sites, self.pool.noise), X=self.X)
 
     def weighted(self, noise: float) -> Pooled:
         if noise == self.pool.noise:
@@ -130,6 +133,13 @@ class Pooled(Observations):
             within + weights[:, np.newaxis] * alpha[sites],
             (1 - weights) / variances + weights**2 * precision[sites],
         )
+
+
+def restore_sites(state: Record, n_readings: int) -> Indices:
+    """Return the stored site of each reading."""
+    sites = state.integers("sites", (n_readings,), high=n_readings - 1).astype(np.intp)
+    state.require(np.bincount(sites).all(), "sites", "numbered without a gap")
+    return sites
 
 
 def pooled(readings: Observations, noise: float, *, always: bool = False) -> Observations:

@@ -6,7 +6,7 @@ its kernel and its noise are s² times the group's, and one factorisation serves
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from gramian._operators.expansion import Expansion
 from gramian._runtime.types import Floats, Indices
 from gramian.gp import _queries as queries
 from gramian.gp._conjugate import ConjugatePosterior, ExpandedPosterior
+from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._factorisation import factor_bytes
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._observations import Observations
@@ -25,6 +26,7 @@ from gramian.gp._search import Hyperparameters
 
 # Beyond this, the groups' factors are built one at a time, whenever they are needed.
 _MOST_KEPT_BYTES = 1_000_000_000
+_SAMPLE_ROWS = 3000
 
 
 class Group(NamedTuple):
@@ -77,6 +79,9 @@ class Targets:
                 cls(kept).release()
         return cls(kept)
 
+    def __len__(self) -> int:
+        return sum(len(group.columns) for group in self.groups)
+
     def __iter__(self) -> Iterator[Group]:
         for group in self.groups:
             yield group
@@ -98,6 +103,13 @@ class Targets:
         ]
 
     @property
+    def noises(self) -> Floats:
+        """Each target's variance of noise, in its own units."""
+        return self.join(
+            each.posterior.hyperparameters.likelihood.noise * each.scales**2 for each in self.groups
+        )
+
+    @property
     def posteriors(self) -> list[ConjugatePosterior]:
         """That of each target's group."""
         return [group.posterior for group, _ in self.places]
@@ -110,11 +122,6 @@ class Targets:
     @property
     def log_likelihood(self) -> float:
         return sum(group.log_likelihood for group in self.groups)
-
-    @property
-    def n_free(self) -> int:
-        """The most free hyperparameters that any target has."""
-        return max(len(group.posterior.hyperparameters.theta) for group in self.groups)
 
     @property
     def jitter(self) -> float:
@@ -149,8 +156,22 @@ class Targets:
             expansions.append(Expansion(own.kernel, shared.centres, weights))
         return expansions
 
+    def nearest_expansions(self, threads: int) -> list[Expansion]:
+        """As `expansions`, but the exact posterior of some rows stands in for one that has none."""
+
+        def expanded(group: Group) -> Group:
+            if isinstance(own := group.posterior, ExpandedPosterior):
+                return group
+            data = own.data[np.random.default_rng(0).permutation(len(own.data))[:_SAMPLE_ROWS]]
+            trend = own.trend.within(data.X)
+            return group._replace(
+                posterior=ExactPosterior.given(data, trend, own.hyperparameters, threads)
+            )
+
+        return self.of(map(expanded, self.groups)).expansions()
+
     def evidence(
-        self, at: list[Hyperparameters[Gaussian]] | None, threads: int, *, with_gradient: bool
+        self, at: Sequence[Hyperparameters[Gaussian]] | None, threads: int, *, with_gradient: bool
     ) -> tuple[float, Floats, float]:
         """Return the log likelihood, its gradient if asked, and the most jitter that they took."""
         value, gradients, jitter = 0.0, [np.empty(0)], 0.0
@@ -184,22 +205,20 @@ class Targets:
         )
 
     def means_and_deviations(
-        self, X: NDArray[Any], threads: int, *, with_noise: bool, verbose: bool
+        self, X: NDArray[Any], threads: int, *, verbose: bool
     ) -> tuple[Floats, Floats]:
-        """Return both, of shape (queries, targets)."""
+        """Return those of f, of shape (queries, targets)."""
         pairs = []
         for _, scales, posterior in self:
             means, variances = queries.means_and_variances(posterior, X, threads, verbose=verbose)
-            variances += with_noise * posterior.hyperparameters.likelihood.noise
             pairs.append((means * scales, np.outer(np.sqrt(variances), scales)))
         return self._join_pairs(pairs)
 
-    def covariances(self, X: NDArray[Any], threads: int, *, with_noise: bool) -> Floats:
-        """Return an array of shape (queries, queries, targets)."""
-        n_targets, covariances = len(self.places), None
+    def covariances(self, X: NDArray[Any], threads: int) -> Floats:
+        """Return those of f, of shape (queries, queries, targets)."""
+        n_targets, covariances = len(self), None
         for columns, scales, posterior in self:
-            noise = with_noise * posterior.hyperparameters.likelihood.noise
-            shared = queries.covariance(posterior, X, noise, n_targets, threads)
+            shared = queries.covariance(posterior, X, n_targets, threads)
             if covariances is None:  # only now that its room has been checked
                 covariances = np.empty((len(X), len(X), n_targets))
             for column, scale in zip(columns, scales, strict=True):

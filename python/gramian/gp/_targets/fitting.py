@@ -40,6 +40,7 @@ class Fitter:
     encoding: Encoding | None
     settings: Callable[..., Settings[Gaussian]]
     threads: int
+    verbose: bool = False
     earlier: Sequence[ConjugatePosterior] = ()
 
     def __call__(self, data: Observations, trend: Trend) -> Targets:
@@ -56,7 +57,7 @@ class Fitter:
         return Targets.of(each._apart(alike_targets(data, trend, self.threads), data, trend))
 
     def _together(self, data: Observations, trend: Trend) -> ConjugatePosterior:
-        sites, distinct, settings = self._start(data, trend)
+        sites, distinct, settings = self.start(data, trend)
         posterior = fit_by(self.method, sites, distinct, trend, settings)
         self._diagnose(posterior, settings)
         return posterior
@@ -64,7 +65,7 @@ class Fitter:
     def _in_groups(self, data: Observations, trend: Trend) -> Targets:
         sizes = relative_sizes(data, trend)
         data, trend = select(data, trend, np.arange(len(sizes)), sizes)
-        sites, distinct, settings = self._start(data, trend)
+        sites, distinct, settings = self.start(data, trend)
         targets = Targets.of(
             group._replace(scales=group.scales * sizes[group.columns])
             for group in fit_groups(self.method, sites, distinct, trend, settings)
@@ -86,10 +87,13 @@ class Fitter:
             method = posterior.method
             yield Group.unscaled(columns, posterior)
 
-    def _start(
-        self, data: Observations, trend: Trend
+    def start(
+        self, data: Observations, trend: Trend, *, is_rough: bool = False
     ) -> tuple[Observations, Observations, Settings[Gaussian]]:
-        """Return the sites on which to condition, those from which to learn, and the settings."""
+        """Return the sites on which to condition, those from which to learn, and the settings.
+
+        A rough start keeps the plainest kernel.
+        """
         [request] = self.requests
         # Each copy of a record would add to the likelihood without limit as the noise goes to 0.
         distinct = data.without_copies() if request.learns_noise else data
@@ -102,7 +106,12 @@ class Fitter:
         kernel = or_table_kernel(request.kernel, self.encoding, variance)
         kernel = prepare_kernel(kernel, distinct.X, variance=variance, optimize=request.optimize)
         initial, earlier = Hyperparameters(kernel, likelihood), next(iter(self.earlier), None)
-        settings = replace(self.settings(initial, earlier), are_mostly_copies=are_mostly_copies)
+        settings = replace(
+            self.settings(initial, earlier),
+            searches=request.optimize and initial.theta.size > 0,
+            is_trial=is_rough,
+            are_mostly_copies=are_mostly_copies,
+        )
         if kernel._encoding():
             settings = learn_from_targets(distinct, trend, settings)
         elif settings.searches:

@@ -85,7 +85,7 @@ def fit_groups(
         pairs = _near_pairs(distinct.X, settings.initial.kernel, settings.seed, settings.threads)
         sample = distinct[np.union1d(*pairs)]
     with share_of_time(1 / 2):
-        groups = list(_groups(sample, trend.within(sample), settings))
+        groups = list(_groups(sample, trend.within(sample.X), settings))
     for number, (columns, scales, start) in enumerate(groups):
         own = settings
         if not settings.searches:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Self
 
-from gramian._state.records import Fields, Record
+from gramian._state.records import Fields, Record, describe_interval
 from gramian.gp._likelihoods.gaussian import Gaussian
-from gramian.gp._sklearn_kernels import WhiteNoise, convert_kernel
-from gramian.gp._targets.state import describe_interval, restore_interval
+from gramian.gp._sklearn.kernels import WhiteNoise, convert_kernel
 from gramian.kernels import Kernel
 from gramian.kernels._state import describe_kernel, restore_kernel
 
@@ -25,11 +24,6 @@ class Request(NamedTuple):
     def of(cls, kernel: Any, noise: float | None, n_features: int, *, optimize: bool) -> Self:
         """Read the parameters, whose kernel may be scikit-learn's."""
         ours, white = convert_kernel(kernel, n_features)
-        if noise is None and white is None and not optimize:
-            raise ValueError(
-                "noise=None asks for the noise to be learned, but optimize=False. Give its "
-                "variance, such as noise=0.1, or noise=0 for none beyond that passed to fit."
-            )
         return cls(ours, white, noise, optimize, n_features)
 
     @classmethod
@@ -38,7 +32,7 @@ class Request(NamedTuple):
         white = None
         if state.has("white_noise"):
             fields = state.record("white_noise")
-            white = WhiteNoise(fields.number("level", low=0), restore_interval(fields, "bounds"))
+            white = WhiteNoise(fields.number("level", low=0), fields.interval("bounds"))
         noise = state.number("noise", low=0) if state.has("noise") else None
         return cls(kernel, white, noise, state.boolean("optimize"), n_features)
 
@@ -51,6 +45,10 @@ class Request(NamedTuple):
             "noise": None if self.noise is None else float(self.noise),
             "optimize": self.optimize,
         }
+
+    @property
+    def leaves_noise_open(self) -> bool:
+        return self.noise is None and self.white is None
 
     @property
     def learns_noise(self) -> bool:

@@ -32,9 +32,10 @@ def describe_targets(targets: Targets, shape: tuple[int, ...]) -> Fields:
     groups = {
         "numbers": integers(numbers),
         "scales": targets.join(group.scales for group in targets.groups),
-        "others": [_describe_posterior(each) for each in others],
+        "others": [describe_posterior(each) for each in others],
     }
-    return _describe_posterior(first) | {
+    return describe_posterior(first) | {
+        "method": first.method,
         "points": readings.X,
         "n_targets": shape[0] if shape else None,
         "targets": Y.reshape(len(Y), *shape),
@@ -50,7 +51,7 @@ def restore_targets(state: Record) -> Targets:
     data = Observations(X, Y, state.floats("row_noise", (len(X),), low=0))
     kind = POSTERIORS[state.text("method", POSTERIORS)]
     if not state.has("groups"):
-        return Targets.sharing(_restore_posterior(state, kind, data))
+        return Targets.sharing(restore_posterior(state, kind, data))
     fields = state.record("groups")
     records = [state, *fields.records("others")]
     numbers = fields.integers("numbers", Y.shape[1:], high=len(records) - 1)
@@ -60,32 +61,18 @@ def restore_targets(state: Record) -> Targets:
     groups = []
     for number, record in enumerate(records):
         columns = np.flatnonzero(numbers == number)
-        posterior = _restore_posterior(record, kind, data.with_targets(Y[:, columns]))
+        posterior = restore_posterior(record, kind, data.with_targets(Y[:, columns]))
         groups.append(Group(columns, scales[columns], posterior))
     return Targets(groups)
 
 
-def describe_interval(interval: tuple[float, float] | None) -> list[float] | None:
-    """Return the field of some bounds."""
-    return None if interval is None else [float(end) for end in interval]
-
-
-def restore_interval(record: Record, name: str) -> tuple[float, float] | None:
-    """Return the bounds in this field."""
-    if not record.has(name):
-        return None
-    ends = record.sequence(name, 2)
-    low = ends.number("0", low=0)
-    return low, ends.number("1", low=low, finite=False)
-
-
-def _describe_posterior(posterior: ConjugatePosterior) -> Fields:
+def describe_posterior(posterior: ConjugatePosterior) -> Fields:
+    """Return the fields of a posterior, without its readings."""
     data, learned = posterior.data, posterior.hyperparameters
     return {
         "sites": integers(data.sites) if isinstance(data, Pooled) else None,
         "kernel": describe_kernel(learned.kernel),
-        "noise": learned.likelihood.noise,
-        "noise_bounds": describe_interval(learned.likelihood.noise_bounds),
+        **learned.likelihood.get_state(),
         "jitter": float(posterior.jitter),
         "mean": posterior.trend.get_state(),
         "log_marginal_likelihood": float(posterior.log_likelihood),
@@ -93,17 +80,17 @@ def _describe_posterior(posterior: ConjugatePosterior) -> Fields:
     }
 
 
-def _restore_posterior(
+def restore_posterior(
     state: Record, kind: type[ConjugatePosterior], data: Observations
 ) -> ConjugatePosterior:
-    noise, bounds = state.number("noise", low=0), restore_interval(state, "noise_bounds")
-    state.require(noise or not bounds, "noise", "above 0 if it has bounds")
+    """Return the posterior that `describe_posterior` gave these fields, for these readings."""
+    likelihood = Gaussian.from_state(state)
     state.require(kind is not InducingPosterior or not state.has("sites"), "sites", "null")
     kernel = restore_kernel(state.record("kernel"), data.X.shape[1])
     shared = (
-        Pooled.from_state(state, data, noise) if state.has("sites") else data,
+        Pooled.from_state(state, data, likelihood.noise) if state.has("sites") else data,
         Trend.from_state(state.record("mean"), data),
-        Hyperparameters(kernel, Gaussian(noise, bounds)),
+        Hyperparameters(kernel, likelihood),
         state.number("log_marginal_likelihood", finite=False),
         state.number("jitter", low=0),
     )

@@ -7,6 +7,7 @@ neighbours leave plus gᵀ Cov(β) g. With every row as a neighbour, these are t
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -46,18 +47,25 @@ def fit_vecchia(
     data: Observations, distinct: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> VecchiaPosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
-
-    def shuffled(rows: Observations) -> Indices:
-        return np.random.default_rng(settings.seed).permutation(len(rows))
-
     learned, threads = settings.initial, settings.threads
     sizes = Sizes(settings.n_neighbors, settings.n_prediction_neighbors)
     _require_room(data, learned.kernel, sizes, threads)
     if settings.searches:
-        learned = learn(Evidence(distinct, trend, shuffled(distinct)), settings)
+        learned = learn_shared([distinct], trend, settings)
     return VecchiaPosterior.given(
-        data, trend, learned, sizes, shuffled(data), threads, verbose=settings.verbose
+        data, trend, learned, sizes, _shuffled(data, settings), threads, verbose=settings.verbose
     )
+
+
+def learn_shared(
+    functions: Sequence[Observations], trend: Trend, settings: Settings[Gaussian]
+) -> Hyperparameters[Gaussian]:
+    """Return the best hyperparameters for independent functions at the same points."""
+    return learn([Evidence(each, trend, _shuffled(each, settings)) for each in functions], settings)
+
+
+def _shuffled(rows: Observations, settings: Settings[Gaussian]) -> Indices:
+    return np.random.default_rng(settings.seed).permutation(len(rows))
 
 
 class _Moments(NamedTuple):
@@ -201,6 +209,10 @@ class VecchiaPosterior(ConjugatePosterior):
         if isinstance(self.data, Pooled):
             return self.data.left_out(errors / variances[:, np.newaxis], 1 / variances)
         return Y - errors, variances
+
+    def cavities(self, threads: int) -> tuple[Floats, Floats]:
+        fewer = self.sizes._replace(predicting=min(self.sizes.predicting, 2 * self.sizes.fitting))
+        return replace(self, sizes=fewer, _predictor=None).leave_one_out(threads)
 
     def with_rows(self, more: Observations, threads: int) -> Self:
         # New rows go to random places, so that the leading rows remain a thinned-out copy of all.

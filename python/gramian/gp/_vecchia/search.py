@@ -6,6 +6,8 @@ again whenever the ascent has changed the metric.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from gramian._optimise import Evaluation, Objective, Stop, Summary
 from gramian._optimise.scoring import Scoring
 from gramian._runtime.types import Floats
@@ -21,28 +23,36 @@ _TOLERATED_DRIFT = 0.1
 _MOST_ROUNDS = 8
 
 
-def learn(evidence: Evidence, settings: Settings[Gaussian]) -> Hyperparameters[Gaussian]:
-    """Return the best hyperparameters, or in a trial those that are best on the subset."""
-    subsets = [_TERMS_PER_DOUBLING, None] if len(evidence.X) >= _ROWS_WORTH_A_SUBSET else [None]
-    stages = [_stage(evidence, settings, each) for each in subsets]
+def learn(evidences: Sequence[Evidence], settings: Settings[Gaussian]) -> Hyperparameters[Gaussian]:
+    """Return the best hyperparameters, or in a trial those that are best on the subset.
+
+    The evidences are those of independent functions, at the same points in the same order.
+    """
+    subsets = [_TERMS_PER_DOUBLING, None] if len(evidences[0].X) >= _ROWS_WORTH_A_SUBSET else [None]
+    stages = [_stage(evidences, settings, each) for each in subsets]
     return settings.initial.at(search(stages[:1] if settings.is_trial else stages, settings))
 
 
-def _stage(evidence: Evidence, settings: Settings[Gaussian], per_doubling: int | None) -> Stage:
+def _stage(
+    evidences: Sequence[Evidence], settings: Settings[Gaussian], per_doubling: int | None
+) -> Stage:
+    X = evidences[0].X
     initial, threads, count = settings.initial, settings.threads, settings.n_neighbors
-    tolerance = _TOLERANCE + _TOLERANCE_PER_ROW * len(evidence.X)
+    tolerance = _TOLERANCE + _TOLERANCE_PER_ROW * len(X)
     scoring = Scoring(tolerance * (_SUBSET_LENIENCE if per_doubling else 1))
     terms: Terms
 
     def evaluate(theta: Floats) -> Evaluation:
-        return evidence.evaluate(initial.at(theta), terms, threads, differentiate=True).evaluation
+        at = initial.at(theta)
+        parts = [each.evaluate(at, terms, threads, differentiate=True)[0] for each in evidences]
+        return Evaluation(*map(sum, zip(*parts, strict=True)))
 
     def ascend(objective: Objective, summary: Summary, box: Floats) -> Summary:
         nonlocal terms
         best, has_drifted = None, True
         for _ in range(_MOST_ROUNDS):
             if has_drifted:
-                neighbours = Neighbours(initial.at(summary.theta).kernel, evidence.X, threads)
+                neighbours = Neighbours(initial.at(summary.theta).kernel, X, threads)
                 terms = neighbours.terms(count, threads, per_doubling, verbose=settings.verbose)
             here = objective(summary.theta)
             if has_drifted:

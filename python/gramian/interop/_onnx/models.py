@@ -87,6 +87,11 @@ def _regression(model: Any, table: Table) -> Array:
 
 
 def _means(model: GaussianProcessRegressor, table: Table) -> Array:
+    if (kind := model._regression.kind).has_log_link:
+        raise refusal(
+            f"likelihood={kind.name!r}, whose mean depends on the latent deviation too",
+            "Serve the model itself, or export a Gaussian one of log y.",
+        )
     if encoding := model._encoding:
         # `predict` averages over a gap in a column that had none. Here, the mean is NaN.
         X = codes(encoding, table)

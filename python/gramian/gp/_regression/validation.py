@@ -9,8 +9,9 @@ import numpy as np
 from gramian._operators.sorting import rank_rows
 from gramian._optimise.deadline import share_of_time
 from gramian._runtime.types import Floats
-from gramian.gp._observations import Observations
-from gramian.gp._targets import Targets
+from gramian.gp._likelihoods.predictive import means_and_deviations
+from gramian.gp._regression import Regression
+from gramian.gp._regression.readings import Readings
 
 _FOLDS = 5
 # Learning p hyperparameters flatters each of n rows' log density by about p/n (Stone 1977).
@@ -23,7 +24,7 @@ def is_flattered(n_rows: int, n_learned: int) -> bool:
 
 
 def leave_one_out(
-    data: Observations, fit: Callable[[Observations], Targets], threads: int
+    data: Readings, fit: Callable[[Readings], Regression], threads: int
 ) -> tuple[Floats, Floats]:
     """Predict each row from all the others, with the hyperparameters that other folds `fit`."""
     records = rank_rows([*data.X.T, *data.Y.T])  # so that copies share a fold
@@ -33,7 +34,7 @@ def leave_one_out(
     for fold in range(n_folds := folds.max() + 1):
         held_out, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         with share_of_time(1 / (n_folds - fold)):
-            targets = fit(data[others]).with_rows(data[held_out], threads)
-        mean, deviation = targets.leave_one_out(threads)
+            regression = fit(data[others]).with_rows(data[held_out], threads)
+        mean, deviation = means_and_deviations(regression.leave_one_out(threads))
         means[held_out], deviations[held_out] = mean[len(others) :], deviation[len(others) :]
     return means, deviations

@@ -1,0 +1,214 @@
+"""The search for a kernel under expectation propagation.
+
+Where the sites have settled, the evidence has the same gradient as the Gaussian likelihood of the
+sites. So a regression's own search serves, in rounds that alternate with updates of the sites.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from gramian._optimise.deadline import is_time_up, share_of_time
+from gramian._runtime.memory import require_memory
+from gramian._runtime.progress import evaluation_bar
+from gramian._runtime.types import Floats
+from gramian.gp._conjugate import ConjugatePosterior
+from gramian.gp._diagnosis import warn_of_unrelated_rows
+from gramian.gp._likelihoods.gaussian import Gaussian
+from gramian.gp._methods import fit_by, fit_together, method_for_sites
+from gramian.gp._observations import Observations
+from gramian.gp._propagation import Propagation
+from gramian.gp._propagation.cells import Cells
+from gramian.gp._propagation.factors import Cavities, Factors
+from gramian.gp._search import Hyperparameters, Settings
+from gramian.gp._targets.fitting import Fitter
+from gramian.gp._trend import Trend
+from gramian.kernels import Kernel
+
+_MOST_ROUNDS = 30
+_TOLERANCE, _TOLERANCE_PER_ROW = 0.02, 3e-5  # of a round's gain in the log evidence
+_ROUGH_POINTS = 300
+_NUMBERS_PER_ROW = 100  # mostly the stepper's history
+_SLACK, _SLACK_BOUNDS = 0.01, (1e-4, 1e8)  # as multiples of the sites' usual variance
+
+
+class Learning(Protocol):
+    """What `learn` takes through its steps."""
+
+    def sketch(self) -> None: ...
+
+    def choose(self) -> None: ...
+
+    def improve(self, *, is_trial: bool) -> float: ...
+
+
+def learn(learning: Learning, n_rows: int, *, verbose: bool) -> None:
+    """Take the steps, until a round gains little or the time is up."""
+    with share_of_time(1 / 4):
+        learning.sketch()
+    with share_of_time(2 / 3):
+        learning.choose()
+    best = -math.inf
+    with evaluation_bar("Sites and hyperparameters in turn", verbose=verbose) as count:
+        for _ in range(_MOST_ROUNDS):
+            evidence = learning.improve(is_trial=True)
+            count(f"log evidence {evidence:.6g}")
+            if evidence < best + _TOLERANCE + _TOLERANCE_PER_ROW * n_rows or is_time_up():
+                break
+            best = evidence
+        if not is_time_up():
+            learning.improve(is_trial=False)
+
+
+class Learner:
+    """Learns one kernel for functions at the points `X`. The `lead` among them chooses its form.
+
+    The `fitter` has one request. A warm start goes on from each function's `earlier` posterior.
+    """
+
+    _cells: Cells
+    _start: Settings[Gaussian]
+    _settings: Settings[Gaussian]
+
+    def __init__(
+        self,
+        X: Floats,
+        factors: Sequence[Factors],
+        trend: Trend,
+        fitter: Fitter,
+        earlier: Sequence[ConjugatePosterior] = (),
+        lead: int = 0,
+    ) -> None:
+        require_memory(
+            8 * len(X) * (_NUMBERS_PER_ROW + len(factors) * (20 + 6 * X.shape[1])),
+            f"Fitting a site to each of {len(X):,} rows, for {len(factors):,} function(s)",
+            "Use a subset of the rows.",
+        )
+        self._X, self._trend, self._lead = X, trend, lead
+        self._fitter = _for_pilots(fitter, factors[lead], earlier[:1])
+        self._distinct = Cells.of_equal_rows(X)
+        self._method = method_for_sites(fitter.method, self._distinct.centres)
+        self.functions: list[Propagation] = []
+        self.factors = list(factors)
+        self.cavities = [Cavities.predicted(each, X, fitter.threads) for each in earlier] or [
+            each.first_cavities() for each in factors
+        ]
+
+    def sketch(self) -> None:
+        """Fit a plain kernel roughly, so that the sites from which to choose are nearly right."""
+        [request] = self._fitter.requests
+        if request.kernel is None and not self._fitter.earlier:
+            self.fit_pilot(is_rough=True)
+            self._sweep()
+
+    def choose(self) -> None:
+        """Choose the kernel's form, its start and the method, as a regression would."""
+        self.fit_pilot(is_rough=False)
+        self._sweep()
+
+    def improve(self, *, is_trial: bool) -> float:
+        """Update the sites, search on from the last hyperparameters, and return the evidence."""
+        self._refit_likelihoods()
+        readings = [each.next_sites().as_readings() for each in self.functions]
+        last, settings = self.functions[0].posterior.hyperparameters, self._settings
+        self._settings = settings.continuing(last.theta)  # Only the first round has restarts.
+        if not settings.searches:
+            settings = replace(settings, initial=last)
+        settings = replace(settings, previous=last.theta, is_trial=is_trial, verbose=False)
+        self._condition(readings, self._method, settings, last.kernel)
+        return sum(each.log_evidence for each in self.functions)
+
+    def settled(self) -> list[Propagation]:
+        """Return the functions with their final sites."""
+        self._refit_likelihoods()
+        [request], settings = self._fitter.requests, self._settings
+        if settings.searches and request.kernel:
+            kernel = self.functions[0].hyperparameters.kernel
+            warn_of_unrelated_rows(self._start, kernel, self._X)
+        return [each.settled(verbose=settings.verbose) for each in self.functions]
+
+    def fit_pilot(self, *, is_rough: bool) -> None:
+        """Treat rough readings of f as a regression's targets, and condition on what that finds."""
+        readings = list(map(Factors.pilot_readings, self.factors, self.cavities))
+        values, variances = readings[self._lead]
+        data = Observations(self._X, values[:, np.newaxis], variances)
+        self._trend = self._trend.levelled(data)
+        sites, distinct, settings = self._fitter.start(data, self._trend, is_rough=is_rough)
+        self._start, method, found = settings, self._method, settings.initial
+        if settings.searches and settings.previous is not None:
+            found = found.at(settings.previous)
+        if is_rough and method in ("approximate", "inducing"):
+            method, settings = "inducing", replace(settings, n_inducing=_ROUGH_POINTS)
+        elif not is_rough and (method == "approximate" or found.likelihood.is_learned):
+            trial = fit_by(method, sites, distinct, self._trend, replace(settings, is_trial=True))
+            self._method = method = trial.method
+            found, settings = trial.hyperparameters, replace(settings, n_restarts=0)
+            del trial  # whose factor would be held beside the next
+
+        readings = [(values, known + found.likelihood.noise) for values, known in readings]
+        slack = Gaussian(0.0)
+        if method == "inducing" and settings.searches and len(self._X) > settings.n_inducing:
+            # The bound needs a noise to which it can charge what the points miss.
+            usual = float(np.median(readings[0][1]))
+            low, high = (usual * each for each in _SLACK_BOUNDS)
+            slack = Gaussian(_SLACK * usual, (low, high))
+        initial = Hyperparameters(found.kernel, slack)
+        self._settings = replace(
+            settings,
+            initial=initial,
+            searches=settings.searches and len(initial.theta) > len(slack.theta),
+            steps=initial.safe_steps(self._X),
+        )
+        self._cells = (
+            Cells.coarsest(self._X, found.kernel) if method == "vecchia" else self._distinct
+        )
+        self._condition(readings, method, replace(self._settings, searches=False), found.kernel)
+
+    def _condition(
+        self,
+        readings: Sequence[tuple[Floats, Floats]],
+        method: str,
+        settings: Settings[Gaussian],
+        kernel: Kernel,
+    ) -> None:
+        """Fit each function's readings, in cells that suit this `kernel`."""
+        if method == "vecchia":
+            precisions = 1 / np.min([variances for _, variances in readings], axis=0)
+            self._cells = self._cells.refined(kernel, precisions, settings.threads)
+        self.functions = []  # whose factors would be held beside the new ones
+        data = [self._cells.pooling(*each) for each in readings]
+        self._adopt(fit_together(method, data, self._trend, settings))
+
+    def _sweep(self) -> None:
+        self._refit_likelihoods()
+        self._adopt([each.given(each.next_sites(step=1.0)).posterior for each in self.functions])
+
+    def _refit_likelihoods(self) -> None:
+        self.factors = list(map(Factors.refitted, self.factors, self.cavities))
+        self.functions = list(map(Propagation.with_factors, self.functions, self.factors))
+
+    def _adopt(self, posteriors: Sequence[ConjugatePosterior]) -> None:
+        self.functions = [
+            Propagation(self._X, factors, posterior, self._fitter.threads)
+            for factors, posterior in zip(self.factors, posteriors, strict=True)
+        ]
+        self.cavities = [each.cavities for each in self.functions]
+
+
+def _for_pilots(fitter: Fitter, factors: Factors, earlier: Sequence[ConjugatePosterior]) -> Fitter:
+    """Return the fitter of pilot readings, which have a common noise only if the factors do."""
+    [request] = fitter.requests
+    if not factors.likelihood.has_common_noise:
+        request = request._replace(noise=0.0)
+
+    def as_pilot(posterior: ConjugatePosterior) -> ConjugatePosterior:
+        noise = request.likelihood(float(np.median(posterior.data.readings.row_noise)))
+        start = replace(posterior.hyperparameters, likelihood=noise)
+        return replace(posterior, hyperparameters=start)
+
+    return replace(fitter, requests=[request], earlier=list(map(as_pilot, earlier)))

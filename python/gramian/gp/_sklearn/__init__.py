@@ -1,0 +1,1 @@
+"""What users bring from scikit-learn: its kernels, and the arguments of its estimators."""
