@@ -1,4 +1,4 @@
-"""Gaussian processes of counts, labels, prices and uneven noise. A job times a fit and its scores."""
+"""Gaussian processes of counts, labels, prices and uneven noise. A job fits and scores."""
 
 # ruff: noqa: PLC0415
 from __future__ import annotations

@@ -27,7 +27,7 @@ def _moments_without_target_rows(state: Record) -> Fields:
 def _regression(state: Record) -> Fields:
     """Say that the rows are neither pooled nor encoded, and that the targets share one kernel."""
     added = dict.fromkeys(["sites", "groups", "encoding"]) | {"n_learned": 0}
-    return added | {"likelihood": "gaussian"} | _moments_without_target_rows(state)
+    return added | _moments_without_target_rows(state)
 
 
 def _centre_norm_from_the_origin(state: Record) -> Fields:

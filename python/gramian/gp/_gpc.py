@@ -339,7 +339,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
     def _start(
         self, X: Floats, link: NonGaussian
     ) -> tuple[Settings[NonGaussian], LatentPosterior | None]:
-        """Complete the user's kernel, and return the search's settings and any fit to go on from."""
+        """Complete the user's kernel, and return the settings and any fit to go on from."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
         if white_noise is not None:
             raise ValueError(

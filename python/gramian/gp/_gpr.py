@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self, cast
@@ -377,10 +377,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         -------
         ndarray of shape (m,), or (m, n_targets) if the `y` of `fit` was a matrix
         """
-        gaps, kind = self._check_queries(X), self._regression.kind
-        kind.check(Y := self._check_targets(y, gaps.points))
-        predictives = self._predictives(gaps, Known.checked(kind, len(Y), noise, exposure))
-        return self._shaped(np.column_stack(list(map(Predictive.log_density, predictives, Y.T))))
+        tests = self._tests(X, y, noise, exposure)
+        return self._shaped(np.column_stack([each.log_density(own) for each, own in tests]))
 
     def score(
         self,
@@ -604,6 +602,22 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         latent = self._regression.latent(gaps, threads, verbose=verbose)
         return self._regression.predictives(gaps, latent, known, self._encoding, threads)
 
+    def _tests(
+        self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None, exposure: ArrayLike | None
+    ) -> Iterator[tuple[Predictive[Response], Floats]]:
+        """Pair each target's predictions with what was observed."""
+        gaps, kind = self._check_queries(X), self._regression.kind
+        kind.check(Y := self._check_targets(y, gaps.points))
+        known = Known.checked(kind, len(Y), noise, exposure)
+        return zip(self._predictives(gaps, known), Y.T, strict=True)
+
+    @one_blas_thread()
+    def _ranks(
+        self, X: ArrayLike, y: ArrayLike, noise: ArrayLike | None, exposure: ArrayLike | None
+    ) -> Floats:
+        """Return the probabilities of less than each entry of `y`, and of no more."""
+        return np.hstack([each.ranks(own) for each, own in self._tests(X, y, noise, exposure)])
+
     def _check_targets(self, y: ArrayLike, points: NDArray[Any]) -> Floats:
         """Return a column for each of the model's targets."""
         Y, n_targets = check_targets(y, len(points)).reshape(len(points), -1), len(self._targets)
@@ -627,21 +641,17 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return result if self._target_shape else result.squeeze(axis)
 
     def _get_state(self) -> Fields:
-        return (
-            super()._get_state()
-            | self._regression.get_state(self._target_shape)
-            | {
-                "likelihood": self._regression.kind.name,
-                "request": self._request.get_state(),
-                "n_learned": self._n_learned,
-            }
-        )
+        own: Fields = {"request": self._request.get_state(), "n_learned": self._n_learned}
+        if (kind := self._regression.kind) is not Gaussian:
+            own["likelihood"] = kind.name
+        return super()._get_state() | self._regression.get_state(self._target_shape) | own
 
     def _set_state(self, state: Record) -> None:
         self.n_features_in_ = state.n_features()
         self._target_shape = state.target_axis()
         self._n_learned = state.integer("n_learned")
-        kind = _LIKELIHOODS[state.text("likelihood", _LIKELIHOODS)]
+        is_named = "likelihood" in state.names()
+        kind = _LIKELIHOODS[state.text("likelihood", _LIKELIHOODS)] if is_named else Gaussian
         self._adopt_regression(_regression_for(kind).from_state(kind, state))
         self._restore_encoding(state)
         self._request = Request.from_state(state.record("request"), self.n_features_in_)

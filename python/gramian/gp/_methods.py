@@ -44,10 +44,10 @@ def fit_by(
     settings: Settings[Gaussian],
 ) -> ConjugatePosterior:
     """Learn the hyperparameters from the `distinct` rows if asked to, and condition on `data`."""
-    if method in _FITS:
+    if method != "auto":
         return _FITS[method](data, distinct, trend, settings)
-    if method == "approximate" or len(data) > _MOST_EXACT_ROWS:
-        method, settings = _choose_approximation(distinct, trend, settings)
+    if len(data) > _MOST_EXACT_ROWS:
+        method, settings = choose_approximation(distinct, trend, settings)
         return _FITS[method](data, distinct, trend, settings)
     if settings.searches and len(distinct) > _MOST_QUICK_ROWS and data.X.shape[1] <= _FEW_COLUMNS:
         with suppress(np.linalg.LinAlgError):  # The exact method may yet succeed.
@@ -69,8 +69,8 @@ def fit_together(
 def method_for_sites(method: str, points: Floats) -> str:
     """Return what `method` comes to for sites at these distinct points.
 
-    That is "approximate" if only trials can tell which. Sites are fitted many times over, so the exact method stops sooner. On a map they are pooled
-    until the neighbours are enough.
+    That is "approximate" if only trials can tell which. Sites are fitted many times over, so the
+    exact method stops sooner. On a map they are pooled until the neighbours are enough.
     """
     if method != "auto":
         return method
@@ -95,7 +95,7 @@ def _fit_through_vecchia(
     return _FITS["exact"](data, distinct, trend, settings.continuing(near.hyperparameters.theta))
 
 
-def _choose_approximation(
+def choose_approximation(
     data: Observations, trend: Trend, settings: Settings[Gaussian]
 ) -> tuple[str, Settings[Gaussian]]:
     """Return the approximation that predicts held-out rows better, and the settings for it."""

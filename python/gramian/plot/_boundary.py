@@ -24,6 +24,7 @@ from gramian.plot._shared import (
     axes_or_current,
     check_samples,
     layers,
+    mesh,
     padded,
     unwrap,
 )
@@ -95,7 +96,7 @@ def decision_boundary(
     if is_detector:
         shown = np.vstack([shown, _normal_surroundings(final, shown, transform)])
     xs, ys = (np.linspace(*padded(side), resolution) for side in shown.T)
-    grid = transform(_mesh(xs, ys))
+    grid = transform(mesh(xs, ys))
 
     if is_detector:
         names = {1: "Normal", -1: "Outlier"} if y is None else {}
@@ -157,14 +158,10 @@ def _support_vectors(model: Any, points: Floats, transform: Transform, *, is_bar
     return points[:0]
 
 
-def _mesh(xs: Floats, ys: Floats) -> Floats:
-    return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-
-
 def _normal_surroundings(detector: Any, points: Floats, transform: Transform) -> Floats:
     """Return nearby points that count as normal, since a ball bulges beyond its samples."""
     low, high, slack = points.min(axis=0), points.max(axis=0), np.ptp(points, axis=0) / 2
-    nearby = _mesh(*np.linspace(low - slack, high + slack, 40).T)
+    nearby = mesh(*np.linspace(low - slack, high + slack, 40).T)
     return np.asarray(nearby[detector.decision_function(transform(nearby)) >= 0])
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+from scipy import special
 
 from gramian._checks import rules
 from gramian._checks.arrays import check_column
@@ -46,7 +46,8 @@ def gaussian_process(
     """Draw the mean, the bands and some sampled functions of a regression on one feature.
 
     The darker band holds the noise-free function, as `predict_latent` describes it. The lighter
-    one holds a new observation, as `predict` does. Each is the mean ± z deviations at every point.
+    one holds a new observation, as `predict_quantiles` does. Both lie between quantiles at every
+    point, in the units of y. Counts are drawn for an exposure of 1.
 
     Parameters
     ----------
@@ -86,7 +87,7 @@ def gaussian_process(
     rules.integer(0).check("n_samples", n_samples)
     rules.integer(2).check("resolution", resolution)
     process, transform = unwrap(model, X)
-    if not (hasattr(process, "predict_latent") and hasattr(process, "sample_y")):
+    if not hasattr(process, "predict_quantiles"):
         raise ValueError(f"model must be gramian's GaussianProcessRegressor; got {process!r}.")
     are_dates = _are_dates(process, X)
     advice = "Fit a model to one feature, or draw each column's with plot.effects."
@@ -102,20 +103,22 @@ def gaussian_process(
     mean, deviation = process.predict_latent(grid, return_std=True)
     if mean.size != resolution:
         raise ValueError(f"This picture shows one target, but the model has {mean.shape[1]}.")
-    mean, deviation = mean.ravel(), deviation.ravel()
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    function = mean.ravel() + np.outer(special.ndtri(tails), deviation)
+    function = np.exp(function) if process._regression.kind.has_log_link else function
+    observations = process.predict_quantiles(grid, tails)
     draws = process.sample_y(grid, n_samples, random_state) if n_samples else np.empty(0)
 
     ax = axes_or_current(ax)
-    z, percent = -NormalDist().inv_cdf((1 - level) / 2), f"{100 * level:g}%"
-    for spread, alpha, label in (
-        (np.sqrt(deviation**2 + process.noise_), 0.15, f"{percent} of observations"),
-        (deviation, 0.25, f"{percent} for the function"),
+    percent = f"{100 * level:g}%"
+    for (low, high), alpha, label in (
+        (observations.reshape(resolution, 2).T, 0.15, f"{percent} of observations"),
+        (function, 0.25, f"{percent} for the function"),
     ):
-        low, high = mean - z * spread, mean + z * spread
         ax.fill_between(xs, low, high, color="C0", alpha=alpha, lw=0, label=label)
     if n_samples:
         ax.plot(xs, draws.reshape(resolution, -1), color="C1", lw=0.7)[0].set_label("Samples")
-    ax.plot(xs, mean, color="C0", lw=1.8, label="Mean")
+    ax.plot(xs, process.predict(grid).ravel(), color="C0", lw=1.8, label="Mean")
     if observed is not None:
         ax.plot(points[:, 0], observed, ".", color="black", ms=4, label="Observations")
     ax.set_xlim(xs[0], xs[-1])

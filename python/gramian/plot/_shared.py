@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
+import numpy as np
 from matplotlib.axes import Axes
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -44,7 +45,30 @@ def layers(model: Any) -> Iterator[Any]:
 
 def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
     """Return the estimator inside any searches and pipelines, and the way to its features."""
-    *wrappers, final = layers(model)
+    final = _final(model)
+
+    def transform(points: Floats) -> Any:
+        if (frame := as_frame(X)) is None:
+            return features_of(model, points)[1]
+        columns = dict(zip(frame.columns, points.T, strict=True))  # which the model expects
+        return features_of(model, nw.from_dict(columns, backend=frame.implementation).to_native())[
+            1
+        ]
+
+    return final, transform
+
+
+def features_of(model: Any, X: Any) -> tuple[Any, Any]:
+    """Return the estimator inside any searches and pipelines, and what they hand it for `X`."""
+    final = _final(model)
+    for pipeline in (each for each in layers(model) if isinstance(each, Pipeline)):
+        for _, step in pipeline.steps[:-1]:
+            X = X if step in (None, "passthrough") else step.transform(X)
+    return final, X
+
+
+def _final(model: Any) -> Any:
+    *_, final = layers(model)
     if isinstance(final, type) or not hasattr(final, "fit"):
         raise ValueError(
             f"model must be a fitted estimator, and comes before X; got {reprlib.repr(model)}."
@@ -52,24 +76,7 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
     check_is_fitted(final)
     if hasattr(final, "cv_results_"):
         raise ValueError("This search has kept no model to draw. Fit it with refit=True.")
-    steps = [
-        step
-        for wrapper in wrappers
-        if isinstance(wrapper, Pipeline)
-        for _, step in wrapper.steps[:-1]
-        if step not in (None, "passthrough")
-    ]
-
-    def transform(points: Floats) -> Any:
-        features: Any = points
-        if (frame := as_frame(X)) is not None:  # a model fitted to named columns expects them
-            columns = dict(zip(frame.columns, points.T, strict=True))
-            features = nw.from_dict(columns, backend=frame.implementation).to_native()
-        for step in steps:
-            features = step.transform(features)
-        return features
-
-    return final, transform
+    return final
 
 
 def check_samples(X: Any, n_features: int, advice: str) -> Floats:
@@ -80,6 +87,11 @@ def check_samples(X: Any, n_features: int, advice: str) -> Floats:
             f"This picture shows {n_features} feature(s), but X has {points.shape[1]}. {advice}"
         )
     return as_dense(points)
+
+
+def mesh(xs: Floats, ys: Floats) -> Floats:
+    """Return the points of a grid, row by row."""
+    return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
 
 
 def padded(values: Floats) -> tuple[float, float]:

@@ -20,6 +20,7 @@ from gramian._state.records import Fields, Record
 from gramian.gp._exact import evidence as exact
 from gramian.gp._inducing.basis import Basis, Stream, candidates, product, require_inducing_memory
 from gramian.gp._inducing.search import maximise_bound, subsets
+from gramian.gp._inducing.thinning import thinned
 from gramian.gp._inducing.variational import Bound, WeightPosterior
 from gramian.gp._inducing.weights import factorise_precision, whiten
 from gramian.gp._latent import (
@@ -36,7 +37,8 @@ from gramian.gp._search import Hyperparameters, Settings
 
 # A step that moves the bound by less than this, per row, ends the iteration on many rows.
 _SEARCH_SLACK, _FINAL_SLACK = 5e-5, 2e-5
-_ROWS_SETTLED_FULLY = 4000
+_THINNED_SLACK = 2e-4  # which is about the noise that thinning adds
+_ROWS_SETTLED_FULLY, _ROWS_WORTH_THINNING = 4000, 8000
 _THRIFT = 4  # An evaluation takes several times the passes of a regression's.
 _NUMBERS_PER_ROW = 100  # mostly the stepper's history
 
@@ -48,10 +50,12 @@ class Evidence:
     its `posteriors`, of which there is one for each function.
     """
 
+    _sample: tuple[Indices, Floats]  # the rows that stand for the subset, and their weights
+
     def __init__(self, X: Floats, Y: NDArray[Any], guides: Sequence[WeightPosterior] = ()) -> None:
         self._X, self._Y = X, Y
         self.posteriors = dict(enumerate(guides))
-        self._rows: Indices | slice = slice(None)
+        self._rows: Indices | None = None
         self._sites: dict[int, Sites] = {}
         self._most_rows_seen = len(X) if guides else 0
 
@@ -75,11 +79,11 @@ class Evidence:
             if self._most_rows_seen < len(rows) <= len(self._X) / 4:
                 self._on(rows, basis, likelihood, _SEARCH_SLACK, verbose=verbose)
         slack = _FINAL_SLACK if len(self._X) > _ROWS_SETTLED_FULLY else 0.0
-        return self._on(slice(None), basis, likelihood, slack, with_gradient, verbose)
+        return self._on(np.arange(len(self._X)), basis, likelihood, slack, with_gradient, verbose)
 
     def _on(
         self,
-        rows: Indices | slice,
+        rows: Indices,
         basis: Basis,
         likelihood: NonGaussian,
         slack: float,
@@ -87,19 +91,28 @@ class Evidence:
         verbose: bool = False,
     ) -> LogEvidence:
         if rows is not self._rows:
-            self._rows, self._sites = rows, {}
-        stream, terms = Stream(basis, self._X[rows], reread=True, verbose=verbose), []
+            self._rows, self._sites, self._sample = rows, {}, self._thinned(rows, likelihood)
+        kept, weights = self._sample
+        slack = max(slack, _THINNED_SLACK) if weights.max() > 1 else slack
+        stream, terms = Stream(basis, self._X[kept], reread=True, verbose=verbose), []
         for index, y in enumerate(self._Y):
-            bound = Bound(likelihood, y[rows].astype(np.float64))
+            bound = Bound(likelihood, y[kept].astype(np.float64), weights)
             start = self._sites.get(index) or bound.first_sites(
                 stream.X, self.posteriors.get(index)
             )
-            found = bound.maximise(stream, start, slack * len(stream.X))
+            found = bound.maximise(stream, start, slack * len(rows))
             self.posteriors[index], self._sites[index] = found.posterior, found.sites
             gradient = found.gradient(stream) if with_gradient else np.empty(0)
             terms.append(LogEvidence(found.bound, gradient, found.converged))
-        self._most_rows_seen = max(self._most_rows_seen, len(stream.X))
+        self._most_rows_seen = max(self._most_rows_seen, len(rows))
         return LogEvidence.mean(terms)
+
+    def _thinned(self, rows: Indices, likelihood: NonGaussian) -> tuple[Indices, Floats]:
+        if len(rows) < _ROWS_WORTH_THINNING or not self.posteriors:
+            return rows, np.ones(len(rows))
+        guides = list(self.posteriors.values())
+        kept, weights = thinned(self._X[rows], self._Y[:, rows], likelihood, guides)
+        return rows[kept], weights
 
 
 @dataclass(eq=False)

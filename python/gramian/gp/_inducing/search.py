@@ -61,7 +61,8 @@ def plan(
     planned = []
     for rows in [*(each for each in smaller if least_rows <= len(each) <= len(last) / 2), last]:
         is_prelude = len(rows) == _FIRST_ROWS and rows is not last
-        n_points = min(n_inducing, _FIRST_POINTS) if is_prelude else n_inducing
+        is_sparing = is_prelude or (thrift > 1 and rows is not last)
+        n_points = min(n_inducing, _FIRST_POINTS) if is_sparing else n_inducing
         cost = thrift * len(rows) * np.clip(n_points / 1000, 0.5, 1) ** 2
         budget = max(int(_ROW_BUDGET / cost), _LEAST_EVALUATIONS)
         tolerance = _TOLERANCE if rows is last else _EARLY_TOLERANCE

@@ -21,12 +21,12 @@ from gramian.gp._inducing.weights import (
     weighted_moments,
     whiten,
 )
-from gramian.gp._likelihoods import NonGaussian
+from gramian.gp._likelihoods import Derivatives, NonGaussian
 from gramian.gp._likelihoods.sites import Sites, Stepper, Sweep, sweeps, variational_sites
 
 # A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.
 _IDLE_SITE = 1e-10
-_LEAST_STEP = 1e-3
+_LEAST_STEP, _LONGEST_STEP = 1e-3, 0.8  # A whole step overshoots where the rows are sparse.
 _ROUGH_SLACK = 1e-4  # per row
 
 
@@ -90,17 +90,18 @@ class Optimum(NamedTuple):
 
 
 class Bound(NamedTuple):
-    """The bound for a likelihood and its observations."""
+    """The bound for a likelihood and its observations, each of which counts so many times."""
 
     likelihood: NonGaussian
     y: Floats
+    weights: Floats
 
     def first_sites(self, X: Floats, guide: WeightPosterior | None) -> Sites:
         """Fit the sites under the marginals of `guide`, a q of other rows, or else at f = 0."""
         if guide is not None:
             return self._match(Stream(guide.basis, X), guide)[0]
         _, slope, curvature = self.likelihood.average_log(np.ones(1), np.zeros(1), np.ones(1))
-        return Sites(np.full(len(X), curvature[0]), self.y * slope[0])  # as labels are ±1
+        return Sites(self.weights * curvature, self.weights * self.y * slope)  # as labels are ±1
 
     def maximise(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
         """Iterate until a step gains less than `slack` or, if that is 0, until the sites settle."""
@@ -110,7 +111,7 @@ class Bound(NamedTuple):
     def _ascend(self, stream: Stream, sites: Sites, slack: float) -> Optimum:
         """Take steps that raise the bound, and halve those that don't."""
         best, sweep = self._sweep(stream, sites)
-        step = 1.0
+        step = _LONGEST_STEP
         for _ in sweeps():
             trial, next_sweep = self._sweep(stream, Sites(*(sweep.sites + step * sweep.change)))
             gain = trial.bound - best.bound
@@ -118,7 +119,7 @@ class Bound(NamedTuple):
                 best, sweep = trial, next_sweep
             if abs(gain) < slack * step or step < _LEAST_STEP:
                 return best._replace(converged=True)
-            step = min(1.5 * step, 1.0) if gain > 0 else step / 2
+            step = min(1.5 * step, _LONGEST_STEP) if gain > 0 else step / 2
         return best
 
     def _settle(self, stream: Stream, sites: Sites) -> Optimum:
@@ -143,7 +144,8 @@ class Bound(NamedTuple):
         marginals, sites, fit = np.empty((2, len(self.y))), np.empty((2, len(self.y))), 0.0
         for rows, features, remainder in stream:
             mean, variance = marginals[:, rows] = posterior.marginals(features, remainder)
-            expected = self.likelihood.average_log(self.y[rows], mean, variance)
+            each = self.likelihood.average_log(self.y[rows], mean, variance)
+            expected = Derivatives(*(self.weights[rows] * np.array(each)))
             prior_variance = squared_norms(features) + remainder
             sites[:, rows] = variational_sites(self.likelihood, prior_variance, mean, expected)
             fit += float(expected.value.sum())

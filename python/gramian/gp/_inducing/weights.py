@@ -51,6 +51,7 @@ class KernelGradient:
     ) -> None:
         m, threads = len(basis), basis.threads
         self._basis, self._n_targets = basis, means.shape[1]
+        self._room = np.zeros((0, 0))  # for a block's weights, most of which stay 0
         self.covariance = _core.matrix(factor.inverse(threads=threads), threads=threads)
         self._weights = basis.kernel_weights(means[:m])
         explained = np.eye(len(moments), m) - self.covariance[:, :m]
@@ -76,7 +77,10 @@ class KernelGradient:
         step = max(m, _LEAST_BLOCK_ROWS)
         for block in (slice(start, start + step) for start in range(0, len(X), step)):
             points = np.vstack([self._basis.points, X[block]])
-            weights = np.diag(np.append(np.zeros(m), -self._n_targets / 2 * precision[block]))
+            if len(self._room) != len(points):
+                self._room = np.zeros((len(points), len(points)))
+            weights = self._room
+            np.fill_diagonal(weights[m:, m:], -self._n_targets / 2 * precision[block])
             weights[m:, :m], weights[:m, m:] = by_cross[block], by_cross[block].T
             self.total += self._basis.kernel._contract(
                 points, _core.stored_gram(weights), threads

@@ -98,6 +98,14 @@ class Response(Likelihood, abc.ABC):
         """Return log E p(y | f)."""
 
     @abc.abstractmethod
+    def cdf(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
+        """Return the probability of at most y."""
+
+    def below(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
+        """Return the probability of less than y."""
+        return self.cdf(y, mean, variance)
+
+    @abc.abstractmethod
     def quantile(self, q: float, mean: Floats, variance: Floats) -> Floats:
         """Return the least value that y stays at or below with the probability `q`."""
 

@@ -55,39 +55,42 @@ class Counts(LogLinked, Propagated):
         relative = np.expm1(variance + math.log1p(self.dispersion))
         return expected, expected + expected**2 * relative
 
-    def quantile(self, q: float, mean: Floats, variance: Floats) -> Floats:
+    def cdf(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
         deviation = np.sqrt(np.maximum(variance, 1e-14))
-        low, high = self._bracket(q, mean, deviation)
+        low, high = mean - REACH * deviation, mean + REACH * deviation
+        # Given f, it is a smooth step down.
+        step, width = np.log1p(y), np.sqrt(np.minimum(1 / (y + 1) + self.dispersion, 1))
+        f, weights = stretched_nodes(step.clip(low, high), np.minimum(width, deviation), low, high)
+        weights *= np.exp(-(((f - mean) / deviation) ** 2) / 2)
+        return np.asarray(np.average(self._cdf(y, _exp(f)), axis=0, weights=weights))
+
+    def below(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
+        return (y > 0) * self.cdf(np.maximum(y - 1, 0), mean, variance)
+
+    def quantile(self, q: float, mean: Floats, variance: Floats) -> Floats:
+        low, high = self._bracket(q, mean, variance)
         while len(rows := np.flatnonzero(high - low > np.maximum(1, 1e-12 * high))):
             middle = np.floor((low[rows] + high[rows]) / 2)
-            is_enough = self._average_cdf(middle, mean[rows], deviation[rows]) >= q
+            is_enough = self.cdf(middle, mean[rows], variance[rows]) >= q
             high[rows[is_enough]], low[rows[~is_enough]] = middle[is_enough], middle[~is_enough]
         return high
 
     @abc.abstractmethod
     def _cdf(self, y: Floats, expected: Floats) -> Floats:
-        """Return the probability of at most y."""
+        """Return the probability of at most y, for this μ."""
 
     def _near_mode(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
         weight = variance / (variance + 1 / (y + 0.5) + self.dispersion)
         return mean + weight * (np.log(y + 0.5) - mean)
 
-    def _bracket(self, q: float, mean: Floats, deviation: Floats) -> tuple[Floats, Floats]:
+    def _bracket(self, q: float, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return counts below the quantile and not below it, by Cantelli's and Markov's bounds."""
         tail, odds = (1 - q) / 2, q / (1 - q)
-        by_markov = _exp(mean - special.ndtri(tail) * deviation) / tail
+        by_markov = _exp(mean - special.ndtri(tail) * np.sqrt(variance)) / tail
         with np.errstate(over="ignore", invalid="ignore"):
-            expected, variance = self.moments(mean, deviation**2)
-            low, high = expected - np.sqrt(variance / odds), expected + np.sqrt(variance * odds)
+            expected, spread = self.moments(mean, variance)
+            low, high = expected - np.sqrt(spread / odds), expected + np.sqrt(spread * odds)
         return np.floor(np.fmax(low, 0)) - 1, np.ceil(np.fmin(high, by_markov))
-
-    def _average_cdf(self, y: Floats, mean: Floats, deviation: Floats) -> Floats:
-        low, high = mean - REACH * deviation, mean + REACH * deviation
-        step_width = np.sqrt(np.minimum(1 / (y + 1) + self.dispersion, 1))
-        step = np.clip(np.log1p(y), low, high)
-        f, weights = stretched_nodes(step, np.minimum(step_width, deviation), low, high)
-        weights *= np.exp(-(((f - mean) / deviation) ** 2) / 2)
-        return np.asarray(np.average(self._cdf(y, _exp(f)), axis=0, weights=weights))
 
 
 @dataclass(frozen=True)
@@ -167,7 +170,8 @@ class NegativeBinomial(Counts):
         return np.asarray(-special.betaln(y + 1, size) - np.log(y + size))
 
     def _cdf(self, y: Floats, expected: Floats) -> Floats:
-        return special.betainc(1 / self.dispersion, y + 1, 1 / (1 + self.dispersion * expected))
+        share = 1 / (1 + self.dispersion * expected)
+        return np.asarray(special.betainc(1 / self.dispersion, y + 1, share), np.float64)
 
 
 def _exp(f: Floats) -> Floats:

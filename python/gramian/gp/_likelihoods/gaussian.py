@@ -99,6 +99,10 @@ class Gaussian(Response):
         with np.errstate(over="ignore"):
             return -((y - mean) ** 2 / total + np.log(2 * np.pi * total)) / 2
 
+    def cdf(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
+        total = np.maximum(variance + self.noise, np.finfo(np.float64).tiny)
+        return special.ndtr((self.to_latent(y) - mean) / np.sqrt(total))
+
     def quantile(self, q: float, mean: Floats, variance: Floats) -> Floats:
         return self.from_latent(mean + special.ndtri(q) * np.sqrt(variance + self.noise))
 

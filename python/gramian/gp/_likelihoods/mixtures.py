@@ -65,6 +65,11 @@ class ScaleMixture(Propagated):
     def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         return mean, variance + self._mean_noise
 
+    def cdf(self, y: Floats, mean: Floats, variance: Floats) -> Floats:
+        noises, log_weights = self._components(np.zeros_like(mean))
+        each = special.ndtr((y - mean) / np.sqrt(variance + noises))
+        return np.asarray(np.sum(normalised(log_weights)[1] * each, axis=0))
+
     def quantile(self, q: float, mean: Floats, variance: Floats) -> Floats:
         # It is that of one normal, whose deviation lies between the components'.
         noises, log_weights = self._components(np.zeros_like(mean))
@@ -230,7 +235,7 @@ class Residual(LogLinked):
 
 
 def _robust_variance(y: Floats) -> float:
-    """Return the variance that the middle of `y` suggests, or else any positive one in its units."""
+    """Return the variance that the middle of `y` suggests, or else any in its units."""
     deviation = np.median(np.abs(y - np.median(y))) / special.ndtri(0.75)
     return float(deviation**2 or y.var() or np.mean(y**2) or 1.0)
 

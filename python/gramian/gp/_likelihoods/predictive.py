@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -31,29 +31,19 @@ class Predictive(Generic[Kind_co]):
 
     def log_average(self: Predictive[Averaged], y: Floats) -> Derivatives:
         """Differentiate each row's log density by its mean."""
-        parts = [
-            each.likelihood.log_average(y[rows], each.mean, each.variance)
-            for rows, each in self._chunks()
-        ]
-        return Derivatives(*np.concatenate(parts, axis=1))
+        return Derivatives(*self._in_chunks(lambda own: own.log_average, y))
 
-    def pilot_readings(self: Predictive[Averaged], y: Floats) -> tuple[Floats, Floats]:
+    def pilot_readings(self: Predictive[Averaged], y: Floats) -> Floats:
         """Return the likelihood's rough readings of f, and their variances."""
-        parts = [
-            each.likelihood.pilot_readings(y[rows], each.mean, each.variance)
-            for rows, each in self._chunks()
-        ]
-        values, variances = np.concatenate(parts, axis=1)
-        return values, variances
+        return self._in_chunks(lambda own: own.pilot_readings, y)
 
     def log_density(self: Predictive[Response], y: Floats) -> Floats:
         """Return that of each row's y."""
-        return np.concatenate(
-            [
-                each.likelihood.log_predictive(y[rows], each.mean, each.variance)
-                for rows, each in self._chunks()
-            ]
-        )
+        return self._in_chunks(lambda own: own.log_predictive, y)
+
+    def ranks(self: Predictive[Response], y: Floats) -> tuple[Floats, Floats]:
+        """Return the probabilities of less than each row's y, and of no more."""
+        return self._in_chunks(lambda own: own.below, y), self._in_chunks(lambda own: own.cdf, y)
 
     def moments(self: Predictive[Response]) -> tuple[Floats, Floats]:
         """Return each observation's mean and variance, which are infinite if they overflow."""
@@ -74,9 +64,16 @@ class Predictive(Generic[Kind_co]):
         means, variances = self.moments()
         if self.likelihood.has_log_link:
             np.expm1(latent, out=latent)
-            for row, mean in zip(latent, means, strict=True):
-                row *= mean * means
+            latent *= means
+            latent *= means[:, np.newaxis]
         np.fill_diagonal(latent, variances)
+
+    def _in_chunks(self, method: Callable[[Kind_co], Callable[..., Any]], y: Floats) -> Floats:
+        parts = [
+            method(each.likelihood)(y[rows], each.mean, each.variance)
+            for rows, each in self._chunks()
+        ]
+        return np.concatenate(parts, axis=-1)
 
     def _chunks(self, *, verbose: bool = False) -> Iterator[tuple[slice, Predictive[Kind_co]]]:
         n_rows = len(self.mean)

@@ -24,8 +24,8 @@ def stretched_nodes(
 
     It is even in t, where f = centre + 2 width sinh t. The nodes are along the first axis.
     """
-    ends = (np.arcsinh((end - centre) / (2 * width)) for end in (low, high))
-    t, step = np.linspace(*ends, _N_NODES, retstep=True)
+    first, last = (np.arcsinh((end - centre) / (2 * width)) for end in (low, high))
+    t, step = np.linspace(first, last, _N_NODES, retstep=True)
     return centre + 2 * width * np.sinh(t), 2 * width * step * np.cosh(t)
 
 

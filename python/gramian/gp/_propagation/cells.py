@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramian._operators.sorting import first_rows, rank_rows
 from gramian._runtime import _core
@@ -23,7 +24,7 @@ from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Metric
 from gramian.kernels import Kernel
 
-_MOST_LOAD = 0.5
+_MOST_LOAD = 0.15
 _LEAST_CELLS = 1000  # so that the next kernel can still find detail that this one has missed
 _MOST_COLUMNS = 6  # In more, hardly any two rows are close.
 _FAINT_WEIGHT = 1e-6  # of a column that the kernel's metric leaves out
@@ -66,7 +67,7 @@ class Cells:
     def spreads(self, kernel: Kernel, threads: int) -> Floats:
         """Return each row's E (f(x) − f(c))²."""
         spreads = np.zeros(len(self.X))
-        rows = np.flatnonzero((self.X != self.centres[self.numbers]).any(axis=1))
+        rows = np.flatnonzero(np.not_equal(self.X, self.centres[self.numbers]).any(axis=1))
         if not len(rows):
             return spreads
         formula, own = KernelFormula(kernel, self.X[0]), self.numbers[rows]
@@ -107,7 +108,7 @@ class Cells:
         totals = [np.bincount(self.numbers, column) for column in values.T]
         return np.column_stack(totals) / self._sizes[:, np.newaxis]
 
-    def _halved(self, is_chosen: np.ndarray, coordinates: Floats) -> Cells:
+    def _halved(self, is_chosen: NDArray[np.bool_], coordinates: Floats) -> Cells:
         """Cut the chosen cells through their means, across their widest coordinates."""
         if not is_chosen.any():
             return self

@@ -40,7 +40,7 @@ class VecchiaLatentPosterior(LatentPosterior):
     def fit(
         cls, X: Floats, Y: NDArray[Any], link: NonGaussian, fitter: Fitter, earlier: Self | None
     ) -> Self:
-        """Learn what the `fitter` asks for, going on from an `earlier` fit, and settle the sites."""
+        """Learn what the `fitter` asks for, from any `earlier` fit on, and settle the sites."""
         factors = [Factors.plain(link, y.astype(np.float64)) for y in Y]
         guides = earlier.functions if earlier and len(earlier.Y) == len(Y) else ()
         commonest = int(Y.sum(axis=1).argmax())  # which shows the kernel's form best

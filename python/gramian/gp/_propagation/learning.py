@@ -6,7 +6,6 @@ sites. So a regression's own search serves, in rounds that alternate with update
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -20,7 +19,7 @@ from gramian._runtime.types import Floats
 from gramian.gp._conjugate import ConjugatePosterior
 from gramian.gp._diagnosis import warn_of_unrelated_rows
 from gramian.gp._likelihoods.gaussian import Gaussian
-from gramian.gp._methods import fit_by, fit_together, method_for_sites
+from gramian.gp._methods import choose_approximation, fit_by, fit_together, method_for_sites
 from gramian.gp._observations import Observations
 from gramian.gp._propagation import Propagation
 from gramian.gp._propagation.cells import Cells
@@ -31,6 +30,7 @@ from gramian.gp._trend import Trend
 from gramian.kernels import Kernel
 
 _MOST_ROUNDS = 30
+_MANY_ROWS = 8000  # beyond which only the last round searches on them all
 _TOLERANCE, _TOLERANCE_PER_ROW = 0.02, 3e-5  # of a round's gain in the log evidence
 _ROUGH_POINTS = 300
 _NUMBERS_PER_ROW = 100  # mostly the stepper's history
@@ -44,7 +44,10 @@ class Learning(Protocol):
 
     def choose(self) -> None: ...
 
-    def improve(self, *, is_trial: bool) -> float: ...
+    def improve(self, *, is_trial: bool) -> None: ...
+
+    @property
+    def log_evidence(self) -> float: ...
 
 
 def learn(learning: Learning, n_rows: int, *, verbose: bool) -> None:
@@ -53,15 +56,15 @@ def learn(learning: Learning, n_rows: int, *, verbose: bool) -> None:
         learning.sketch()
     with share_of_time(2 / 3):
         learning.choose()
-    best = -math.inf
     with evaluation_bar("Sites and hyperparameters in turn", verbose=verbose) as count:
         for _ in range(_MOST_ROUNDS):
-            evidence = learning.improve(is_trial=True)
-            count(f"log evidence {evidence:.6g}")
-            if evidence < best + _TOLERANCE + _TOLERANCE_PER_ROW * n_rows or is_time_up():
+            before = learning.log_evidence
+            learning.improve(is_trial=n_rows > _MANY_ROWS)
+            count(f"log evidence {learning.log_evidence:.6g}")
+            gain = learning.log_evidence - before
+            if gain < _TOLERANCE + _TOLERANCE_PER_ROW * n_rows or is_time_up():
                 break
-            best = evidence
-        if not is_time_up():
+        if n_rows > _MANY_ROWS and not is_time_up():
             learning.improve(is_trial=False)
 
 
@@ -99,6 +102,10 @@ class Learner:
             each.first_cavities() for each in factors
         ]
 
+    @property
+    def log_evidence(self) -> float:
+        return sum(each.log_evidence for each in self.functions)
+
     def sketch(self) -> None:
         """Fit a plain kernel roughly, so that the sites from which to choose are nearly right."""
         [request] = self._fitter.requests
@@ -111,8 +118,8 @@ class Learner:
         self.fit_pilot(is_rough=False)
         self._sweep()
 
-    def improve(self, *, is_trial: bool) -> float:
-        """Update the sites, search on from the last hyperparameters, and return the evidence."""
+    def improve(self, *, is_trial: bool) -> None:
+        """Update the sites, and search on from the last hyperparameters."""
         self._refit_likelihoods()
         readings = [each.next_sites().as_readings() for each in self.functions]
         last, settings = self.functions[0].posterior.hyperparameters, self._settings
@@ -121,7 +128,6 @@ class Learner:
             settings = replace(settings, initial=last)
         settings = replace(settings, previous=last.theta, is_trial=is_trial, verbose=False)
         self._condition(readings, self._method, settings, last.kernel)
-        return sum(each.log_evidence for each in self.functions)
 
     def settled(self) -> list[Propagation]:
         """Return the functions with their final sites."""
@@ -139,16 +145,20 @@ class Learner:
         data = Observations(self._X, values[:, np.newaxis], variances)
         self._trend = self._trend.levelled(data)
         sites, distinct, settings = self._fitter.start(data, self._trend, is_rough=is_rough)
-        self._start, method, found = settings, self._method, settings.initial
-        if settings.searches and settings.previous is not None:
-            found = found.at(settings.previous)
+        self._start, method, trend = settings, self._method, self._trend
         if is_rough and method in ("approximate", "inducing"):
             method, settings = "inducing", replace(settings, n_inducing=_ROUGH_POINTS)
-        elif not is_rough and (method == "approximate" or found.likelihood.is_learned):
-            trial = fit_by(method, sites, distinct, self._trend, replace(settings, is_trial=True))
-            self._method = method = trial.method
-            found, settings = trial.hyperparameters, replace(settings, n_restarts=0)
-            del trial  # whose factor would be held beside the next
+        elif method == "approximate":
+            method, settings = choose_approximation(distinct, trend, settings)
+            self._method = method
+        elif not is_rough and settings.searches and settings.initial.likelihood.is_learned:
+            # The rounds would move the noise and the kernel only in turn, which is slow.
+            trial = replace(settings, is_trial=True)
+            theta = fit_by(method, sites, distinct, trend, trial).hyperparameters.theta
+            settings = settings.continuing(theta)
+        found = settings.initial
+        if settings.searches and settings.previous is not None:
+            found = found.at(settings.previous)
 
         readings = [(values, known + found.likelihood.noise) for values, known in readings]
         slack = Gaussian(0.0)

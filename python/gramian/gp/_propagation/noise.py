@@ -27,6 +27,10 @@ class UnevenLearner:
         request = fitter.requests[0]._replace(kernel=None, optimize=True)
         self._signal, self._fitter = signal, replace(fitter, requests=[request])
 
+    @property
+    def log_evidence(self) -> float:
+        return self._signal.log_evidence
+
     def sketch(self) -> None:
         self._signal.fit_pilot(is_rough=True)
         X = self._signal.functions[0].X
@@ -41,12 +45,11 @@ class UnevenLearner:
         self._noise.choose()
         self._pass_back()
 
-    def improve(self, *, is_trial: bool) -> float:
-        evidence = self._signal.improve(is_trial=is_trial)
+    def improve(self, *, is_trial: bool) -> None:
+        self._signal.improve(is_trial=is_trial)
         self._noise.factors = self._noise_factors()
         self._noise.improve(is_trial=is_trial)
         self._pass_back()
-        return evidence
 
     def settled(self) -> list[Propagation]:
         """Return the signal and the noise, with their final sites."""

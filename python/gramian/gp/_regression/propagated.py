@@ -13,7 +13,7 @@ from gramian._optimise.deadline import share_of_time
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record
 from gramian.gp._gaps import Gaps
-from gramian.gp._likelihoods import Response
+from gramian.gp._likelihoods import Propagated, Response
 from gramian.gp._likelihoods.predictive import Predictive
 from gramian.gp._regression import Regression
 from gramian.gp._regression.readings import Known, Readings
@@ -29,14 +29,14 @@ from gramian.gp._trend import Trend
 class PropagatedRegression(Regression):
     """`each` has what was found for one column of the rows' targets."""
 
-    kind: type[Response]
+    kind: type[Propagated]
     _readings: Readings
     each: list[Target]
 
     @classmethod
     def fit(
         cls,
-        kind: type[Response],
+        kind: type[Propagated],
         readings: Readings,
         trend: Trend,
         fitter: Fitter,
@@ -53,7 +53,7 @@ class PropagatedRegression(Regression):
         return cls(kind, readings, fitted)
 
     @classmethod
-    def from_state(cls, kind: type[Response], state: Record) -> Self:
+    def from_state(cls, kind: type[Propagated], state: Record) -> Self:
         X = state.rows("points", state.n_features())
         Y = state.floats("targets", (len(X), *state.target_axis())).reshape(len(X), -1)
         kind.check(Y)

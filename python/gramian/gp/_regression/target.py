@@ -40,7 +40,7 @@ class Target:
     def fit(
         cls, kind: type[Any], rows: Readings, trend: Trend, fitter: Fitter, earlier: Self | None
     ) -> Self:
-        """Learn what the `fitter` asks for, going on from an `earlier` fit, and settle the sites."""
+        """Learn what the `fitter` asks for, from any `earlier` fit on, and settle the sites."""
         [request] = fitter.requests
         factors = _factors(kind.starting(rows.Y[:, 0], request.noise, request.white), rows)
         signal = Learner(rows.X, [factors], trend, fitter, [earlier.posterior] if earlier else ())

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from gramian._optimise import Evaluation, Objective, Stop, Summary
 from gramian._optimise.scoring import Scoring
 from gramian._runtime.types import Floats
@@ -45,7 +47,7 @@ def _stage(
     def evaluate(theta: Floats) -> Evaluation:
         at = initial.at(theta)
         parts = [each.evaluate(at, terms, threads, differentiate=True)[0] for each in evidences]
-        return Evaluation(*map(sum, zip(*parts, strict=True)))
+        return Evaluation(*(np.sum(each, axis=0) for each in zip(*parts, strict=True)))
 
     def ascend(objective: Objective, summary: Summary, box: Floats) -> Summary:
         nonlocal terms
