@@ -189,7 +189,7 @@ def _gp_on_cod_rna(**params: Any) -> Workload:
 
 PROBABILITIES = {
     "gp_cod_rna": _gp_on_cod_rna(link="logistic", gamma=_COD_RNA.params["gamma"]),
-    "gp_cod_rna_learned": _gp_on_cod_rna(link="logistic"),
+    "gp_cod_rna_default": _gp_on_cod_rna(link="probit"),
     "svc_cod_rna": Workload(_COD_RNA, {"gramian": _our_platt_scaled_svc}),
 }
 WORKLOADS = REGRESSION | PROBABILITIES

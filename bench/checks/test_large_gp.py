@@ -59,7 +59,7 @@ def test_memory_grows_about_linearly(runner, smallest, workload):
     assert large <= 1.5 * small
 
 
-@pytest.mark.parametrize("workload", ["gp_cod_rna"])
+@pytest.mark.parametrize("workload", ["gp_cod_rna", "gp_cod_rna_default"])
 def test_the_classifier_is_as_good_as_a_platt_scaled_svc(runner, workload):
     process, svc = (runner.result(name) for name in (workload, "svc_cod_rna"))
     targets = runner.targets(workload)

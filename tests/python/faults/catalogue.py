@@ -44,6 +44,8 @@ _ESTIMATORS = {
     "GPR-exact": GaussianProcessRegressor(method="exact", **_GP),
     "GPR-vecchia": GaussianProcessRegressor(method="vecchia", n_neighbors=5, **_GP),
     "GPR-inducing": GaussianProcessRegressor(method="inducing", **_GP),
+    "GPR-student": GaussianProcessRegressor(likelihood="student_t", **_GP),
+    "GPC-vecchia": GaussianProcessClassifier(method="vecchia", n_neighbors=5, **_GP),
     "GPC-laplace": GaussianProcessClassifier(inference="laplace", **_GP),
     "GPC-ep": GaussianProcessClassifier(inference="ep", **_GP),
     "GPC-variational": GaussianProcessClassifier(inference="variational", **_GP),
@@ -113,6 +115,7 @@ def questions(model):
         found["cov"] = lambda X: model.predict_latent(X, return_cov=True)
         found["likelihood"] = lambda _: model.log_marginal_likelihood(eval_gradient=True)
     if hasattr(model, "loo_predict"):
+        found["quantiles"] = lambda X: model.predict_quantiles(X, [0.1, 0.9])
         found["loo"] = lambda _: model.loo_predict(return_std=True)
     if getattr(model, "inference", None) == "sampling":
         del found["likelihood"]

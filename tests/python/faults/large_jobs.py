@@ -243,6 +243,9 @@ JOBS = {
     "inducing draws": lambda: ask(
         fit(regressor("inducing", n_inducing=900), 900), "sample_y", 2000
     ),
+    "sites of many rows": lambda: fit(
+        regressor("inducing", n_inducing=10, noise=None, likelihood="poisson"), 100_000, classes=5
+    ),
     "classifier fit": lambda: fit(classifier(), 2500, classes=2),
     "classifier fit by EP": lambda: fit(
         classifier(inference="ep", link="threshold", label_noise=0.49), 1500, classes=2

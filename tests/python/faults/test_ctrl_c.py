@@ -103,6 +103,8 @@ def test_a_long_fit(name):
         ("GPR-exact", "predict_gradient", 10**6),
         ("GPR-vecchia", "std", 10**6),
         ("GPR-inducing", "std", 10**6),
+        ("GPR-student", "quantiles", 10**6),
+        ("GPC-vecchia", "predict_proba", 10**6),
         ("GPC-laplace", "predict_proba", 10**6),
         ("GPC-laplace", "cov", 7000),
         ("GPC-inducing", "predict_proba", 10**6),

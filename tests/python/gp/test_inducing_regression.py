@@ -38,7 +38,7 @@ def observations(n, seed=0):
 def conditioned(data, n_inducing, kernel=MATERN, mean="linear", noise=0.05, bounds=(1e-6, 9)):
     hyperparameters = Hyperparameters(kernel, Gaussian(noise, bounds))
     settings = Settings(hyperparameters, False, None, 0, None, 0, 1, False, n_inducing)
-    return fit_inducing(data, data, Trend.of(mean, None, data), settings)
+    return fit_inducing(data, data, Trend.of(mean, None, data.X).levelled(data), settings)
 
 
 def exact_twin(posterior):

@@ -17,7 +17,8 @@ from tests.python.gp.regression_oracle import waves
 X, Y = waves(200, n_targets=2)
 MODELS = [
     *(GaussianProcessRegressor(method=each) for each in ("exact", "vecchia", "inducing")),
-    *(GaussianProcessClassifier(method=each) for each in ("exact", "inducing")),
+    *(GaussianProcessClassifier(method=each) for each in ("exact", "vecchia", "inducing")),
+    *(GaussianProcessRegressor(likelihood=each) for each in ("student_t", "heteroscedastic")),
 ]
 each_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 

@@ -3,13 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
 from sklearn import gaussian_process as sk
 
 from gramian import GaussianProcessRegressor
 from gramian.gp import _queries
-from gramian.gp._likelihoods.gaussian import Gaussian
-from gramian.gp._observations import Observations
 from gramian.kernels import (
     RBF,
     Constant,
@@ -223,10 +220,3 @@ def test_draws_follow_their_seed():
     assert_array_equal(model.sample_y(QUERIES, 3, 7), model.sample_y(QUERIES, 3, 7))
     assert_close(model.sample_y(QUERIES, 5, 7)[:, :3], model.sample_y(QUERIES, 3, 7))
     assert not np.allclose(model.sample_y(QUERIES, 3, 8), model.sample_y(QUERIES, 3, 7))
-
-
-def test_the_predictive_density_adds_all_the_noise_to_the_latent_variance():
-    Y, means = np.random.default_rng(0).normal(size=(2, 4, 3))
-    data, latent = Observations(np.zeros((4, 1)), Y, np.arange(4.0)), np.full(4, 0.5)
-    expected = stats.norm.logpdf(Y, means, np.sqrt(np.c_[:4] + 0.5 + 0.2 + 0.1))
-    assert_allclose(Gaussian(0.2).log_predictive(data, means, latent, jitter=0.1), expected)

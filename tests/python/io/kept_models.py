@@ -180,6 +180,22 @@ SAVED = CASES | {
         FRAME, BINARY.astype(int), Y, FRAME[::-1], Y > 1
     ),
 }
+_COUNTS = np.round(2 * np.exp(Y))
+LIKELIHOODS = {  # which version 1 had not
+    "gp_student_t": lambda: Regressor(likelihood="student_t").fit(X, TWO_Y, _WEIGHTS / 100),
+    "gp_heteroscedastic": lambda: Regressor(likelihood="heteroscedastic").fit(FRAME, Y),
+    "gp_lognormal": lambda: Regressor(RBF(), likelihood="lognormal").fit(X, np.exp(Y)),
+    "gp_poisson": lambda: Regressor(
+        RBF(), likelihood="poisson", method="vecchia", n_neighbors=4
+    ).fit(np.vstack([X, X]), np.append(_COUNTS, _COUNTS + 1), exposure=np.linspace(1, 2, 48)),
+    "gp_negative_binomial": lambda: Regressor(
+        RBF(), likelihood="negative_binomial", method="inducing", n_inducing=6
+    ).fit(X, _COUNTS),
+    "gp_classifier_vecchia": lambda: Classifier(RBF(), method="vecchia", n_neighbors=4).fit(
+        X, THREE
+    ),
+}
+SAVED |= LIKELIHOODS
 ONLY_PICKLED = {
     "svc_callable": lambda: SVC(kernel=rbf_kernel).fit(X, THREE),
     "svdd_callable": lambda: SVDD(0.3, kernel=rbf_kernel).fit(X),
@@ -304,7 +320,11 @@ def _of_its_own_methods(model):
         found["predict_gradient"] = model.predict_gradient(queries)
         found["loo_predict"] = model.loo_predict(return_std=True, relearn=False)
         more = rows_for(model, MORE)
-        found["updated"] = model.update(more, model.predict(more) + 0.1).predict(queries, True)
+        targets = model.predict(more) + 0.1
+        if getattr(model, "likelihood", "gaussian") != "gaussian":
+            found["quantiles"] = model.predict_quantiles(queries, [0.1, 0.9])
+            targets = np.ceil(targets)
+        found["updated"] = model.update(more, targets).predict(queries, True)
     return found
 
 
@@ -322,17 +342,17 @@ def _of_a_ball(model):
     return found
 
 
-def keep(name):
-    """Write a new folder of every case, with the installed release."""
+def keep(name, only=None):
+    """Write a new folder of every case, or of `only` some, with the installed release."""
     folder = KEPT / name
     (files := folder / "files").mkdir(parents=True)
     (pickles := folder / "pickles").mkdir()
-    models = {case: make() for case, make in (SAVED | ONLY_PICKLED).items()}
+    models = {case: make() for case, make in (only or SAVED | ONLY_PICKLED).items()}
     for case, model in models.items():
         (pickles / f"{case}.pickle").write_bytes(pickle.dumps(model))
         if case in SAVED:
             gramian.save(model, files / f"{case}.gramian")
-    for case, (make, compress) in DUMPED.items():
+    for case, (make, compress) in ({} if only else DUMPED).items():
         models[case] = make()
         joblib.dump(models[case], pickles / f"{case}.joblib", compress)
     lines = [f'"{case}": {json.dumps(behaviour(model))}' for case, model in models.items()]

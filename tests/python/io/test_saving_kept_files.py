@@ -52,7 +52,9 @@ OLDEST_READERS = {
     "sklearn.metrics._scorer": ("scikit-learn", "1.9"),
 }
 # These are the ends of iterations, which stop within 1e-6.
-ITERATED = re.compile(r"\.denoise|^gp_classifier\w*\.(gradient|evidence_elsewhere)")
+ITERATED = re.compile(
+    r"\.denoise|^gp_classifier\w*\.(gradient|evidence_elsewhere)|^gp_(?!regressor)\w*\.updated"
+)
 
 
 def each_of(paths):
@@ -232,6 +234,7 @@ def test_every_public_estimator_has_a_kept_file(models):
     ("kind", "name", "attribute"),
     [
         (gramian.GaussianProcessRegressor, "method", "method_"),
+        (gramian.GaussianProcessRegressor, "likelihood", "likelihood"),
         (gramian.GaussianProcessClassifier, "method", "method_"),
         (gramian.GaussianProcessClassifier, "inference", "inference_"),
         (gramian.GaussianProcessClassifier, "link", "link"),

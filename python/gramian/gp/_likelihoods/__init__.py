@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from gramian._checks.errors import InputError
+from gramian._optimise import Prior
 from gramian._runtime.types import Floats, Indices
 from gramian._state.records import Fields, Record
 from gramian.gp._sklearn.kernels import WhiteNoise
@@ -55,6 +56,11 @@ class Averaged(Likelihood, abc.ABC):
     # Whether it has a part like a constant noise, which a regression on `pilot_readings` may learn.
     has_common_noise: ClassVar[bool] = False
 
+    @property
+    def prior(self) -> Prior:
+        """That of θ, which keeps a shape that few rows can't tell from an extreme."""
+        return Prior(np.empty(0), np.empty((0, 0)))
+
     @abc.abstractmethod
     def log_average(self, y: Floats, mean: Floats, variance: Floats) -> Derivatives:
         """Differentiate log E p(y | f) by the mean."""
@@ -63,9 +69,9 @@ class Averaged(Likelihood, abc.ABC):
         """Return that of a site, whose peak would otherwise lie far beyond any plausible f."""
         return np.abs(slope) / _FURTHEST_PEAK
 
-    def first_guess(self, _y: Floats, _offsets: Floats, /) -> tuple[float, float]:
-        """Return a mean and a variance of f that suit all the rows at once."""
-        return 0.0, 1.0
+    def first_guesses(self, _y: Floats, _offsets: Floats, /) -> list[tuple[float, float]]:
+        """Return means and variances of f that suit all the rows at once, to start from each."""
+        return [(0.0, 1.0)]
 
     def pilot_readings(self, y: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return sites as readings and their variances, none of them far out or very faint."""

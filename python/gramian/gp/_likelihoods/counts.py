@@ -5,39 +5,42 @@ from __future__ import annotations
 import abc
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import special
 
 from gramian._checks.arrays import check_rows
 from gramian._checks.errors import InputError
+from gramian._optimise import Prior
 from gramian._runtime.types import Floats
 from gramian._state.records import Fields, Record
 from gramian.gp._likelihoods import Derivatives, Propagated
 from gramian.gp._likelihoods.quadrature import REACH, LogLinked, stretched_nodes
 from gramian.gp._sklearn.kernels import WhiteNoise
 
-_LARGEST_COUNT = 1e12  # whose log density still has a few digits
 _LARGEST_LOGARITHM = 300.0  # of a mean whose square is finite
-_DISPERSIONS = (1e-6, 1e3)
+_DISPERSIONS, _USUAL_DISPERSION, _PRIOR_WIDTH = (1e-6, 1e3), 0.1, 2.5
 
 
 class Counts(LogLinked, Propagated):
     """What follows from a count's density and its distribution function."""
 
     has_log_link = True
+    _largest: ClassVar[float]  # count, whose site still has a few digits
 
     dispersion: float  # α
 
     @classmethod
     def check(cls, y: Floats, /) -> None:
-        demand = f"With likelihood={cls.name!r}, y must hold counts: whole numbers from 0 to 1e12"
+        demand = (
+            f"With likelihood={cls.name!r}, y must hold whole numbers from 0 to {cls._largest:g}"
+        )
         advice = (
             "For a rate, pass the count as y and its divisor as exposure=... For a positive "
             "amount, use likelihood='lognormal'."
         )
-        check_rows(y, (y >= 0) & (y <= _LARGEST_COUNT) & (y == np.floor(y)), demand, advice)
+        check_rows(y, (y >= 0) & (y <= cls._largest) & (y == np.floor(y)), demand, advice)
 
     @classmethod
     def starting(cls, y: Floats, noise: float | None, white: WhiteNoise | None) -> Self:
@@ -46,9 +49,9 @@ class Counts(LogLinked, Propagated):
             raise InputError("Every count in y is 0, so no rate fits best. Add rows with events.")
         return cls()
 
-    def first_guess(self, y: Floats, offsets: Floats, /) -> tuple[float, float]:
+    def first_guesses(self, y: Floats, offsets: Floats, /) -> list[tuple[float, float]]:
         variance = float(np.var(np.log(y + 0.5) - offsets)) + 0.1
-        return math.log(y.sum()) - float(special.logsumexp(offsets)) - variance / 2, variance
+        return [(math.log(y.sum()) - float(special.logsumexp(offsets)) - variance / 2, variance)]
 
     def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         expected = np.exp(mean + variance / 2)
@@ -60,7 +63,8 @@ class Counts(LogLinked, Propagated):
         low, high = mean - REACH * deviation, mean + REACH * deviation
         # Given f, it is a smooth step down.
         step, width = np.log1p(y), np.sqrt(np.minimum(1 / (y + 1) + self.dispersion, 1))
-        f, weights = stretched_nodes(step.clip(low, high), np.minimum(width, deviation), low, high)
+        finest = width.clip(deviation / 1000, deviation)
+        f, weights = stretched_nodes(step.clip(low, high), finest, low, high)
         weights *= np.exp(-(((f - mean) / deviation) ** 2) / 2)
         return np.asarray(np.average(self._cdf(y, _exp(f)), axis=0, weights=weights))
 
@@ -98,6 +102,7 @@ class Poisson(Counts):
     """p(y) = μʸ exp(−μ) / y!."""
 
     name = "poisson"
+    _largest = 1e9
     dispersion = 0.0
 
     @classmethod
@@ -128,8 +133,9 @@ class NegativeBinomial(Counts):
 
     name = "negative_binomial"
     has_common_noise = True
+    _largest = 1e12
 
-    dispersion: float = 0.3
+    dispersion: float = _USUAL_DISPERSION
 
     @classmethod
     def from_state(cls, state: Record, _n_rows: int, /) -> Self:
@@ -145,6 +151,10 @@ class NegativeBinomial(Counts):
     @property
     def bounds(self) -> Floats:
         return np.log([_DISPERSIONS])
+
+    @property
+    def prior(self) -> Prior:
+        return Prior(np.log([_USUAL_DISPERSION]), np.diag([_PRIOR_WIDTH**-2]))
 
     def at(self, theta: Floats, /) -> Self:
         return replace(self, dispersion=math.exp(theta[0]))

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from gramian._checks.errors import InputError
+from gramian._optimise import Prior
 from gramian._runtime.types import Floats, Indices
 from gramian._state.records import Fields, Record
 from gramian.gp._likelihoods import Derivatives, Propagated
@@ -28,7 +29,8 @@ _LOG_TAIL = 22.0  # A density that has fallen this far counts as 0.
 # keeps this share of that which would put its peak at y.
 _LEAST_CURVATURE = 0.25
 _NOISE_FLOOR = 1e-10  # of the targets' variance
-_OUTLYING = 3.0  # deviations
+_OUTLYING, _GULF = 3.0, 10.0  # in deviations, and as a ratio of distances
+_USUAL_DF, _PRIOR_WIDTH = 5.0, 2.0
 _EXCESS_DFS = (0.1, 100.0)  # above 2, so that y has a variance
 
 
@@ -59,9 +61,6 @@ class ScaleMixture(Propagated):
     def least_curvature(self, y: Floats, mean: Floats, slope: Floats, /) -> Floats:
         return _LEAST_CURVATURE * slope / np.where(y == mean, 1, y - mean)
 
-    def first_guess(self, y: Floats, _offsets: Floats, /) -> tuple[float, float]:
-        return float(np.median(y)), 0.0
-
     def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         return mean, variance + self._mean_noise
 
@@ -90,7 +89,7 @@ class StudentT(ScaleMixture):
     name = "student_t"
 
     core: Gaussian
-    df: float = 4.0
+    df: float = _USUAL_DF
 
     @classmethod
     def starting(cls, y: Floats, noise: float | None, white: WhiteNoise | None) -> Self:
@@ -120,6 +119,11 @@ class StudentT(ScaleMixture):
     def bounds(self) -> Floats:
         return np.vstack([self.core.bounds, np.log(_EXCESS_DFS)])
 
+    @property
+    def prior(self) -> Prior:
+        precisions = np.append(np.zeros_like(self.core.theta), _PRIOR_WIDTH**-2)
+        return Prior(replace(self, df=_USUAL_DF).theta, np.diag(precisions))
+
     def at(self, theta: Floats, /) -> Self:
         return replace(self, core=self.core.at(theta[:-1]), df=2 + math.exp(theta[-1]))
 
@@ -127,10 +131,18 @@ class StudentT(ScaleMixture):
     def attributes(self) -> dict[str, float]:
         return {"noise_": self.core.noise, "df_": self.df}
 
+    def first_guesses(self, y: Floats, _offsets: Floats, /) -> list[tuple[float, float]]:
+        # Values far from the median may be outliers, or else a peak of f, if no gulf parts them.
+        median = float(np.median(y))
+        distances = np.sort(np.abs(y - median))[len(y) // 2 :]
+        is_last = np.append((distances[1:] > _GULF * distances[:-1]) & (distances[:-1] > 0), True)
+        return [(median, 0.0), (median, float(distances[is_last.argmax()] / _OUTLYING) ** 2)]
+
     def pilot_readings(self, y: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        # Only a row that lies far out gets a variance of its own, which grows as its squared error.
-        usual = self.core.noise + variance
-        return y, np.maximum((y - mean) ** 2 - _OUTLYING**2 * usual, 0)
+        # A row that lies far out is drawn in, and gets its excess as a variance of its own.
+        limit = _OUTLYING * np.sqrt(self.core.noise + variance)
+        excess = np.clip((y - mean) ** 2 - limit**2, 0, (100 * limit) ** 2)
+        return np.clip(y, mean - 2 * limit, mean + 2 * limit), excess
 
     @property
     def _mean_noise(self) -> float:
@@ -210,9 +222,9 @@ class Residual(LogLinked):
     def for_rows(self, rows: slice | Indices, /) -> Self:
         return replace(self, blur=self.blur[rows])
 
-    def first_guess(self, y: Floats, _offsets: Floats, /) -> tuple[float, float]:
+    def first_guesses(self, y: Floats, _offsets: Floats, /) -> list[tuple[float, float]]:
         logs = np.log(y**2 + self.floor)  # of which chance alone gives this mean and variance
-        return float(logs.mean()) + 1.27, max(float(logs.var()) - math.pi**2 / 2, 1.0)
+        return [(float(logs.mean()) + 1.27, max(float(logs.var()) - math.pi**2 / 2, 1.0))]
 
     def least_curvature(self, _y: Floats, mean: Floats, _slope: Floats, /) -> Floats:
         share = _noise(mean) / (self.blur + _noise(mean))

@@ -27,10 +27,10 @@ from gramian.gp._propagation.cells import Cells
 from gramian.gp._propagation.factors import Cavities, Factors
 from gramian.gp._search import Hyperparameters
 
-_DAMPING, _MOST_SWEEPS = 0.8, 100
+_DAMPING, _MOST_SWEEPS, _PATIENCE = 0.8, 100, 8
 # Of a site's effect on its row, in deviations and as a root mean square. Many rows settle roughly.
 _TOLERANCE, _ROUGH_TOLERANCE, _FEW_ROWS = 1e-6, 1e-3, 1000
-_TOLERATED = 0.03  # without a warning, if the sweeps run out
+_TOLERATED = 0.03  # without a warning, if they get no closer
 # As multiples of the usual noise: a variance that counts as infinite, and what stands in for it.
 _INFINITE, _VAGUE = 1e13, 1e3
 
@@ -93,8 +93,8 @@ class Propagation:
 
     def next_sites(self, step: float = _DAMPING) -> Sites:
         """Return those of one damped update."""
-        sweep = self._sweep()
-        return Sites(*(sweep.sites + step * sweep.change))
+        wanted = np.array(self.factors.sites(self.cavities))
+        return Sites(*((1 - step) * self._sites + step * wanted))
 
     def given(self, sites: Sites) -> Self:
         """Condition on other sites."""
@@ -106,13 +106,15 @@ class Propagation:
     def settled(self, *, verbose: bool = False) -> Self:
         """Iterate the sites to their fixed point, and warn unless they come close to it."""
         tolerance = _TOLERANCE if len(self.X) <= _FEW_ROWS else _ROUGH_TOLERANCE
-        current, stepper = self, Stepper()
+        current, stepper, changes = self, Stepper(), []
         with evaluation_bar("Settling the sites", verbose=verbose) as count:
             for _ in range(_MOST_SWEEPS):
                 sweep = current._sweep()
-                change = float(np.sqrt(np.mean(sweep.residual**2)))
+                changes.append(change := float(np.sqrt(np.mean(sweep.residual**2))))
                 count(f"change {change:.2g}")
-                if change <= tolerance:
+                # Rounding, or sites that are not log-concave, can keep the last digits moving.
+                has_stalled = len(changes) > _PATIENCE and change > changes[-1 - _PATIENCE] / 2
+                if change <= (_TOLERATED if has_stalled else tolerance):
                     break
                 current = current.given(stepper.after(sweep))
         if not change <= _TOLERATED:
@@ -132,6 +134,12 @@ class Propagation:
         return type(self)(np.vstack([self.X, X]), factors, posterior, self.threads)
 
     @property
+    def _sites(self) -> Floats:
+        """Their precisions, and then their shifts."""
+        readings = self.posterior.data.readings
+        return np.array([1 / readings.row_noise, readings.Y[:, 0] / readings.row_noise])
+
+    @property
     def _site_variances(self) -> Floats:
         return self.posterior.hyperparameters.likelihood.variances(self.posterior.data.readings)
 
@@ -142,8 +150,7 @@ class Propagation:
         return float(densities.sum())
 
     def _sweep(self) -> Sweep:
-        readings, (mean, variance, _) = self.posterior.data.readings, self.cavities
-        sites = np.array([1 / readings.row_noise, readings.Y[:, 0] / readings.row_noise])
+        sites, (mean, variance, _) = self._sites, self.cavities
         wanted = np.array(self.factors.sites(self.cavities))
         narrowed = variance / (1 + variance * sites[0])
         centre = mean + narrowed * (sites[1] - sites[0] * mean)

@@ -24,7 +24,7 @@ from gramian.gp._vecchia.formula import KernelFormula
 from gramian.gp._vecchia.neighbours import Metric
 from gramian.kernels import Kernel
 
-_MOST_LOAD = 0.15
+_MOST_LOAD = 0.25
 _LEAST_CELLS = 1000  # so that the next kernel can still find detail that this one has missed
 _MOST_COLUMNS = 6  # In more, hardly any two rows are close.
 _FAINT_WEIGHT = 1e-6  # of a column that the kernel's metric leaves out
@@ -89,8 +89,6 @@ class Cells:
             _FAINT_WEIGHT * np.ptp(coordinates) * (self.X - self.X[0]) / (ranges + (ranges == 0))
         )
         coordinates, cells = np.hstack([coordinates, faint]), self
-        # A row that tells nothing now, far from a boundary, may do so once it stands for many.
-        precisions = np.maximum(precisions, precisions.mean() / 4)
         while True:
             finer = cells._halved(cells._sizes > len(self.X) / _LEAST_CELLS, coordinates)
             if len(finer) == len(cells):

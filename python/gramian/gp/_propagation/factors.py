@@ -54,10 +54,10 @@ class Factors:
         likelihood = self.likelihood.for_rows(rows)
         return Factors(likelihood, self.y[rows], self.noise[rows], self.offsets[rows])
 
-    def first_cavities(self) -> Cavities:
+    def first_cavities(self) -> list[Cavities]:
         """Return what the targets suggest of f, whatever their points."""
-        moments = self.likelihood.first_guess(self.y, self.offsets)
-        return Cavities(*(np.full(len(self.y), each) for each in moments))
+        guesses, ones = self.likelihood.first_guesses(self.y, self.offsets), np.ones(len(self.y))
+        return [Cavities(mean * ones, variance * ones) for mean, variance in guesses]
 
     def predictive(self, cavities: Cavities) -> Predictive[Any]:
         """Return the distribution of each y, given the others."""
@@ -87,7 +87,9 @@ class Factors:
             return self
         rows = np.random.default_rng(0).permutation(len(self.y))[:_SAMPLE_ROWS]
         found = Scoring(_TOLERANCE)(
-            lambda theta: self.evaluate(start.at(theta), cavities, rows),
+            lambda theta: start.prior.added_to(
+                self.evaluate(start.at(theta), cavities, rows), theta
+            ),
             Summary.start(start.theta, start.bounds),
             start.bounds,
         )

@@ -98,20 +98,30 @@ class Learner:
         self._method = method_for_sites(fitter.method, self._distinct.centres)
         self.functions: list[Propagation] = []
         self.factors = list(factors)
-        self.cavities = [Cavities.predicted(each, X, fitter.threads) for each in earlier] or [
-            each.first_cavities() for each in factors
-        ]
+        predicted = [Cavities.predicted(each, X, fitter.threads) for each in earlier]
+        guesses = zip(*(each.first_cavities() for each in factors), strict=True)
+        self._starts = [predicted] if earlier else list(map(list, guesses))
+        self.cavities = self._starts[0]
 
     @property
     def log_evidence(self) -> float:
         return sum(each.log_evidence for each in self.functions)
 
     def sketch(self) -> None:
-        """Fit a plain kernel roughly, so that the sites from which to choose are nearly right."""
-        [request] = self._fitter.requests
-        if request.kernel is None and not self._fitter.earlier:
+        """Fit a plain kernel roughly from each start, and keep the best.
+
+        The sites from which to choose a kernel are then nearly right.
+        """
+        [request], factors, found = self._fitter.requests, self.factors, []
+        if len(self._starts) == 1 and (request.kernel or self._fitter.earlier):
+            return
+        for start in self._starts:
+            self.factors, self.cavities = factors, start
             self.fit_pilot(is_rough=True)
             self._sweep()
+            self._refit_likelihoods()
+            found.append((self.log_evidence, self.factors, self.cavities))
+        _, self.factors, self.cavities = max(found, key=lambda each: each[0])
 
     def choose(self) -> None:
         """Choose the kernel's form, its start and the method, as a regression would."""
