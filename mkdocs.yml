@@ -20,6 +20,7 @@ nav:
       - model-selection.md
       - anomaly-detection.md
       - gaussian-processes.md
+      - likelihoods.md
       - large-gaussian-processes.md
       - gaussian-process-classification.md
       - kernel-ridge.md

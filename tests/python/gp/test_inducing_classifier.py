@@ -162,11 +162,14 @@ def test_beyond_5000_rows_the_defaults_learn_the_true_probabilities():
         (31, {"inference": "ep"}, ("exact", "ep")),
         (31, {"inference": "laplace"}, ("exact", "laplace")),
         (31, {"link": "threshold"}, ("exact", "ep")),
+        (41, {}, ("vecchia", "ep")),
+        (41, {"inference": "variational"}, ("inducing", "variational")),
         (31, {"method": "exact"}, ("exact", "ep")),
     ],
 )
 def test_the_rule_of_auto(n_rows, options, expected, monkeypatch):
-    monkeypatch.setattr(_gpc, "_MOST_EXACT_ROWS", 30)
+    monkeypatch.setattr(_gpc, "MOST_EXACT_SITES", 30)
+    monkeypatch.setattr(_gpc, "_MOST_MAP_ROWS", 40)
     model = GaussianProcessClassifier(KERNEL, optimize=False, **options).fit(*wavy(n_rows))
     assert (model.method_, model.inference_) == expected
 
@@ -201,8 +204,8 @@ def test_a_pickle_gives_the_same_bits_and_the_model_owns_its_rows():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "vecchia"}, "regression only.*method='inducing'"),
-        ({"method": "sparse"}, "method must be 'auto' or 'exact' or 'inducing'"),
+        ({"method": "vecchia", "inference": "laplace"}, "Use inference='auto' or 'ep'"),
+        ({"method": "sparse"}, "method must be 'auto' or 'exact' or 'vecchia' or 'inducing'"),
         ({"inference": "ep"}, "inference='ep' needs method='exact'"),
         ({"inference": "sampling"}, "inference='sampling' needs method='exact'"),
         ({"link": "threshold", "optimize": True}, "link='threshold'.*optimize=False"),

@@ -32,7 +32,7 @@ QUERIES = waves(9, seed=5)[0]
 
 def observations(n, seed=0):
     X, Y = waves(n, n_targets=2, seed=seed)
-    return Observations.copy_of(X, Y, np.random.default_rng(seed).uniform(0, 0.1, n))
+    return Observations(X, Y, np.random.default_rng(seed).uniform(0, 0.1, n))
 
 
 def conditioned(data, n_inducing, kernel=MATERN, mean="linear", noise=0.05, bounds=(1e-6, 9)):
@@ -164,7 +164,9 @@ def test_familiar_rows_keep_the_points_and_distant_ones_get_their_own():
 @pytest.mark.parametrize(("n_inducing", "largest_error"), [(200, 1e-6), (100, 0.15)])
 def test_without_noise_what_the_points_miss_becomes_jitter(n_inducing, largest_error):
     X, y = waves(200, noise=0)
-    posterior = conditioned(Observations.copy_of(X, y, None), n_inducing, noise=0, bounds=None)
+    posterior = conditioned(
+        Observations(X, y.reshape(len(X), -1), np.zeros(len(X))), n_inducing, noise=0, bounds=None
+    )
     remainder = basis.Basis(MATERN, posterior.points, 1).expand(X)[1]
     assert posterior.jitter == pytest.approx(max(remainder.mean(), 2e-10))
     assert np.abs(posterior.mean(X, 1)[:, 0] - y).max() < largest_error
@@ -172,7 +174,7 @@ def test_without_noise_what_the_points_miss_becomes_jitter(n_inducing, largest_e
 
 def test_a_further_row_without_noise_brings_jitter():
     posterior = conditioned(observations(60), 20, noise=0, bounds=None)
-    updated = posterior.with_rows(Observations.copy_of(*waves(1, n_targets=2), None), 1)
+    updated = posterior.with_rows(Observations(*waves(1, n_targets=2), np.zeros(1)), 1)
     assert posterior.jitter == 0 < updated.jitter
     assert np.isfinite(updated.mean(QUERIES, 1)).all()
 

@@ -28,7 +28,7 @@ _CLASSES = {
     "gp._observations": "Observations",
     "gp._regression_model": "Hyperparameters",
     "gp._regressor": "gramian.GaussianProcessRegressor",
-    "gp._sklearn.kernels": "WhiteNoise",
+    "gp._sklearn_kernels": "WhiteNoise",
     "gp._trend": "Trend",
     "gp._vecchia": "",
     "gp._vecchia.regression": "Sizes VecchiaPosterior",
