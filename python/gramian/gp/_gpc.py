@@ -30,7 +30,7 @@ from gramian.gp._exact.evidence import INFERENCES, require_room
 from gramian.gp._exact.latent import ExactLatentPosterior
 from gramian.gp._inducing.latent import InducingLatentPosterior
 from gramian.gp._latent import LatentPosterior, warn_of_unsettled_sites
-from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods import Link, LogConcave
 from gramian.gp._likelihoods.links import log_probabilities, make_link
 from gramian.gp._methods import MAP_COLUMNS, MOST_EXACT_SITES
 from gramian.gp._propagation.latent import VecchiaLatentPosterior
@@ -61,7 +61,7 @@ _LABEL_NOISE = rules.Rule(
 class _Request(NamedTuple):
     kernel: Kernel | None
     searches: bool
-    link: NonGaussian
+    link: Link
     n_features: int
 
 
@@ -115,7 +115,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         Whether to start the search from the last fit's hyperparameters, if `kernel` and `link`
         are unchanged.
     random_state : int or RandomState, optional
-        Seeds restarts, sampling and inducing points. With None, the last have a fixed seed.
+        Seeds restarts, sampling and the approximations. With None, the last have a fixed seed.
     n_threads : int, optional
         By default, every available CPU.
     verbose : bool, default=False
@@ -295,7 +295,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
         return (value, gradient) if eval_gradient else value
 
     def _fit_by(
-        self, method: str, inference: str, link: NonGaussian, X: Floats, Y: NDArray[Any]
+        self, method: str, inference: str, link: Link, X: Floats, Y: NDArray[Any]
     ) -> LatentPosterior:
         (settings, earlier), n_draws = self._start(X, link), int(self.n_draws)
         if method == "vecchia":
@@ -315,7 +315,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
             warn_of_unrelated_rows(settings, posterior.hyperparameters.kernel, X)
         return posterior
 
-    def _fitter(self, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]) -> Fitter:
+    def _fitter(self, X: Floats, Y: NDArray[Any], settings: Settings[Link]) -> Fitter:
         """Return what fits the sites as a regression. A table's kernel is learned beforehand."""
         kernel, searches = self._request.kernel, settings.searches
         if settings.initial.kernel._encoding() or not searches:
@@ -336,9 +336,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
     def _latent_mean(self, threads: int) -> tuple[list[Expansion], Callable[[Floats], Floats]]:
         return self._posterior.expansions(threads), partial(self._posterior.means, threads=threads)
 
-    def _start(
-        self, X: Floats, link: NonGaussian
-    ) -> tuple[Settings[NonGaussian], LatentPosterior | None]:
+    def _start(self, X: Floats, link: Link) -> tuple[Settings[Link], LatentPosterior | None]:
         """Complete the user's kernel, and return the settings and any fit to go on from."""
         kernel, white_noise = convert_kernel(self.kernel, X.shape[1])
         if white_noise is not None:
@@ -402,7 +400,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianProcess):
 
 
 def _choose_method(
-    method: str, inference: str, link: NonGaussian, shape: tuple[int, ...]
+    method: str, inference: str, link: Link, shape: tuple[int, ...]
 ) -> tuple[str, str]:
     """Return the method and the inference that the parameters come to, for points of this shape."""
     is_variational, is_smooth = inference in ("auto", "variational"), isinstance(link, LogConcave)
@@ -432,9 +430,7 @@ def _choose_method(
     return "exact", "ep" if inference == "auto" else inference
 
 
-def _require_room(
-    X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian], n_draws: int
-) -> None:
+def _require_room(X: Floats, Y: NDArray[Any], settings: Settings[Link], n_draws: int) -> None:
     """Refuse an exact fit before any time is spent on it. A table's search sees only a sample."""
     initial, threads = settings.initial, settings.threads
     with_gradient = settings.searches and not initial.kernel._encoding()
@@ -442,8 +438,8 @@ def _require_room(
 
 
 def _after_pilot_fits(
-    given: Kernel | None, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]
-) -> Settings[NonGaussian]:
+    given: Kernel | None, X: Floats, Y: NDArray[Any], settings: Settings[Link]
+) -> Settings[Link]:
     if settings.initial.kernel._encoding():
         return learn_from_labels(X, Y, settings)
     if settings.searches:
@@ -458,7 +454,7 @@ def _against_the_rest(labels: NDArray[np.integer]) -> NDArray[np.int8]:
     return np.where(labels == positives[:, np.newaxis], np.int8(1), np.int8(-1))
 
 
-def _restore_link(state: Record) -> NonGaussian:
+def _restore_link(state: Record) -> Link:
     name = state.text("link", _LINKS)
     if name != "threshold":
         state.require(not state.has("label_noise"), "label_noise", "null with this link")

@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from gramian._checks import rules
 from gramian._checks.errors import InputError
@@ -173,6 +173,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     _posterior: ConjugatePosterior = field(init=False)  # of its first group of targets
     _request: Request = field(init=False)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        kind = _LIKELIHOODS.get(str(self.likelihood), Gaussian)
+        tags.target_tags.positive_only = kind.has_log_link
+        return tags
+
     @property
     def function_(self) -> Function | Functions:
         """The posterior mean of f, as an element of the kernel's Hilbert space."""
@@ -252,7 +258,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
 
         The result is that of a fit on all the rows with those hyperparameters, β included. The
         exact method takes O(n²) a row, and "vecchia" one pass over all the rows for each call.
-        Likelihoods other than "gaussian" and "lognormal" condition on all the rows several times.
+        Likelihoods other than "gaussian" and "lognormal" condition on all the rows several times,
+        and with "heteroscedastic" the new rows tell of the noise too, so `noise_` moves.
 
         Parameters
         ----------
@@ -266,6 +273,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         self
         """
         points, old = self._check_queries(X).points, self._regression
+        self._require_exposure(exposure)
         more = Readings.checked(old.kind, points, self._check_targets(y, points), noise, exposure)
         check_magnitude(np.vstack([old.readings.Y, more.Y]))
         with one_blas_thread(), stage_bar("Adding rows", verbose=bool(self.verbose)):
@@ -402,6 +410,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         -------
         float
         """
+        self._check_fitted()
+        self._require_exposure(exposure)
         return r_squared(y, self.predict(X, exposure=exposure), sample_weight)
 
     @one_blas_thread()
@@ -608,6 +618,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         """Pair each target's predictions with what was observed."""
         gaps, kind = self._check_queries(X), self._regression.kind
         kind.check(Y := self._check_targets(y, gaps.points))
+        self._require_exposure(exposure)
         known = Known.checked(kind, len(Y), noise, exposure)
         return zip(self._predictives(gaps, known), Y.T, strict=True)
 
@@ -617,6 +628,20 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
     ) -> Floats:
         """Return the probabilities of less than each entry of `y`, and of no more."""
         return np.hstack([each.ranks(own) for each, own in self._tests(X, y, noise, exposure)])
+
+    def _require_exposure(self, exposure: ArrayLike | None) -> None:
+        """Refuse to take observed counts for rates, unless the fit's were."""
+        regression = self._regression
+        if (
+            exposure is None
+            and regression.kind.has_log_link
+            and regression.readings.known.offsets.any()
+        ):
+            raise InputError(
+                "The model was fitted with an exposure, so these counts need theirs too. Pass "
+                "exposure=..., which may be 1. A search needs metadata routing to pass it on, and "
+                "set_score_request(exposure=True)."
+            )
 
     def _check_targets(self, y: ArrayLike, points: NDArray[Any]) -> Floats:
         """Return a column for each of the model's targets."""

@@ -17,11 +17,11 @@ from gramian._runtime.memory import require_memory
 from gramian._runtime.types import Floats
 from gramian._state.caches import Caching
 from gramian._state.records import Fields, Record
-from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods import Link, LogConcave
 from gramian.gp._search import Hyperparameters
 
 # The leading fields of a posterior, which are stored alike for every method.
-Shared: TypeAlias = tuple[Floats, NDArray[Any], Hyperparameters[NonGaussian], str, float]
+Shared: TypeAlias = tuple[Floats, NDArray[Any], Hyperparameters[Link], str, float]
 
 
 class LogEvidence(NamedTuple):
@@ -56,7 +56,7 @@ class LatentPosterior(Caching, abc.ABC):
 
     X: Floats
     Y: NDArray[Any]
-    hyperparameters: Hyperparameters[NonGaussian]
+    hyperparameters: Hyperparameters[Link]
     inference: str
     log_likelihood: float  # the approximate log evidence, as a mean over the functions
 
@@ -71,7 +71,7 @@ class LatentPosterior(Caching, abc.ABC):
 
     @abc.abstractmethod
     def log_evidence(
-        self, at: Hyperparameters[NonGaussian], threads: int, *, with_gradient: bool
+        self, at: Hyperparameters[Link], threads: int, *, with_gradient: bool
     ) -> LogEvidence:
         """Approximate the posterior again, `at` these hyperparameters."""
 
@@ -125,7 +125,7 @@ class ExpandedLatentPosterior(LatentPosterior):
         return np.empty((n_queries, n_queries, len(self.Y)))
 
 
-def warn_of_unsettled_sites(likelihood: NonGaussian) -> None:
+def warn_of_unsettled_sites(likelihood: Link) -> None:
     """Warn that inference ran out of iterations."""
     warn(
         ConvergenceWarning,

@@ -65,10 +65,10 @@ def process_map(
     if not hasattr(process, "predict_latent"):
         raise ValueError(f"model must be one of gramian's Gaussian processes; got {process!r}.")
     points = check_samples(X, 2, "Fit a model to two features, or use plot.effects.")
+    if process.predict_latent(transform(points[:1])).size > 1:
+        raise ValueError("This picture shows one target, or two classes, but the model has more.")
     xs, ys = (np.linspace(*padded(column), resolution) for column in points.T)
     surfaces = _surfaces(process, transform(mesh(xs, ys)), latent=bool(latent))
-    if any(values.size != resolution**2 for values in surfaces.values()):
-        raise ValueError("This picture shows one target, or two classes, but the model has more.")
 
     pair = _two_axes(axes)
     for ax, (title, values), colours in zip(

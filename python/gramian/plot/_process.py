@@ -15,6 +15,7 @@ from gramian._checks.frames import column_names, read_numbers
 from gramian._checks.rules import Rule
 from gramian._checks.targets import as_floats
 from gramian._tables.cells import as_dates, read_cells
+from gramian.gp._regression.readings import Known
 from gramian.plot._shared import (
     as_text,
     axes_or_current,
@@ -42,12 +43,13 @@ def gaussian_process(
     n_samples: int = 3,
     random_state: int | np.random.RandomState | None = 0,
     resolution: int = 400,
+    exposure: ArrayLike | None = None,
 ) -> Axes:
     """Draw the mean, the bands and some sampled functions of a regression on one feature.
 
     The darker band holds the noise-free function, as `predict_latent` describes it. The lighter
     one holds a new observation, as `predict_quantiles` does. Both lie between quantiles at every
-    point, in the units of y. Counts are drawn for an exposure of 1.
+    point, in the units of y.
 
     Parameters
     ----------
@@ -67,6 +69,8 @@ def gaussian_process(
     random_state : int, RandomState or None, default=0
     resolution : int, default=400
         The number of points along each curve.
+    exposure : float or array-like of shape (n_observations,), optional
+        Those of the counts `y`. Everything is drawn for their median, and by default for 1.
 
     Returns
     -------
@@ -92,10 +96,13 @@ def gaussian_process(
     are_dates = _are_dates(process, X)
     advice = "Fit a model to one feature, or draw each column's with plot.effects."
     points = check_samples(process._encoding.encode(X) if are_dates else X, 1, advice)
-    observed = None
+    observed, kind = None, process._regression.kind
+    offsets = Known.checked(kind, len(points), None, exposure).offsets
+    size = float(np.exp(np.median(offsets)))
+    known = {} if exposure is None else {"exposure": size}
     if y is not None:  # as numbers, or matplotlib would put text on an axis of categories
         column = check_column(read_numbers(y, "y", allow_missing=True), "y", len(points))
-        observed = as_floats(column, "y")
+        observed = as_floats(column, "y") * size / np.exp(offsets)
     xs = np.linspace(*(padded(points) if xlim is None else xlim), resolution)
     if are_dates:
         xs, points = as_dates(xs), as_dates(points)
@@ -105,9 +112,9 @@ def gaussian_process(
         raise ValueError(f"This picture shows one target, but the model has {mean.shape[1]}.")
     tails = [(1 - level) / 2, (1 + level) / 2]
     function = mean.ravel() + np.outer(special.ndtri(tails), deviation)
-    function = np.exp(function) if process._regression.kind.has_log_link else function
-    observations = process.predict_quantiles(grid, tails)
-    draws = process.sample_y(grid, n_samples, random_state) if n_samples else np.empty(0)
+    function = size * np.exp(function) if kind.has_log_link else function
+    observations = process.predict_quantiles(grid, tails, **known)
+    draws = size * process.sample_y(grid, n_samples, random_state) if n_samples else np.empty(0)
 
     ax = axes_or_current(ax)
     percent = f"{100 * level:g}%"
@@ -118,7 +125,7 @@ def gaussian_process(
         ax.fill_between(xs, low, high, color="C0", alpha=alpha, lw=0, label=label)
     if n_samples:
         ax.plot(xs, draws.reshape(resolution, -1), color="C1", lw=0.7)[0].set_label("Samples")
-    ax.plot(xs, process.predict(grid).ravel(), color="C0", lw=1.8, label="Mean")
+    ax.plot(xs, process.predict(grid, **known).ravel(), color="C0", lw=1.8, label="Mean")
     if observed is not None:
         ax.plot(points[:, 0], observed, ".", color="black", ms=4, label="Observations")
     ax.set_xlim(xs[0], xs[-1])

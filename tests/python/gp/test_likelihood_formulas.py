@@ -148,3 +148,14 @@ def test_a_latent_value_too_wide_for_float64_gives_infinite_moments_and_ordered_
     low, high = own.quantiles([0.1, 0.9], verbose=False)[0]
     assert low == 0
     assert_allclose(np.log(high), stats.norm.ppf(0.9, 0, np.sqrt(2000)), rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("variance", "limit"), [(0.4, np.inf), (1.0, 9.0), (4.0, 5.0), (49.0, 3.0)]
+)
+def test_moments_count_a_wide_latent_value_only_up_to_the_ceiling(variance, limit):
+    f, log_weights = grid(1.0, variance)
+    rates, weights = np.exp(np.minimum(f, limit)), np.exp(log_weights)
+    expected = weights @ rates
+    found = Predictive(Poisson(), np.ones(1), np.array([variance]), ceiling=3.0).moments()
+    assert_allclose(np.ravel(found), [expected, expected + weights @ (rates - expected) ** 2], 1e-3)

@@ -112,6 +112,26 @@ def test_the_default_kernel_finds_a_season_in_counts():
     assert_allclose(model.predict(t[200:]), rate[200:], rtol=0.3)
 
 
+@pytest.mark.parametrize("likelihood", COUNTS)
+def test_a_very_uncertain_rate_has_a_mean_of_the_size_of_the_data(likelihood):
+    t = np.arange(200.0)[:, np.newaxis]
+    outbreaks = sum(200 * np.exp(-(((t[:, 0] - peak) / 4) ** 2)) for peak in (25, 90, 128))
+    y = np.random.default_rng(0).poisson(0.05 + outbreaks)
+    model = Regressor(likelihood=likelihood).fit(t[:170], y[:170])
+    assert model.predict_latent(t[-1:], return_std=True)[1] > 3
+    mean, covariance = model.predict(t[170:], return_cov=True)
+    assert mean.max() < y.max()
+    assert np.linalg.eigvalsh(covariance).min() > 0
+
+
+@pytest.mark.parametrize("likelihood", ["student_t", "heteroscedastic"])
+def test_many_zeros_do_not_flatten_the_function(likelihood):
+    random = np.random.default_rng(0)
+    X = random.random((600, 2))
+    y = np.maximum(0, latent(X) - 2 + 0.3 * random.normal(size=600))
+    assert Regressor(likelihood=likelihood).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.6
+
+
 @each_method
 @each_likelihood
 def test_a_raw_table(likelihood, method):
@@ -141,7 +161,7 @@ def test_a_lognormal_is_a_gaussian_of_the_logarithm():
 
 @each_likelihood
 def test_the_covariance_is_that_of_sampled_functions_with_the_noise(likelihood):
-    model, X = fitted(likelihood), 1.3 + QUERIES[:3] / 10
+    model, X = fitted(likelihood), 1.1 + QUERIES[:3] / 10
     mean, covariance = model.predict(X, return_cov=True)
     assert_allclose([mean, np.sqrt(covariance.diagonal())], model.predict(X, return_std=True))
     assert_allclose(mean, model.predict(X))
@@ -184,6 +204,9 @@ def test_exposure_multiplies_the_rate(likelihood):
     assert_allclose(model.predict(QUERIES), np.exp(latent(QUERIES)), rtol=0.35)
     assert_allclose(model.predict(QUERIES, exposure=7), 7 * model.predict(QUERIES))
     assert model.score(X, y, exposure=exposure) == r2_score(y, model.predict(X, exposure=exposure))
+    for call in (model.score, model.update, model.log_predictive_density):
+        with pytest.raises(gramian.InputError, match="fitted with an exposure"):
+            call(X, y)
     rescaled = clone(model).fit(X, y, exposure=1e6 * exposure)
     assert_allclose(rescaled.predict(QUERIES, exposure=1e6), model.predict(QUERIES), rtol=1e-3)
     counts = np.arange(3000)

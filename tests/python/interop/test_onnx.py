@@ -188,6 +188,7 @@ def test_every_kernel_class_is_tried():
         (OneClassSVM(false_alarm_rate=0.05), None),
         (KernelRidge(kernel="rbf"), np.column_stack([Y, -Y])),
         (Process(RBF(), 0.1, "linear", optimize=False), Y),
+        (Process(RBF(), optimize=False, likelihood="student_t"), Y),
         (Process(RBF(), 0.1, "zero", optimize=False, method="inducing", n_inducing=30), Y),
     ],
 )
@@ -462,6 +463,7 @@ def test_a_column_may_have_the_name_of_an_output():
             "<lambda>",
         ),
         (Process(RBF(), 0.1, optimize=False, method="vecchia"), "method='vecchia'"),
+        (Process(RBF(), optimize=False, likelihood="poisson"), "likelihood='poisson'"),
         (gramian.GaussianProcessClassifier(RBF(), optimize=False), "GaussianProcessClassifier"),
         (make_pipeline(gramian.KernelPCA(2), SVC()), "KernelPCA"),
         (make_pipeline(Isomap(), SVC()), "Isomap"),

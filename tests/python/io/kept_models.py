@@ -320,11 +320,12 @@ def _of_its_own_methods(model):
         found["predict_gradient"] = model.predict_gradient(queries)
         found["loo_predict"] = model.loo_predict(return_std=True, relearn=False)
         more = rows_for(model, MORE)
-        targets = model.predict(more) + 0.1
-        if getattr(model, "likelihood", "gaussian") != "gaussian":
+        targets, likelihood = model.predict(more) + 0.1, getattr(model, "likelihood", "gaussian")
+        known = {"exposure": 1} if likelihood == "poisson" else {}
+        if likelihood != "gaussian":
             found["quantiles"] = model.predict_quantiles(queries, [0.1, 0.9])
             targets = np.ceil(targets)
-        found["updated"] = model.update(more, targets).predict(queries, True)
+        found["updated"] = model.update(more, targets, **known).predict(queries, True)
     return found
 
 

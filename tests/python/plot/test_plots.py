@@ -222,7 +222,8 @@ def test_without_matplotlib_one_message_names_the_extra():
     assert run.stderr.endswith('pip install "gramian[plot]"\n')
 
 
-def test_the_example_writes_its_picture(monkeypatch, tmp_path, pytestconfig):
+@pytest.mark.parametrize("name", ["plots", "counts"])
+def test_the_example_writes_its_picture(name, monkeypatch, tmp_path, pytestconfig):
     monkeypatch.setattr(sys, "argv", ["plots", "--plot", str(tmp_path / "plots.png")])
-    runpy.run_path(str(pytestconfig.rootpath / "examples/plots.py"), run_name="__main__")
+    runpy.run_path(str(pytestconfig.rootpath / f"examples/{name}.py"), run_name="__main__")
     assert (tmp_path / "plots.png").read_bytes().startswith(b"\x89PNG")

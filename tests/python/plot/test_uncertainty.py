@@ -32,6 +32,16 @@ def test_bands_are_quantiles_in_the_units_of_y(likelihood):
     assert_allclose(ax.lines[-1].get_ydata(), model.predict(grid))
 
 
+def test_counts_are_drawn_for_their_median_exposure():
+    model, X = fitted("poisson", 50, 1), np.array([[0.0], [0.5], [1.0]])
+    options = {"ax": Figure().subplots(), "xlim": (0, 1), "resolution": 3}
+    *_, mean, dots = plot.gaussian_process(
+        model, X, [5, 5, 8], exposure=[1, 10, 40], **options
+    ).lines
+    assert_allclose(mean.get_ydata(), model.predict(X, exposure=10))
+    assert_allclose(dots.get_ydata(), [50, 5, 2])
+
+
 def surfaces(axes):
     corners = axes[0].collections[0].get_coordinates()
     centres = np.array((corners[1:, 1:] + corners[:-1, :-1]) / 2).reshape(-1, 2)

@@ -25,7 +25,7 @@ from gramian.gp._defaults.candidates import Candidate
 from gramian.gp._exact import site_posterior
 from gramian.gp._exact.conjugate import ExactPosterior
 from gramian.gp._exact.matching import ExpectationPropagation
-from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods import Link, LogConcave
 from gramian.gp._likelihoods.gaussian import Gaussian
 from gramian.gp._likelihoods.links import make_link
 from gramian.gp._likelihoods.sites import Sites
@@ -85,9 +85,7 @@ def learn_from_targets(
     return _learn(objective_on, np.random.default_rng(0).permutation(len(data)), settings)
 
 
-def learn_from_labels(
-    X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]
-) -> Settings[NonGaussian]:
+def learn_from_labels(X: Floats, Y: NDArray[Any], settings: Settings[Link]) -> Settings[Link]:
     """As `learn_from_targets`, for a row of ±1 for each latent function."""
     return _learn(
         lambda rows: _Sweeps(X[rows], Y[:, rows], settings), stratified_order(Y, 0), settings
@@ -97,7 +95,7 @@ def learn_from_labels(
 class _Sweeps:
     """EP's evidence, whose sites take one sweep for each evaluation and so settle as θ does."""
 
-    def __init__(self, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]) -> None:
+    def __init__(self, X: Floats, Y: NDArray[Any], settings: Settings[Link]) -> None:
         self._X, self._initial, self._threads = X, settings.initial, settings.threads
         link = settings.initial.likelihood
         smooth = link if isinstance(link, LogConcave) else make_link("probit", 0.0)

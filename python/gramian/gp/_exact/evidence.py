@@ -16,7 +16,7 @@ from gramian.gp._exact.matching import ExpectationPropagation, Variational
 from gramian.gp._exact.site_posterior import Approximation, Prior
 from gramian.gp._factorisation import factor_bytes, require_exact_memory
 from gramian.gp._latent import LogEvidence
-from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods import Link, LogConcave
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._search import Hyperparameters, Settings, Stage, search
 
@@ -43,20 +43,20 @@ class Evidence:
         self._sites = dict(enumerate(starts))
         self._has_converged = False
 
-    def learn(self, settings: Settings[NonGaussian]) -> Hyperparameters[NonGaussian]:
+    def learn(self, settings: Settings[Link]) -> Hyperparameters[Link]:
         """Return the hyperparameters of the highest evidence."""
         at = settings.initial.at
         stage = Stage(f"{len(self._X):,} rows", lambda theta: self.objective(at(theta)), lbfgsb)
         return at(search([stage], settings))
 
-    def approximate(self, prior: Prior, likelihood: NonGaussian, index: int) -> Approximation:
+    def approximate(self, prior: Prior, likelihood: Link, index: int) -> Approximation:
         """Find the posterior of one of the functions."""
         found = self._pose(likelihood, index).approximate(prior, self._sites.get(index))
         if found.converged:
             self._sites[index] = found.posterior.sites
         return found
 
-    def evaluate(self, at: Hyperparameters[NonGaussian], *, with_gradient: bool) -> LogEvidence:
+    def evaluate(self, at: Hyperparameters[Link], *, with_gradient: bool) -> LogEvidence:
         """Approximate every function's posterior in turn."""
         prior = Prior(at.kernel, self._X, self._threads)
 
@@ -70,7 +70,7 @@ class Evidence:
 
         return LogEvidence.mean(map(term, range(len(self._Y))))
 
-    def objective(self, at: Hyperparameters[NonGaussian]) -> Evaluation:
+    def objective(self, at: Hyperparameters[Link]) -> Evaluation:
         """Evaluate a trial point of the optimiser."""
         value, gradient, converged = self.evaluate(at, with_gradient=True)
         # Unsettled sites can give too high a value, which must not attract the optimiser.
@@ -86,7 +86,7 @@ class Evidence:
 def require_room(
     X: Floats,
     n_functions: int,
-    at: Hyperparameters[NonGaussian],
+    at: Hyperparameters[Link],
     threads: int,
     *,
     with_gradient: bool,

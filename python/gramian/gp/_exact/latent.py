@@ -38,7 +38,7 @@ from gramian.gp._latent import (
     Shared,
     warn_of_unsettled_sites,
 )
-from gramian.gp._likelihoods import NonGaussian
+from gramian.gp._likelihoods import Link
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._search import Hyperparameters, Settings
 
@@ -70,7 +70,7 @@ class ExactLatentPosterior(ExpandedLatentPosterior):
         cls,
         X: Floats,
         Y: NDArray[Any],
-        settings: Settings[NonGaussian],
+        settings: Settings[Link],
         inference: str,
         n_draws: int,
     ) -> Self:
@@ -139,7 +139,7 @@ class ExactLatentPosterior(ExpandedLatentPosterior):
         return {"functions": functions}
 
     def log_evidence(
-        self, at: Hyperparameters[NonGaussian], threads: int, *, with_gradient: bool
+        self, at: Hyperparameters[Link], threads: int, *, with_gradient: bool
     ) -> LogEvidence:
         require_room(self.X, 1, at, threads, with_gradient=with_gradient)
         starts = [latent.sites for latent in self.latents]

@@ -14,7 +14,7 @@ from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian.gp._exact.clipping import clipping_term
 from gramian.gp._exact.site_posterior import Approximation, Prior, SitePosterior
-from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods import Link, LogConcave
 from gramian.gp._likelihoods.sites import (
     Sites,
     Stepper,
@@ -27,7 +27,7 @@ from gramian.gp._likelihoods.sites import (
 
 @dataclasses.dataclass(frozen=True)
 class _Matching(abc.ABC):
-    likelihood: NonGaussian
+    likelihood: Link
     y: Floats
 
     _uses_cavity: ClassVar[bool]

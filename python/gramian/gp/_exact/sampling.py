@@ -17,7 +17,7 @@ from gramian._runtime import _core
 from gramian._runtime.types import Floats
 from gramian.gp._exact.site_posterior import Prior, SitePosterior
 from gramian.gp._factorisation import factorise
-from gramian.gp._likelihoods import NonGaussian
+from gramian.gp._likelihoods import Link
 
 # The chains advance together, so that a step is a few matrix products.
 N_CHAINS = 16
@@ -36,7 +36,7 @@ def factorise_prior(prior: Prior) -> _core.Cholesky:
 def sample(
     guide: SitePosterior,
     prior_factor: _core.Cholesky,
-    likelihood: NonGaussian,
+    likelihood: Link,
     y: Floats,
     n_draws: int,
     rng: np.random.Generator,

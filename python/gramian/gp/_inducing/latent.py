@@ -30,7 +30,7 @@ from gramian.gp._latent import (
     Shared,
     warn_of_unsettled_sites,
 )
-from gramian.gp._likelihoods import LogConcave, NonGaussian
+from gramian.gp._likelihoods import Link, LogConcave
 from gramian.gp._likelihoods.sites import Sites
 from gramian.gp._observations.subsets import stratified_order
 from gramian.gp._search import Hyperparameters, Settings
@@ -59,7 +59,7 @@ class Evidence:
         self._sites: dict[int, Sites] = {}
         self._most_rows_seen = len(X) if guides else 0
 
-    def objective(self, rows: Indices, basis: Basis, likelihood: NonGaussian) -> Evaluation:
+    def objective(self, rows: Indices, basis: Basis, likelihood: Link) -> Evaluation:
         """Evaluate a trial point. Whether or not the sites have settled, it is a lower bound."""
         found = self._on(rows, basis, likelihood, _SEARCH_SLACK, with_gradient=True)
         return Evaluation(found.value, found.gradient)
@@ -67,7 +67,7 @@ class Evidence:
     def evaluate(
         self,
         basis: Basis,
-        likelihood: NonGaussian,
+        likelihood: Link,
         seed: int,
         *,
         with_gradient: bool = False,
@@ -85,7 +85,7 @@ class Evidence:
         self,
         rows: Indices,
         basis: Basis,
-        likelihood: NonGaussian,
+        likelihood: Link,
         slack: float,
         with_gradient: bool = False,
         verbose: bool = False,
@@ -107,7 +107,7 @@ class Evidence:
         self._most_rows_seen = max(self._most_rows_seen, len(rows))
         return LogEvidence.mean(terms)
 
-    def _thinned(self, rows: Indices, likelihood: NonGaussian) -> tuple[Indices, Floats]:
+    def _thinned(self, rows: Indices, likelihood: Link) -> tuple[Indices, Floats]:
         if len(rows) < _ROWS_WORTH_THINNING or not self.posteriors:
             return rows, np.ones(len(rows))
         guides = list(self.posteriors.values())
@@ -129,7 +129,7 @@ class InducingLatentPosterior(ExpandedLatentPosterior):
     _posteriors: Sequence[WeightPosterior] = cache(())
 
     @classmethod
-    def fit(cls, X: Floats, Y: NDArray[Any], settings: Settings[NonGaussian]) -> Self:
+    def fit(cls, X: Floats, Y: NDArray[Any], settings: Settings[Link]) -> Self:
         """Learn the hyperparameters if asked to, choose the points, and find each q."""
         learned, n_inducing = settings.initial, settings.n_inducing
         seed, threads = settings.seed, settings.threads
@@ -176,7 +176,7 @@ class InducingLatentPosterior(ExpandedLatentPosterior):
         }
 
     def log_evidence(
-        self, at: Hyperparameters[NonGaussian], threads: int, *, with_gradient: bool
+        self, at: Hyperparameters[Link], threads: int, *, with_gradient: bool
     ) -> LogEvidence:
         points = self.expansion.centres
         _require_feasible(self.Y, at.likelihood, len(points), with_gradient=with_gradient)
@@ -216,7 +216,7 @@ class InducingLatentPosterior(ExpandedLatentPosterior):
 
 
 def _require_feasible(
-    Y: NDArray[Any], likelihood: NonGaussian, n_inducing: int, *, with_gradient: bool
+    Y: NDArray[Any], likelihood: Link, n_inducing: int, *, with_gradient: bool
 ) -> None:
     """Refuse a gradient that can't be streamed, and an evaluation that has no room."""
     if with_gradient and not isinstance(likelihood, LogConcave):

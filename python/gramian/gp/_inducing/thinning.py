@@ -17,7 +17,7 @@ from gramian._operators.expansion import Expansion
 from gramian._operators.sorting import first_rows, rank_rows
 from gramian._runtime.types import Floats, Indices
 from gramian.gp._inducing.variational import WeightPosterior
-from gramian.gp._likelihoods import NonGaussian
+from gramian.gp._likelihoods import Link
 from gramian.gp._likelihoods.predictive import Predictive
 
 _STRONG_SITE = 0.35  # a slope or curvature from which on a row is always kept
@@ -26,7 +26,7 @@ _PROBES = 500
 
 
 def thinned(
-    X: Floats, Y: NDArray[Any], link: NonGaussian, guides: Sequence[WeightPosterior]
+    X: Floats, Y: NDArray[Any], link: Link, guides: Sequence[WeightPosterior]
 ) -> tuple[Indices, Floats]:
     """Return some rows and their weights, judged by each function's guide, a q of other rows."""
     chances = np.full(len(X), _LEAST_CHANCE)
@@ -40,4 +40,5 @@ def thinned(
         chances = np.maximum(chances, np.maximum(np.abs(slope), curvature) / _STRONG_SITE)
     kept = np.flatnonzero(np.random.default_rng(0).random(len(X)) < chances)
     records = rank_rows([*X[kept].T, *Y[:, kept]])  # Copies of a row count through its weight.
-    return kept[first_rows(records)], np.bincount(records, 1 / np.minimum(chances[kept], 1))
+    counts = np.bincount(records, 1 / np.minimum(chances[kept], 1))
+    return kept[first_rows(records)], np.asarray(counts, np.float64)

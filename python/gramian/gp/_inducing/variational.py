@@ -21,7 +21,7 @@ from gramian.gp._inducing.weights import (
     weighted_moments,
     whiten,
 )
-from gramian.gp._likelihoods import Derivatives, NonGaussian
+from gramian.gp._likelihoods import Derivatives, Link
 from gramian.gp._likelihoods.sites import Sites, Stepper, Sweep, sweeps, variational_sites
 
 # A site whose τ φᵀφ is below this adds nothing to the precision. Most rows of an easy problem do.
@@ -92,7 +92,7 @@ class Optimum(NamedTuple):
 class Bound(NamedTuple):
     """The bound for a likelihood and its observations, each of which counts so many times."""
 
-    likelihood: NonGaussian
+    likelihood: Link
     y: Floats
     weights: Floats
 

@@ -144,7 +144,7 @@ class Propagated(Averaged, Response):
             )
 
 
-class NonGaussian(Averaged):
+class Link(Averaged):
     """That of a label: what the variational method and sampling need too."""
 
     @abc.abstractmethod
@@ -156,7 +156,7 @@ class NonGaussian(Averaged):
         """Differentiate E log p(y | f) by the mean."""
 
 
-class LogConcave(NonGaussian):
+class LogConcave(Link):
     """One with three derivatives, which Laplace's method needs. Its sites are never clipped."""
 
     @abc.abstractmethod

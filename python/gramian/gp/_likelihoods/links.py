@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from gramian._runtime.types import Floats
-from gramian.gp._likelihoods import Derivatives, LogConcave, NonGaussian
+from gramian.gp._likelihoods import Derivatives, Link, LogConcave
 
 # Up to this variance, 12 Gauss-Hermite nodes average a smooth link's logarithm to 10 digits.
 _NARROW_VARIANCE = 0.25
@@ -130,7 +130,7 @@ class Logistic(SmoothLink):
 
 
 @dataclasses.dataclass(frozen=True)
-class Threshold(NonGaussian):
+class Threshold(Link):
     """p(z) is `label_noise` below 0, and 1 - `label_noise` above. It is not log-concave."""
 
     name = "threshold"
@@ -164,12 +164,12 @@ def _average_step(y: Floats, mean: Floats, variance: Floats) -> Derivatives:
     return Derivatives(special.ndtr(z), y * slope, slope * z / deviation)
 
 
-def make_link(name: str, label_noise: float) -> NonGaussian:
+def make_link(name: str, label_noise: float) -> Link:
     """Return the link of this name."""
     return {link.name: link for link in (Probit(), Logistic(), Threshold(label_noise))}[name]
 
 
-def log_probabilities(link: NonGaussian, means: Floats, variance: Floats) -> Floats:
+def log_probabilities(link: Link, means: Floats, variance: Floats) -> Floats:
     """Return those of -1 and +1, under equal mixtures of Gaussians with a row of `means` each."""
     # Every link is symmetric. The rarer label is computed, as it has digits to lose.
     rarer = link.log_average(np.ones(1), -np.abs(means), variance[:, None]).value

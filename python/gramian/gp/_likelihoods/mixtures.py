@@ -28,7 +28,7 @@ _LOG_TAIL = 22.0  # A density that has fallen this far counts as 0.
 # Beyond its shoulders a mixture is not log-concave, and would ask for a negative curvature. A site
 # keeps this share of that which would put its peak at y.
 _LEAST_CURVATURE = 0.25
-_NOISE_FLOOR = 1e-10  # of the targets' variance
+_NOISE_FLOOR, _TIED_NOISE_FLOOR = 1e-10, 0.2  # of the targets' variance
 _OUTLYING, _GULF = 3.0, 10.0  # in deviations, and as a ratio of distances
 _USUAL_DF, _PRIOR_WIDTH = 5.0, 2.0
 _EXCESS_DFS = (0.1, 100.0)  # above 2, so that y has a variance
@@ -99,6 +99,9 @@ class StudentT(ScaleMixture):
                 "With likelihood='student_t', noise is the square of the t distribution's scale, "
                 "and must be above 0. Leave it out, and it is learned."
             )
+        if core.noise_bounds and not white:
+            low, high = max(core.noise_bounds[0], _least_noise(y)), core.noise_bounds[1]
+            core = Gaussian(max(core.noise, low), (low, high))
         return cls(core)
 
     @classmethod
@@ -217,7 +220,7 @@ class Residual(LogLinked):
     @classmethod
     def of(cls, targets: Floats, blur: Floats) -> Self:
         """Return that of errors in predicting these `targets`."""
-        return cls(blur, _NOISE_FLOOR * _robust_variance(targets))
+        return cls(blur, _least_noise(targets))
 
     def for_rows(self, rows: slice | Indices, /) -> Self:
         return replace(self, blur=self.blur[rows])
@@ -250,6 +253,12 @@ def _robust_variance(y: Floats) -> float:
     """Return the variance that the middle of `y` suggests, or else any in its units."""
     deviation = np.median(np.abs(y - np.median(y))) / special.ndtri(0.75)
     return float(deviation**2 or y.var() or np.mean(y**2) or 1.0)
+
+
+def _least_noise(y: Floats) -> float:
+    """Return a floor for r. Ties, as of many zeros, would raise the likelihood without limit."""
+    tied = (np.unique(y, return_counts=True)[1].max() - 1) / len(y)
+    return float((_NOISE_FLOOR + _TIED_NOISE_FLOOR * tied**2) * _robust_variance(y))
 
 
 def _greatest_rise(squares: Floats, mean: Floats, variance: Floats) -> Floats:

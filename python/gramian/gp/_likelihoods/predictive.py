@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from scipy import special
 from sklearn.utils import gen_batches
 
 from gramian._runtime.progress import with_row_bar
@@ -14,20 +16,31 @@ from gramian._runtime.types import Floats, Indices
 from gramian.gp._likelihoods import Averaged, Derivatives, Likelihood, Response
 
 _CHUNK_ROWS = 1024  # whose nodes of quadrature stay in the cache
+# The ceiling lies at least this, over f's deviation, above its mean. So it leaves a narrow f alone.
+_HEADROOM, _NARROW = 8.0, 0.5
+_TINY = np.finfo(np.float64).tiny
 
 Kind_co = TypeVar("Kind_co", bound=Likelihood, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Predictive(Generic[Kind_co]):
-    """A likelihood, and the `mean` and `variance` of what it is given for each row."""
+    """A likelihood, and the `mean` and `variance` of what it is given for each row.
+
+    Under a log link, the mean of a very uncertain exp(f) is all in a tail beyond anything seen. So
+    moments count f only up to a `ceiling`, which is raised where it would touch a narrow f.
+    """
 
     likelihood: Kind_co
     mean: Floats
     variance: Floats
+    ceiling: Floats | float = math.inf
 
     def __getitem__(self, rows: slice | Indices) -> Predictive[Kind_co]:
-        return Predictive(self.likelihood.for_rows(rows), self.mean[rows], self.variance[rows])
+        ceiling = np.broadcast_to(self.ceiling, self.mean.shape)[rows]
+        return Predictive(
+            self.likelihood.for_rows(rows), self.mean[rows], self.variance[rows], ceiling
+        )
 
     def log_average(self: Predictive[Averaged], y: Floats) -> Derivatives:
         """Differentiate each row's log density by its mean."""
@@ -48,7 +61,7 @@ class Predictive(Generic[Kind_co]):
     def moments(self: Predictive[Response]) -> tuple[Floats, Floats]:
         """Return each observation's mean and variance, which are infinite if they overflow."""
         with np.errstate(over="ignore"):
-            return self.likelihood.moments(self.mean, self.variance)
+            return self.likelihood.moments(*self._limited())
 
     def quantiles(self: Predictive[Response], levels: Floats, *, verbose: bool) -> Floats:
         """Return an array of shape (rows, levels)."""
@@ -63,10 +76,27 @@ class Predictive(Generic[Kind_co]):
         """Turn the covariance of the latent values into that of the observations, in place."""
         means, variances = self.moments()
         if self.likelihood.has_log_link:
+            shares = np.sqrt(self._limited()[1] / np.maximum(self.variance, _TINY))
+            latent *= shares
+            latent *= shares[:, np.newaxis]
             np.expm1(latent, out=latent)
             latent *= means
             latent *= means[:, np.newaxis]
         np.fill_diagonal(latent, variances)
+
+    def _limited(self) -> tuple[Floats, Floats]:
+        """Return those of a normal whose exponential has the moments of exp(min(f, ceiling))."""
+        rows = np.flatnonzero((self.variance > _NARROW) & np.isfinite(self.ceiling))
+        wide, mean, variance = self[rows], self.mean.copy(), self.variance.copy()
+        deviation = np.sqrt(wide.variance)
+        z = np.maximum((wide.ceiling - wide.mean) / deviation, _HEADROOM / wide.variance)
+        first, second = (
+            np.logaddexp(s**2 / 2 + special.log_ndtr(z - s), s * z + special.log_ndtr(-z))
+            for s in (deviation, 2 * deviation)
+        )
+        variance[rows] = second - 2 * first
+        mean[rows] += first - variance[rows] / 2
+        return mean, variance
 
     def _in_chunks(self, method: Callable[[Kind_co], Callable[..., Any]], y: Floats) -> Floats:
         parts = [

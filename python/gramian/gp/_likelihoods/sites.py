@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramian._runtime.types import Floats
-from gramian.gp._likelihoods import Derivatives, LogConcave, NonGaussian
+from gramian.gp._likelihoods import Derivatives, Link, LogConcave
 
 _MAX_SWEEPS = 500
 _TOLERANCE = 1e-6
@@ -46,7 +46,7 @@ def matching_sites(mean: Floats, variance: Floats, slope: Floats, curvature: Flo
     return Sites(precision, slope * (1 + variance * precision) + precision * mean)
 
 
-def clip_precision(likelihood: NonGaussian, prior_variance: Floats, precision: Floats) -> Floats:
+def clip_precision(likelihood: Link, prior_variance: Floats, precision: Floats) -> Floats:
     """Return the nearest precisions that sites may have."""
     # Where the prior has no variance (a linear kernel at the origin), a site has no effect.
     precision = np.where(prior_variance > 0, np.maximum(precision, 0), 0)
@@ -56,7 +56,7 @@ def clip_precision(likelihood: NonGaussian, prior_variance: Floats, precision: F
 
 
 def variational_sites(
-    likelihood: NonGaussian, prior_variance: Floats, mean: Floats, expected: Derivatives
+    likelihood: Link, prior_variance: Floats, mean: Floats, expected: Derivatives
 ) -> Sites:
     """Return the sites that have the derivatives of the `expected` log likelihood at `mean`."""
     precision = clip_precision(likelihood, prior_variance, expected.curvature)

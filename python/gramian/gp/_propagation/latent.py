@@ -15,7 +15,7 @@ from gramian._state.records import Fields, Record
 from gramian.gp import _queries as queries
 from gramian.gp._conjugate import ConjugatePosterior
 from gramian.gp._latent import LatentPosterior, LogEvidence, Mixture, Shared
-from gramian.gp._likelihoods import NonGaussian
+from gramian.gp._likelihoods import Link
 from gramian.gp._propagation import Propagation
 from gramian.gp._propagation.factors import Factors
 from gramian.gp._propagation.learning import Learner, learn
@@ -38,14 +38,14 @@ class VecchiaLatentPosterior(LatentPosterior):
 
     @classmethod
     def fit(
-        cls, X: Floats, Y: NDArray[Any], link: NonGaussian, fitter: Fitter, earlier: Self | None
+        cls, X: Floats, Y: NDArray[Any], link: Link, fitter: Fitter, earlier: Self | None
     ) -> Self:
         """Learn what the `fitter` asks for, from any `earlier` fit on, and settle the sites."""
         factors = [Factors.plain(link, y.astype(np.float64)) for y in Y]
         guides = earlier.functions if earlier and len(earlier.Y) == len(Y) else ()
         commonest = int(Y.sum(axis=1).argmax())  # which shows the kernel's form best
         learner = Learner(X, factors, Trend.of("zero", None, X), fitter, guides, lead=commonest)
-        learn(learner, Y.size, verbose=fitter.verbose)
+        learn(learner, len(X), verbose=fitter.verbose)
         found = learner.settled()
         learned = Hyperparameters(found[0].hyperparameters.kernel, link)
         evidence = float(np.mean([each.log_evidence for each in found]))
@@ -61,7 +61,7 @@ class VecchiaLatentPosterior(LatentPosterior):
         return {"functions": [describe_function(each) for each in self.functions]}
 
     def log_evidence(
-        self, at: Hyperparameters[NonGaussian], threads: int, *, with_gradient: bool
+        self, at: Hyperparameters[Link], threads: int, *, with_gradient: bool
     ) -> LogEvidence:
         def term(y: NDArray[Any], posterior: ConjugatePosterior) -> LogEvidence:
             factors = Factors.plain(at.likelihood, y.astype(np.float64))

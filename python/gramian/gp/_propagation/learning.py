@@ -40,9 +40,9 @@ _SLACK, _SLACK_BOUNDS = 0.01, (1e-4, 1e8)  # as multiples of the sites' usual va
 class Learning(Protocol):
     """What `learn` takes through its steps."""
 
-    def sketch(self) -> None: ...
+    def fit_roughly(self) -> None: ...
 
-    def choose(self) -> None: ...
+    def choose_kernel(self) -> None: ...
 
     def improve(self, *, is_trial: bool) -> None: ...
 
@@ -53,9 +53,9 @@ class Learning(Protocol):
 def learn(learning: Learning, n_rows: int, *, verbose: bool) -> None:
     """Take the steps, until a round gains little or the time is up."""
     with share_of_time(1 / 4):
-        learning.sketch()
+        learning.fit_roughly()
     with share_of_time(2 / 3):
-        learning.choose()
+        learning.choose_kernel()
     with evaluation_bar("Sites and hyperparameters in turn", verbose=verbose) as count:
         for _ in range(_MOST_ROUNDS):
             before = learning.log_evidence
@@ -107,7 +107,7 @@ class Learner:
     def log_evidence(self) -> float:
         return sum(each.log_evidence for each in self.functions)
 
-    def sketch(self) -> None:
+    def fit_roughly(self) -> None:
         """Fit a plain kernel roughly from each start, and keep the best.
 
         The sites from which to choose a kernel are then nearly right.
@@ -123,7 +123,7 @@ class Learner:
             found.append((self.log_evidence, self.factors, self.cavities))
         _, self.factors, self.cavities = max(found, key=lambda each: each[0])
 
-    def choose(self) -> None:
+    def choose_kernel(self) -> None:
         """Choose the kernel's form, its start and the method, as a regression would."""
         self.fit_pilot(is_rough=False)
         self._sweep()
@@ -154,40 +154,38 @@ class Learner:
         values, variances = readings[self._lead]
         data = Observations(self._X, values[:, np.newaxis], variances)
         self._trend = self._trend.levelled(data)
-        sites, distinct, settings = self._fitter.start(data, self._trend, is_rough=is_rough)
-        self._start, method, trend = settings, self._method, self._trend
-        if is_rough and method in ("approximate", "inducing"):
-            method, settings = "inducing", replace(settings, n_inducing=_ROUGH_POINTS)
-        elif method == "approximate":
-            method, settings = choose_approximation(distinct, trend, settings)
-            self._method = method
-        elif not is_rough and settings.searches and settings.initial.likelihood.is_learned:
-            # The rounds would move the noise and the kernel only in turn, which is slow.
-            trial = replace(settings, is_trial=True)
-            theta = fit_by(method, sites, distinct, trend, trial).hyperparameters.theta
-            settings = settings.continuing(theta)
+        method, settings = self._learn_as_regression(data, is_rough=is_rough)
         found = settings.initial
         if settings.searches and settings.previous is not None:
             found = found.at(settings.previous)
-
         readings = [(values, known + found.likelihood.noise) for values, known in readings]
-        slack = Gaussian(0.0)
-        if method == "inducing" and settings.searches and len(self._X) > settings.n_inducing:
-            # The bound needs a noise to which it can charge what the points miss.
-            usual = float(np.median(readings[0][1]))
-            low, high = (usual * each for each in _SLACK_BOUNDS)
-            slack = Gaussian(_SLACK * usual, (low, high))
-        initial = Hyperparameters(found.kernel, slack)
-        self._settings = replace(
-            settings,
-            initial=initial,
-            searches=settings.searches and len(initial.theta) > len(slack.theta),
-            steps=initial.safe_steps(self._X),
-        )
-        self._cells = (
-            Cells.coarsest(self._X, found.kernel) if method == "vecchia" else self._distinct
-        )
+
+        has_slack = method == "inducing" and settings.searches and len(data) > settings.n_inducing
+        noise = _slack(readings[self._lead][1]) if has_slack else Gaussian(0.0)
+        initial = Hyperparameters(found.kernel, noise)
+        searches = settings.searches and len(initial.theta) > len(noise.theta)
+        steps = initial.safe_steps(self._X)
+        self._settings = replace(settings, initial=initial, searches=searches, steps=steps)
+        pools = method == "vecchia"
+        self._cells = Cells.coarsest(self._X, found.kernel) if pools else self._distinct
         self._condition(readings, method, replace(self._settings, searches=False), found.kernel)
+
+    def _learn_as_regression(
+        self, data: Observations, *, is_rough: bool
+    ) -> tuple[str, Settings[Gaussian]]:
+        """Return the method, and the settings from which its search goes on."""
+        sites, distinct, settings = self._fitter.start(data, self._trend, is_rough=is_rough)
+        self._start = settings
+        if is_rough and self._method in ("approximate", "inducing"):
+            return "inducing", replace(settings, n_inducing=min(settings.n_inducing, _ROUGH_POINTS))
+        if self._method == "approximate":
+            self._method, settings = choose_approximation(distinct, self._trend, settings)
+        elif not is_rough and settings.searches and settings.initial.likelihood.is_learned:
+            # The rounds would move the noise and the kernel only in turn, which is slow.
+            trial = replace(settings, is_trial=True)
+            found = fit_by(self._method, sites, distinct, self._trend, trial)
+            settings = settings.continuing(found.hyperparameters.theta)
+        return self._method, settings
 
     def _condition(
         self,
@@ -218,6 +216,13 @@ class Learner:
             for factors, posterior in zip(self.factors, posteriors, strict=True)
         ]
         self.cavities = [each.cavities for each in self.functions]
+
+
+def _slack(variances: Floats) -> Gaussian:
+    """Return a free noise, to which the bound can charge what the inducing points miss."""
+    usual = float(np.median(variances))
+    low, high = (usual * each for each in _SLACK_BOUNDS)
+    return Gaussian(_SLACK * usual, (low, high))
 
 
 def _for_pilots(fitter: Fitter, factors: Factors, earlier: Sequence[ConjugatePosterior]) -> Fitter:

@@ -31,18 +31,18 @@ class UnevenLearner:
     def log_evidence(self) -> float:
         return self._signal.log_evidence
 
-    def sketch(self) -> None:
+    def fit_roughly(self) -> None:
         self._signal.fit_pilot(is_rough=True)
         X = self._signal.functions[0].X
         trend = Trend.of("constant", None, X)
         self._noise = Learner(X, self._noise_factors(), trend, self._fitter)
-        self._noise.sketch()
+        self._noise.fit_roughly()
         self._pass_back()
 
-    def choose(self) -> None:
-        self._signal.choose()
+    def choose_kernel(self) -> None:
+        self._signal.choose_kernel()
         self._noise.factors = self._noise_factors()
-        self._noise.choose()
+        self._noise.choose_kernel()
         self._pass_back()
 
     def improve(self, *, is_trial: bool) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -87,9 +88,13 @@ class Regression(abc.ABC):
     def with_rows(self, more: Readings, threads: int) -> Self:
         """Return the regression given further readings, at the same hyperparameters."""
 
-    @abc.abstractmethod
     def leave_one_out(self, threads: int) -> list[Predictive[Response]]:
         """Return the distribution of each target's readings, given all the others."""
+        return self._with_ceilings(self._left_out(threads), self.readings.known.offsets)
+
+    @abc.abstractmethod
+    def _left_out(self, threads: int) -> list[Predictive[Response]]:
+        """As `leave_one_out`, without the ceilings."""
 
     @abc.abstractmethod
     def _likelihoods_at(self, gaps: Gaps, threads: int) -> Sequence[Response]:
@@ -118,7 +123,8 @@ class Regression(abc.ABC):
         if encoding:
             variances += self._hidden_noise(gaps, encoding, threads)
         likelihoods = self._likelihoods_at(gaps, threads)
-        return list(map(Predictive, likelihoods, means.T + known.offsets, variances.T))
+        found = map(Predictive, likelihoods, means.T + known.offsets, variances.T)
+        return self._with_ceilings(found, known.offsets)
 
     def jointly(
         self, gaps: Gaps, known: Known, encoding: Encoding | None, threads: int
@@ -131,3 +137,16 @@ class Regression(abc.ABC):
         for each, covariance in zip(predictives, np.moveaxis(covariances, -1, 0), strict=True):
             each.observe(covariance)
         return means_and_deviations(predictives)[0], covariances
+
+    def _with_ceilings(
+        self, predictives: Iterable[Predictive[Response]], offsets: Floats
+    ) -> list[Predictive[Response]]:
+        """Under a log link, let each target's moments reach twice the highest rate seen."""
+        if not self.kind.has_log_link:
+            return list(predictives)
+        readings = self.readings
+        rates = readings.Y / np.exp(readings.known.offsets)[:, np.newaxis]
+        return [
+            replace(each, ceiling=ceiling + offsets)
+            for each, ceiling in zip(predictives, np.log(2 * rates.max(axis=0)), strict=True)
+        ]

@@ -93,11 +93,13 @@ class ConjugateRegression(Regression):
         targets = self.targets.with_rows(_observations(self.kind, more), threads)
         return replace(self, targets=targets)
 
-    def leave_one_out(self, threads: int) -> list[Predictive[Response]]:
+    def _left_out(self, threads: int) -> list[Predictive[Response]]:
         means, deviations = self.targets.leave_one_out(threads)  # which include the noise
         return [
-            Predictive(self.kind(0.0), mean, deviation**2)
-            for mean, deviation in zip(means.T, deviations.T, strict=True)
+            Predictive(self.kind(float(noise)), mean, np.maximum(deviation**2 - noise, 0))
+            for noise, mean, deviation in zip(
+                self.targets.noises, means.T, deviations.T, strict=True
+            )
         ]
 
     @property

@@ -118,7 +118,7 @@ class PropagatedRegression(Regression):
         ]
         return type(self)(self.kind, self._readings.followed_by(more), each)
 
-    def leave_one_out(self, threads: int) -> list[Predictive[Response]]:
+    def _left_out(self, threads: int) -> list[Predictive[Response]]:
         functions = (target.propagation(rows, threads) for target, rows in self._with_rows)
         return [each.factors.predictive(each.cavities) for each in functions]
 
