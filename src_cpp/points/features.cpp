@@ -108,8 +108,13 @@ template <class T>
 void Features<T>::encode_sparse(const Points& points, const Transform& transform, Range piece) {
   SparsePiece& stored = sparse_pieces_[piece.begin / kPointsPerTask];
   std::vector<double> scratch;
+  Index count = 0;  // push_back would cost a call for each nonzero
+  const auto resize = [&](Index size) {
+    stored.features.resize(size);
+    stored.values.resize(size);
+  };
   for (Index i = piece.begin; i < piece.end; ++i) {
-    const Index start = std::ssize(stored.values);
+    const Index start = count;
     T* dense = dense_values_.data() + i * dense_dimension_;
     std::fill_n(dense, dense_dimension_, T{0});
     transform.layout.for_each_nonzero(
@@ -120,11 +125,15 @@ void Features<T>::encode_sparse(const Points& points, const Transform& transform
                              : transform.scaled(transform.layout.dense_features[place], offset);
         },
         [&](Index k, double offset) {
-          stored.features.push_back(transform.number(k));
-          stored.values.push_back(transform.scaled(k, offset));
+          if (count == std::ssize(stored.values)) {
+            resize(2 * count + piece.size());
+          }
+          stored.features[count] = transform.number(k);
+          stored.values[count++] = transform.scaled(k, offset);
         });
-    sparse_rows_[i].size = std::ssize(stored.values) - start;
+    sparse_rows_[i].size = count - start;
   }
+  resize(count);
   stored.features.shrink_to_fit();
   stored.values.shrink_to_fit();
   Index start = 0;

@@ -49,6 +49,8 @@ inline constexpr double kPanelCacheCostPerLane = 4.5;
 inline constexpr double kMinCostToCache = 100;
 // Scanning a variable for a pair update, which waits for memory and for the scan before.
 inline constexpr double kScannedVariableCost = 64;
+// Ranking a candidate for the working set, by comparisons that can't be predicted.
+inline constexpr double kSortedViolatorCost = 1000;
 
 // Costs in other units ----------------------------------------------------------------------------
 

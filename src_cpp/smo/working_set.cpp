@@ -1,5 +1,8 @@
 #include "smo/working_set.hpp"
 
+#include <array>
+#include <iterator>
+
 #include "runtime/tuning.hpp"
 
 namespace gramian {
@@ -66,9 +69,12 @@ WorkingSet select_working_set(const ActiveSet& active, Indices previous, Index s
       is_whole ? size : std::max<Index>(active.size() / (tuning::kRunsPerPlace * size), 1);
   for (int g = 0; g < kMaxGroups; ++g) {
     auto [rising, falling] = worst_of_each_run(active, active.group(g), run_length, pool);
-    chosen.extremes[g] = {keep_worst(rising, size / 2), -keep_worst(falling, size / 2)};
-    queues.push_back(std::move(rising));
-    queues.push_back(std::move(falling));
+    std::array ends{std::move(rising), std::move(falling)};
+    std::array<double, 2> worst{};
+    pool.for_each(2, tuning::kSortedViolatorCost * static_cast<double>(2 * ends[0].size()),
+                  [&](Index end) { worst[end] = keep_worst(ends[end], size / 2); });
+    chosen.extremes[g] = {worst[0], -worst[1]};
+    std::ranges::move(ends, std::back_inserter(queues));
   }
   if (is_whole) {
     chosen.members = indices_of({0, active.size()});
