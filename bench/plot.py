@@ -29,8 +29,8 @@ def panels(comparisons: Comparisons) -> dict[str, list[Bar]]:
         for title, field in [("SVM fit", "fit_seconds"), ("Batch prediction", "predict_seconds")]
         for peer in ("libsvm", "oneDAL")
     }
-    # The Gram product's peer does a different job, and a series' total time means nothing.
-    excluded = svm.WORKLOADS | engine.WORKLOADS | series.WORKLOADS
+    # NumPy's product and a linear model do other jobs, and a series' total time means nothing.
+    excluded = {*svm.WORKLOADS, *engine.WORKLOADS, *series.WORKLOADS, "visits"}
     others = {name: each for name, each in comparisons.items() if name not in excluded}
     bars["Other tasks"] = [
         bar._replace(label=f"{bar.label} ({peer})")
