@@ -2,7 +2,7 @@
 
 Most labels of a large problem are beyond doubt, and their sites nearly flat. A row is kept with a
 probability in proportion to its site's strength, and weighted by the inverse of that. The bound's
-estimate is unbiased, and its noise adds about a sixth to the variance of the posterior.
+estimate is unbiased, and its noise adds up to a tenth to the variance of the posterior.
 """
 
 from __future__ import annotations
