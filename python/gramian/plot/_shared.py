@@ -48,12 +48,11 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Transform]:
     final = _final(model)
 
     def transform(points: Floats) -> Any:
-        if (frame := as_frame(X)) is None:
-            return features_of(model, points)[1]
-        columns = dict(zip(frame.columns, points.T, strict=True))  # which the model expects
-        return features_of(model, nw.from_dict(columns, backend=frame.implementation).to_native())[
-            1
-        ]
+        features: Any = points
+        if (frame := as_frame(X)) is not None:  # a model fitted to named columns expects them
+            columns = dict(zip(frame.columns, points.T, strict=True))
+            features = nw.from_dict(columns, backend=frame.implementation).to_native()
+        return features_of(model, features)[1]
 
     return final, transform
 

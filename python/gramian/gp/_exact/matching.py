@@ -6,6 +6,7 @@ method it is the marginal itself.
 
 import abc
 import dataclasses
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from gramian.gp._likelihoods.sites import (
     Stepper,
     Sweep,
     clip_precision,
+    matching_sites,
     sweeps,
     variational_sites,
 )
@@ -105,9 +107,8 @@ class ExpectationPropagation(_Matching):
 
     def _match(self, prior: Prior, mean: Floats, variance: Floats) -> Sites:
         _, slope, curvature = self.likelihood.log_average(self.y, mean, variance)
-        narrowing = np.maximum(1 - variance * curvature, np.finfo(np.float64).eps)
-        precision = clip_precision(self.likelihood, prior.variance, curvature / narrowing)
-        return Sites(precision, slope * (1 + variance * precision) + precision * mean)
+        clip = partial(clip_precision, self.likelihood, prior.variance)
+        return matching_sites(mean, variance, slope, curvature, clip)
 
     def _log_evidence(self, posterior: SitePosterior) -> float:
         # The book's equation 3.65, rearranged so that nothing is divided by a site's precision.

@@ -6,6 +6,7 @@ extrapolation that makes things worse is undone.
 """
 
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,9 +41,18 @@ class Sites(NamedTuple):
         return self.shift / self.precision, 1 / self.precision
 
 
-def matching_sites(mean: Floats, variance: Floats, slope: Floats, curvature: Floats) -> Sites:
-    """Return those whose log average over a cavity has this `slope` and `curvature`."""
-    precision = curvature / np.maximum(1 - variance * curvature, np.finfo(np.float64).eps)
+def matching_sites(
+    mean: Floats,
+    variance: Floats,
+    slope: Floats,
+    curvature: Floats,
+    clip: Callable[[Floats], Floats] = lambda precision: precision,
+) -> Sites:
+    """Return those whose log average over a cavity has this `slope` and `curvature`.
+
+    One whose precision `clip` changes still has the slope.
+    """
+    precision = clip(curvature / np.maximum(1 - variance * curvature, np.finfo(np.float64).eps))
     return Sites(precision, slope * (1 + variance * precision) + precision * mean)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -141,12 +141,17 @@ class Regression(abc.ABC):
     def _with_ceilings(
         self, predictives: Iterable[Predictive[Response]], offsets: Floats
     ) -> list[Predictive[Response]]:
-        """Under a log link, let each target's moments reach twice the highest rate seen."""
+        """Limit each target's moments, if the link is a logarithm."""
         if not self.kind.has_log_link:
             return list(predictives)
-        readings = self.readings
-        rates = readings.Y / np.exp(readings.known.offsets)[:, np.newaxis]
         return [
             replace(each, ceiling=ceiling + offsets)
-            for each, ceiling in zip(predictives, np.log(2 * rates.max(axis=0)), strict=True)
+            for each, ceiling in zip(predictives, self._ceilings, strict=True)
         ]
+
+    @cached_property
+    def _ceilings(self) -> Floats:
+        """For each target, the logarithm of twice the highest rate that was seen."""
+        readings = self.readings
+        rates = readings.Y / np.exp(readings.known.offsets)[:, np.newaxis]
+        return np.asarray(np.log(2 * rates.max(axis=0)))
